@@ -10,7 +10,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/sieverw/sieverw/internal/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/atomicfile"
 )
 
 // Kind names a subfolder of inputs.

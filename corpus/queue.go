@@ -1,6 +1,8 @@
 // Package corpus owns a campaign's inputs: the queue in memory, and the queue and findings on disk.
 package corpus
 
+import "github.com/sieverw/sieverw/internal/abi"
+
 // Entry is an input in the queue.
 type Entry struct {
 	Data []byte
@@ -37,9 +39,9 @@ func (q *Queue) Add(e *Entry) {
 
 // Rate takes in an entry that has become cheaper or hits more, and reports whether it hits a counter that no other does.
 func (q *Queue) Rate(e *Entry) (first bool) {
-	for _, hit := range e.Trace {
-		if best := q.cheapest[hit>>8]; best == nil || e.cost() < best.cost() {
-			q.cheapest[hit>>8], first = e, first || best == nil
+	for hit := range abi.Trace(e.Trace).Hits() {
+		if best := q.cheapest[hit.Counter()]; best == nil || e.cost() < best.cost() {
+			q.cheapest[hit.Counter()], first = e, first || best == nil
 		}
 	}
 	return first
@@ -70,8 +72,8 @@ func (q *Queue) Favour(matters func(counter int) bool) int {
 			continue
 		}
 		e.Favoured, count = true, count+1
-		for _, hit := range e.Trace {
-			q.covered[hit>>8] = true
+		for hit := range abi.Trace(e.Trace).Hits() {
+			q.covered[hit.Counter()] = true
 		}
 	}
 	return count

@@ -1,12 +1,16 @@
 package corpus
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/sieverw/sieverw/internal/abi"
+)
 
 func TestFavouredEntriesCoverWhatMatters(t *testing.T) {
 	entry := func(size int, counters ...uint32) *Entry {
 		e := &Entry{Data: make([]byte, size), Work: 1}
 		for _, counter := range counters {
-			e.Trace = append(e.Trace, counter<<8|1)
+			e.Trace = append(e.Trace, uint32(abi.NewHit(abi.Counter(counter), 1)))
 		}
 		return e
 	}

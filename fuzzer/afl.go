@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/atomicfile"
 )
 
 // The files by which AFL++'s tools know an instance.

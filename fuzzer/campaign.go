@@ -10,12 +10,12 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/cpu"
-	"github.com/sieverw/sieverw/internal/executor"
-	"github.com/sieverw/sieverw/internal/program"
-	"github.com/sieverw/sieverw/internal/share"
-	"github.com/sieverw/sieverw/internal/target"
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/campaign/share"
+	"github.com/sieverw/sieverw/internal/run/cpu"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // campaign is what its workers share.

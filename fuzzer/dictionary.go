@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/program"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // dictionary holds the words that mutations insert.

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/record"
-	"github.com/sieverw/sieverw/internal/share"
+	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/campaign/share"
 )
 
 // Sharing says how the exchange with a store has gone.

@@ -9,7 +9,7 @@ import (
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/executor"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // review asks three questions of each run: what did it show of the graph, is it a finding, and is it worth keeping.
@@ -170,7 +170,7 @@ func (w *worker) cover(trace []uint32) {
 			w.lastFind = time.Now()
 		}
 		if w.seen[counter] == 0 {
-			w.coverage.Visit(counter, enter)
+			w.coverage.Visit(abi.Counter(counter), enter)
 		}
 		w.seen[counter] |= byte(hit)
 		w.buckets[counter] |= byte(hit)

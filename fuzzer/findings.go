@@ -7,8 +7,8 @@ import (
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/executor"
-	"github.com/sieverw/sieverw/internal/target"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // suspects remembers which crashes a worker has looked into, by the cheap description that the runtime gives.

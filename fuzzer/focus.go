@@ -7,7 +7,7 @@ import (
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/executor"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // focuser cuts inputs down to what gets them as far as an obstacle. What is left runs

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sieverw/sieverw/internal/executor"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // Tripwires says how a campaign is directed.

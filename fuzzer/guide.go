@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/program"
-	"github.com/sieverw/sieverw/internal/target"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
 )
 
 // guide moves the schedule's weight to the entries that get as far as an

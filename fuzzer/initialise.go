@@ -10,7 +10,7 @@ import (
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/executor"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 const (

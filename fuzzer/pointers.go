@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/program"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // pointers says where the addresses of functions come from. To the sound graph every

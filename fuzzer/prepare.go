@@ -13,11 +13,11 @@ import (
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
-	"github.com/sieverw/sieverw/internal/executor"
-	"github.com/sieverw/sieverw/internal/program"
-	"github.com/sieverw/sieverw/internal/record"
-	"github.com/sieverw/sieverw/internal/sandbox"
-	"github.com/sieverw/sieverw/internal/target"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
 // prepare checks everything that the user gave before it changes anything.

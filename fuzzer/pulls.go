@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/program"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // sharePulls divides weight fairly among the groups, within each by the rank of its obstacles, and then among the entries at each.

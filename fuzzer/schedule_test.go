@@ -3,7 +3,7 @@ package fuzzer
 import (
 	"testing"
 
-	"github.com/sieverw/sieverw/internal/target"
+	"github.com/sieverw/sieverw/internal/binary/target"
 )
 
 func TestDiversityHasThePapersSteps(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/executor"
-	"github.com/sieverw/sieverw/internal/record"
-	"github.com/sieverw/sieverw/internal/share"
-	"github.com/sieverw/sieverw/internal/target"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/campaign/share"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
 // sieve keeps the tripwires in step with the graph.
@@ -19,8 +19,8 @@ type sieve struct {
 	barred          []byte // by block: the abi.Arm bits of the sets that it is not in
 	widened         []bool // by block: a run that reached a target passed through it, whatever the analysis says
 	ownCounters     []int32
-	hooks           map[cfg.Node][]executor.Hook // those of every run
-	sites           []executor.Site
+	hooks           hooks.Set // those of every run
+	sites           []hooks.Block
 	forks           []cfg.Node
 
 	setsDiffer, pruning              bool
@@ -164,24 +164,24 @@ func (w *worker) applySets() (grew bool) {
 
 // placeHooks patches in what depends on the targets.
 func (w *worker) placeHooks() {
-	w.hooks = target.Hooks(w.targets)
+	w.hooks = hooks.ForTargets(w.targets)
 	if w.uses(Values) {
 		w.addValueHooks()
 	}
 	if w.directed() {
 		// A child process goes its own way, so after a fork no order is known.
 		for _, n := range w.forkSites() {
-			w.hooks[n] = append(w.hooks[n], executor.Hook{Kind: abi.HookDisarm})
+			w.hooks[n] = append(w.hooks[n], hooks.Hook{Kind: abi.HookDisarm})
 		}
 	}
 	if w.uses(Frontier) && w.observed != nil {
 		for _, n := range slices.Concat(w.observed.Frontier(), w.sound.Frontier()) {
-			if w.barred[n] != 0 && !slices.ContainsFunc(w.hooks[n], func(h executor.Hook) bool { return h.Kind == abi.HookFrontier }) {
-				w.hooks[n] = append(w.hooks[n], executor.FrontierHook(n, w.barred[n], w.ownCounters[n]))
+			if w.barred[n] != 0 && !slices.ContainsFunc(w.hooks[n], func(h hooks.Hook) bool { return h.Kind == abi.HookFrontier }) {
+				w.hooks[n] = append(w.hooks[n], hooks.Frontier(n, w.barred[n], w.ownCounters[n]))
 			}
 		}
 	}
-	w.sites = executor.Sites(w.hooks)
+	w.sites = w.hooks.Blocks()
 	w.executor.SetHooks(w.sites)
 }
 
@@ -248,7 +248,7 @@ func (w *worker) retrace(e *entry) error {
 // widen opens the tripwires on the way of an entry that reached a target although the analysis said that it could not.
 func (w *worker) widen(e *entry) {
 	for _, hit := range e.Trace {
-		w.coverage.Visit(hit>>8, func(n cfg.Node) bool {
+		w.coverage.Visit(abi.Hit(hit).Counter(), func(n cfg.Node) bool {
 			fresh := !w.widened[n]
 			w.widened[n] = true
 			return fresh

@@ -6,10 +6,10 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/asm"
-	"github.com/sieverw/sieverw/internal/executor"
-	"github.com/sieverw/sieverw/internal/program"
-	"github.com/sieverw/sieverw/internal/x86"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/trampolines"
 )
 
@@ -19,7 +19,7 @@ type siteID uint32
 // site is an instruction that compares two numbers, or a call that may compare two strings.
 type site struct {
 	node     cfg.Node
-	hook     executor.Hook
+	hook     hooks.Hook
 	constant bool   // the second operand is
 	ordered  bool   // the branch asks which is greater, not whether they are equal
 	bias     uint64 // was taken from the first operand just before, as for a range or a switch
@@ -87,7 +87,7 @@ func (w *worker) sitesOf(n cfg.Node) []siteID {
 		if !isCompare(in) && (!isDifference(in) || !decides(list[i+1:])) {
 			continue
 		} else if a, c, ok := operandsOf(in); ok {
-			s := site{hook: executor.Hook{Addr: in.Addr, Kind: abi.HookCompare, A: a, B: c}, constant: in.ImmLen > 0}
+			s := site{hook: hooks.Hook{Addr: in.Addr, Kind: abi.HookCompare, A: a, B: c}, constant: in.ImmLen > 0}
 			s.ordered = last.Flow() != x86.Branch || last.Cond()&^1 != x86.Equal
 			s.bias = biasBefore(list[:i], a.Operand.Register())
 			s.cases = s.constant && in.Imm < 256 && slices.ContainsFunc(b.Succs, func(to cfg.BlockID) bool { return m.Blocks[to].Exit == cfg.Switch })
@@ -100,7 +100,7 @@ func (w *worker) sitesOf(n cfg.Node) []siteID {
 		if b.Exit == cfg.CallImport && m.Imports[b.Callee].Name == "memmem" {
 			second = x86.RDX
 		}
-		add(site{hook: executor.Hook{Addr: list[len(list)-1].Addr, Kind: abi.HookStrings, A: pointer(x86.RDI), B: pointer(second)}})
+		add(site{hook: hooks.Hook{Addr: list[len(list)-1].Addr, Kind: abi.HookStrings, A: pointer(x86.RDI), B: pointer(second)}})
 	}
 	w.sitesByBlock[n] = ids
 	return ids

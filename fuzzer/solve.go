@@ -11,7 +11,8 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/executor"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
 // solver passes comparisons by finding one operand in the input and putting the other in its place.
@@ -48,26 +49,26 @@ func (w *worker) sitesOn(trace []uint32) []siteID {
 		return true
 	}
 	for _, hit := range trace {
-		w.coverage.Visit(hit>>8, enter)
+		w.coverage.Visit(abi.Hit(hit).Counter(), enter)
 	}
 	return ids
 }
 
 // logging patches in hooks at some sites. Ordinary runs get their own hooks back when it is undone.
 func (w *worker) logging(ids []siteID) (undo func()) {
-	var sites []executor.Site
+	var sites []hooks.Block
 	index := map[cfg.Node]int{}
 	for _, id := range ids {
 		s := &w.compares[id]
 		if _, ok := index[s.node]; !ok {
-			index[s.node], sites = len(sites), append(sites, executor.Site{Node: s.node, Hooks: slices.Clone(w.hooks[s.node])})
+			index[s.node], sites = len(sites), append(sites, hooks.Block{Node: s.node, Hooks: slices.Clone(w.hooks[s.node])})
 		}
 		sites[index[s.node]].Hooks = append(sites[index[s.node]].Hooks, s.hook)
 	}
 	for _, s := range sites {
-		slices.SortStableFunc(s.Hooks, func(a, b executor.Hook) int { return cmp.Compare(a.Addr, b.Addr) })
+		slices.SortStableFunc(s.Hooks, func(a, b hooks.Hook) int { return cmp.Compare(a.Addr, b.Addr) })
 	}
-	usual := slices.DeleteFunc(slices.Clone(w.sites), func(s executor.Site) bool {
+	usual := slices.DeleteFunc(slices.Clone(w.sites), func(s hooks.Block) bool {
 		_, replaced := index[s.Node]
 		return replaced
 	})

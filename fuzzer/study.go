@@ -7,7 +7,7 @@ import (
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/executor"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // The least and the most of the time that goes to trimming and solving.

@@ -10,9 +10,9 @@ import (
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/cpu"
-	"github.com/sieverw/sieverw/internal/executor"
-	"github.com/sieverw/sieverw/internal/trace"
+	"github.com/sieverw/sieverw/internal/run/cpu"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
 // worker is one executor and the search that feeds it. It runs on one thread, on the same core as its program.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/asm"
-	"github.com/sieverw/sieverw/internal/lift"
-	"github.com/sieverw/sieverw/internal/parallel"
-	"github.com/sieverw/sieverw/internal/stored"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/base/parallel"
+	"github.com/sieverw/sieverw/internal/binary/lift"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 	"github.com/sieverw/sieverw/trampolines"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/image"
+	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/trampolines"
 )
 

@@ -2,10 +2,10 @@ package rewriter
 
 import (
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/asm"
-	"github.com/sieverw/sieverw/internal/lift"
-	"github.com/sieverw/sieverw/internal/stored"
-	"github.com/sieverw/sieverw/internal/x86"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/binary/lift"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 	"github.com/sieverw/sieverw/trampolines"
 )
 

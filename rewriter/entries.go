@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/asm"
-	"github.com/sieverw/sieverw/internal/image"
-	"github.com/sieverw/sieverw/internal/stored"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 )
 
 const (

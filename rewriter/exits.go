@@ -2,9 +2,9 @@ package rewriter
 
 import (
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/asm"
-	"github.com/sieverw/sieverw/internal/lift"
-	"github.com/sieverw/sieverw/internal/x86"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/binary/lift"
 )
 
 // emitExit writes a block's last instruction, and whatever takes control on from it.

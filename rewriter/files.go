@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/image"
-	"github.com/sieverw/sieverw/internal/stored"
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 )
 
 // file is the program or one of its libraries.

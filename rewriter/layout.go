@@ -7,8 +7,8 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/image"
-	"github.com/sieverw/sieverw/internal/lift"
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/lift"
 	"github.com/sieverw/sieverw/trampolines"
 )
 

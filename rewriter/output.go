@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sieverw/sieverw/internal/stored"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 	"github.com/sieverw/sieverw/trampolines"
 )
 

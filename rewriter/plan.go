@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/stored"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 )
 
 // plan says which probes go where.

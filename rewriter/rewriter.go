@@ -14,8 +14,8 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/lift"
-	"github.com/sieverw/sieverw/internal/stored"
+	"github.com/sieverw/sieverw/internal/binary/lift"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 	"github.com/sieverw/sieverw/trampolines"
 )
 

@@ -4,8 +4,8 @@ import (
 	"sort"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/eh"
-	"github.com/sieverw/sieverw/internal/image"
+	"github.com/sieverw/sieverw/internal/binary/eh"
+	"github.com/sieverw/sieverw/internal/binary/image"
 )
 
 // writeUnwindTables lets exceptions and backtraces pass through the copies.

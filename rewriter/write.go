@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/atomicfile"
-	"github.com/sieverw/sieverw/internal/image"
-	"github.com/sieverw/sieverw/internal/stored"
+	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/stored"
 )
 
 // maxHole is the most zeros that are spent to keep the program headers at a file offset that equals their address.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/replay"
-	"github.com/sieverw/sieverw/internal/sandbox"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
+	"github.com/sieverw/sieverw/internal/tool/replay"
 )
 
 func eachExecutor(t *testing.T, test func(b *bench, flag string)) {

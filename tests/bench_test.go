@@ -13,9 +13,9 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer"
-	"github.com/sieverw/sieverw/internal/program"
-	"github.com/sieverw/sieverw/internal/record"
-	"github.com/sieverw/sieverw/internal/target"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/campaign/record"
 )
 
 // Each benchmark measures both sides of a ratio in one run. "make bench-parts" runs them once.

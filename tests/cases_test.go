@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/inspect"
+	"github.com/sieverw/sieverw/internal/tool/inspect"
 )
 
 // builds are the ways in which a case is compiled. Each case is a C file whose header says what must hold:

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/cluster"
+	"github.com/sieverw/sieverw/internal/tool/cluster"
 )
 
 func relay(t *testing.T) (b *bench, bucket string) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sieverw/sieverw/internal/program"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 func TestPointersInFields(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/diff"
-	"github.com/sieverw/sieverw/internal/program"
+	"github.com/sieverw/sieverw/internal/binary/diff"
+	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/tests/real"
 )
 

@@ -2,8 +2,8 @@ package trampolines
 
 import (
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/asm"
-	"github.com/sieverw/sieverw/internal/x86"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
 )
 
 // CheckAccess tests the shadow of size bytes at m, which gs and a 32-bit address select with no spare register.

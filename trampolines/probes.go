@@ -2,8 +2,8 @@ package trampolines
 
 import (
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/asm"
-	"github.com/sieverw/sieverw/internal/x86"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
 )
 
 // Probes writes the probes of one module. Unless its comment says otherwise, a

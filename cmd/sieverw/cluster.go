@@ -14,13 +14,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sieverw/sieverw/fuzzer"
-	"github.com/sieverw/sieverw/internal/atomicfile"
-	"github.com/sieverw/sieverw/internal/cluster"
-	"github.com/sieverw/sieverw/internal/display"
-	"github.com/sieverw/sieverw/internal/record"
-	"github.com/sieverw/sieverw/internal/share"
-	"github.com/sieverw/sieverw/internal/slurm"
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/campaign/share"
+	"github.com/sieverw/sieverw/internal/tool/cluster"
+	"github.com/sieverw/sieverw/internal/tool/display"
+	"github.com/sieverw/sieverw/internal/tool/slurm"
 )
 
 // What a campaign's folder holds when its workers run under Slurm.

@@ -10,9 +10,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/compare"
-	"github.com/sieverw/sieverw/internal/slurm"
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/tool/compare"
+	"github.com/sieverw/sieverw/internal/tool/slurm"
 )
 
 func compareCommand() *cli.Command {

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/sieverw/sieverw/internal/diff"
-	"github.com/sieverw/sieverw/internal/program"
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/binary/diff"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 func diffCommand() *cli.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sieverw/sieverw/internal/target"
+	"github.com/sieverw/sieverw/internal/binary/target"
 )
 
 // flagsFirst lets flags come after file names, which the flag package does not. All that follows "--" stays as it is.

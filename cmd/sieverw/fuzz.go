@@ -14,8 +14,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sieverw/sieverw/fuzzer"
-	"github.com/sieverw/sieverw/internal/display"
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/tool/display"
 )
 
 var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Frontier, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/rewriter"
 )
 

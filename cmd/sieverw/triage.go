@@ -10,12 +10,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/atomicfile"
-	"github.com/sieverw/sieverw/internal/program"
-	"github.com/sieverw/sieverw/internal/record"
-	"github.com/sieverw/sieverw/internal/replay"
-	"github.com/sieverw/sieverw/internal/report"
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/tool/replay"
+	"github.com/sieverw/sieverw/internal/tool/report"
 )
 
 func oldFlag() cli.Flag {

@@ -29,9 +29,9 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer"
-	"github.com/sieverw/sieverw/internal/record"
-	"github.com/sieverw/sieverw/internal/replay"
-	"github.com/sieverw/sieverw/internal/stats"
+	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/tool/replay"
+	"github.com/sieverw/sieverw/internal/tool/stats"
 	"github.com/sieverw/sieverw/tests/real"
 )
 
@@ -129,8 +129,8 @@ func firstReaches(folder string) times {
 		seen, err := session.Observe(input, false)
 		check(err)
 		millis, _ := strconv.Atoi(corpus.Field(name, "time"))
-		for _, hit := range slices.Concat(session.Executor.StartUp, seen.Trace) {
-			coverage.Visit(hit>>8, func(n cfg.Node) bool {
+		for hit := range slices.Concat(session.Executor.StartUp, seen.Trace).Hits() {
+			coverage.Visit(hit.Counter(), func(n cfg.Node) bool {
 				fresh := !covered[n]
 				if covered[n] = true; fresh {
 					m, id := p.Locate(n)

@@ -19,10 +19,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sieverw/sieverw/internal/cpu"
-	"github.com/sieverw/sieverw/internal/image"
-	"github.com/sieverw/sieverw/internal/parallel"
-	"github.com/sieverw/sieverw/internal/sandbox"
+	"github.com/sieverw/sieverw/internal/base/parallel"
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/run/cpu"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
 	"github.com/sieverw/sieverw/rewriter"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sieverw/sieverw/internal/text"
+	"github.com/sieverw/sieverw/internal/base/text"
 )
 
 var entryName = regexp.MustCompile(`^\s*(\w[\w.-]*(@\d+)?)?\s*=?\s*$`)

@@ -1,0 +1,171 @@
+// Package asm writes the few x86-64 instructions that probes need, and moves existing ones.
+package asm
+
+import (
+	"encoding/binary"
+
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+)
+
+// Symbol is a place outside the code being assembled. Its owner decides what the number means.
+type Symbol uint64
+
+// Label is a place inside it.
+type Label int32
+
+// Fixup is a 32-bit field that must come to hold the distance from its own end to a symbol, plus what it holds now.
+type Fixup struct {
+	Symbol Symbol
+	At     int32
+}
+
+// Code is assembled code that is not yet at an address.
+type Code struct {
+	Bytes  []byte
+	Fixups []Fixup
+}
+
+// Link completes the code for the address base.
+func (c *Code) Link(base uint64, address func(Symbol) uint64) {
+	for _, f := range c.Fixups {
+		field := c.Bytes[f.At:]
+		binary.LittleEndian.PutUint32(field, binary.LittleEndian.Uint32(field)+uint32(address(f.Symbol)-base-uint64(f.At)-4))
+	}
+	c.Fixups = nil
+}
+
+// Always is the condition of a plain jump.
+const Always x86.Cond = 16
+
+// JumpSize is the size of a jump that reaches anywhere in a module.
+const JumpSize = 5
+
+// position is an offset in the bytes without their branches, and the number of branches before it.
+type position struct{ offset, branches int32 }
+
+type branch struct {
+	at    int32
+	to    Label
+	cond  x86.Cond
+	size  int32
+	fixed bool
+}
+
+// Assembler collects instructions. Branches to labels get their shortest form. The zero value is ready.
+type Assembler struct {
+	raw      []byte
+	fixups   []Fixup
+	branches []branch
+	labels   []position
+	grown    []int32 // by branch: the size of those before it
+	base     int32
+}
+
+// Reset empties the assembler and gives it labels 0 to n-1.
+func (a *Assembler) Reset(n int) {
+	a.raw, a.fixups, a.branches = a.raw[:0], a.fixups[:0], a.branches[:0]
+	a.labels = append(a.labels[:0], make([]position, n)...)
+}
+
+// NewLabel returns a label that Bind must place.
+func (a *Assembler) NewLabel() Label {
+	a.labels = append(a.labels, position{})
+	return Label(len(a.labels) - 1)
+}
+
+// Bind places a label at the next instruction.
+func (a *Assembler) Bind(l Label) { a.labels[l] = position{int32(len(a.raw)), int32(len(a.branches))} }
+
+// Here returns a new label for the next instruction.
+func (a *Assembler) Here() Label {
+	l := a.NewLabel()
+	a.Bind(l)
+	return l
+}
+
+// Since returns the least size that the code after l can come to have.
+func (a *Assembler) Since(l Label) int {
+	size := len(a.raw) - int(a.labels[l].offset)
+	for _, b := range a.branches[a.labels[l].branches:] {
+		if size += 2; b.fixed {
+			size += int(b.size) - 2
+		}
+	}
+	return size
+}
+
+// Branch jumps to a label if cond holds. With long set, it keeps its 32-bit form.
+func (a *Assembler) Branch(cond x86.Cond, to Label, long bool) {
+	size := int32(JumpSize + 1)
+	if cond == Always {
+		size = JumpSize
+	}
+	a.branches = append(a.branches, branch{int32(len(a.raw)), to, cond, size, long})
+}
+
+// Offset returns where a label lies in the Code that Finish added to.
+func (a *Assembler) Offset(l Label) int {
+	return int(a.base + a.labels[l].offset + a.grown[a.labels[l].branches])
+}
+
+// Finish appends the instructions to code.
+func (a *Assembler) Finish(code *Code) {
+	a.base = int32(len(code.Bytes))
+	a.shorten()
+	from, fixups := int32(0), a.fixups
+	flush := func(to, grown int32) {
+		for ; len(fixups) > 0 && fixups[0].At < to; fixups = fixups[1:] {
+			code.Fixups = append(code.Fixups, Fixup{fixups[0].Symbol, a.base + fixups[0].At + grown})
+		}
+		code.Bytes, from = append(code.Bytes, a.raw[from:to]...), to
+	}
+	for i, b := range a.branches {
+		flush(b.at, a.grown[i])
+		code.Bytes = appendBranch(code.Bytes, b.cond, a.distance(i), b.size == 2)
+	}
+	flush(int32(len(a.raw)), a.grown[len(a.branches)])
+}
+
+func (a *Assembler) distance(i int) int32 {
+	return int32(a.Offset(a.branches[i].to)) - (a.base + a.branches[i].at + a.grown[i+1])
+}
+
+// shorten only ever shrinks distances, so it may stop after any pass.
+func (a *Assembler) shorten() {
+	for pass := 0; ; pass++ {
+		a.grown = append(a.grown[:0], 0)
+		for i, b := range a.branches {
+			a.grown = append(a.grown, a.grown[i]+b.size)
+		}
+		if pass == 2 {
+			return
+		}
+		for i := range a.branches {
+			if d := a.distance(i); d == int32(int8(d)) && !a.branches[i].fixed {
+				a.branches[i].size = 2
+			}
+		}
+	}
+}
+
+func appendBranch(code []byte, cond x86.Cond, distance int32, short bool) []byte {
+	switch {
+	case short && cond == Always:
+		return append(code, 0xeb, byte(distance))
+	case short:
+		return append(code, 0x70|byte(cond), byte(distance))
+	case cond == Always:
+		code = append(code, 0xe9)
+	default:
+		code = append(code, 0x0f, 0x80|byte(cond))
+	}
+	return binary.LittleEndian.AppendUint32(code, uint32(distance))
+}
+
+// Jump returns a jump from one address to another, of two bytes or of five.
+func Jump(from, to uint64, short bool) []byte {
+	if short {
+		return appendBranch(nil, Always, int32(to-from-2), true)
+	}
+	return appendBranch(nil, Always, int32(to-from-JumpSize), false)
+}

@@ -1,0 +1,81 @@
+package program
+
+import (
+	"debug/elf"
+	"encoding/binary"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+)
+
+// Mention is an instruction that names an address.
+type Mention struct {
+	Block    cfg.BlockID
+	At, Addr uint64
+}
+
+// Mentions lists them all, in the order of their blocks.
+func (m *Module) Mentions() []Mention { return m.mentions() }
+
+func (m *Module) findMentions() []Mention {
+	var mentions []Mention
+	var list []Instruction
+	for id := range cfg.BlockID(len(m.Blocks)) {
+		list = m.Instructions(id, list)
+		for i := range list {
+			if addr, ok := m.Image.Named(list[i].Addr, &list[i].Inst); ok && list[i].Flow() == x86.Next {
+				if own, ok := m.exported(addr); ok {
+					addr = own
+				}
+				mentions = append(mentions, Mention{id, list[i].Addr, addr})
+			}
+		}
+	}
+	return mentions
+}
+
+// exported returns what a slot of the GOT names, if that is the module's own. A library loads the addresses of what it exports.
+func (m *Module) exported(slot uint64) (uint64, bool) {
+	if r := m.Image.RelocAt(slot); r != nil && r.Type == elf.R_X86_64_GLOB_DAT && m.Image.DynSyms[r.Sym].Defined {
+		return m.Image.DynSyms[r.Sym].Addr, true
+	}
+	return 0, false
+}
+
+// TextAt returns the string at addr, if a printable one lies there in constant data.
+func (m *Module) TextAt(addr uint64) (string, bool) {
+	if !m.Image.Constant(addr) || m.Image.InText(addr) && len(m.Image.Sections) > 0 {
+		return "", false
+	}
+	s := m.Image.String(addr)
+	for _, b := range []byte(s) {
+		if b < ' ' && b != '\n' && b != '\t' && b != '\r' && b != 0x1b {
+			return "", false
+		}
+	}
+	return s, len(s) > 1 && s[0] < 0x80
+}
+
+// Slot is a word of data that holds a pointer.
+type Slot struct{ At, Addr uint64 }
+
+// Slots lists them all, in order.
+func (m *Module) Slots() []Slot { return m.slots() }
+
+func (m *Module) findSlots() []Slot {
+	var slots []Slot
+	for _, r := range m.Image.Relocs {
+		if addr, ok := m.Image.Pointer(r.Addr); ok && !m.Image.Fixed() {
+			slots = append(slots, Slot{r.Addr, addr})
+		}
+	}
+	for _, load := range m.Image.Loads() {
+		at := (load.Vaddr + 7) &^ 7
+		for data := m.Image.At(at); len(data) >= 8 && m.Image.Fixed(); at, data = at+8, data[8:] {
+			if addr := binary.LittleEndian.Uint64(data); m.Image.Span().Contains(addr) && !m.Image.InText(at) {
+				slots = append(slots, Slot{at, addr})
+			}
+		}
+	}
+	return slots
+}

@@ -1,0 +1,256 @@
+// Package program opens a rewritten program with its rewritten libraries, and answers questions about their code.
+package program
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/lift"
+	"github.com/sieverw/sieverw/internal/binary/stored"
+)
+
+// Program is a rewritten program. It is never changed, so goroutines may share it.
+type Program struct {
+	Modules []*Module // the program itself first
+	// Graph has no observed edges. NewGraph gives one to add them to.
+	Graph *cfg.Graph
+	// Counters is the size of the coverage map: the campaign's own counters, then whole pages for each module.
+	Counters uint32
+}
+
+// Module is one rewritten file.
+type Module struct {
+	*stored.Module
+	Index        int
+	File         string       // the rewritten file's absolute path
+	Rewritten    *image.Image // to read copies from
+	Image        *image.Image // the original, recovered from the rewritten file
+	Needed       bool         // it is loaded at the start
+	FirstCounter uint32
+
+	// These are worked out when they are first needed.
+	byAddr   func() []cfg.BlockID
+	mentions func() []Mention
+	slots    func() []Slot
+}
+
+const maxCounters = 1 << 24
+
+// Open reads a rewritten program.
+func Open(path string) (*Program, error) {
+	if _, err := os.Stat(path); err != nil && !strings.Contains(path, "/") {
+		if found, err := exec.LookPath(path); err == nil {
+			path = found
+		}
+	}
+	first, err := openModule(path)
+	if err != nil {
+		return nil, err
+	} else if !first.Image.IsProgram() {
+		return nil, fmt.Errorf("%s is a rewritten library; name the program that it was rewritten with", path)
+	}
+	first.Needed = true
+	p := &Program{Modules: []*Module{first}, Counters: abi.OwnCounters}
+	for _, library := range first.Libraries {
+		path := filepath.Join(first.LibraryFolder(), library.File)
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("the rewritten library %s is missing; keep that folder beside the program, or rewrite it again", path)
+		}
+		m, err := openModule(path)
+		if err != nil {
+			return nil, err
+		} else if m.Header.ID != library.ID {
+			return nil, fmt.Errorf("%s comes from another rewrite than %s; rewrite them together again", path, first.File)
+		}
+		m.Index, m.Needed = len(p.Modules), library.Needed
+		p.Modules = append(p.Modules, m)
+	}
+	for _, m := range p.Modules {
+		m.FirstCounter = p.Counters
+		if p.Counters += uint32(m.Header.Stubs - m.Header.Counters); p.Counters > maxCounters {
+			return nil, fmt.Errorf("%s and its libraries have more than %d edges; rewrite it with fewer --lib", path, maxCounters)
+		}
+	}
+	p.Graph = p.NewGraph()
+	return p, nil
+}
+
+func openModule(path string) (*Module, error) {
+	im, err := image.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	m := &Module{Rewritten: im}
+	if m.Module, err = stored.Decode(im.Data); err == nil {
+		m.Image, err = image.Parse(m.Original(im.Data))
+	}
+	if err == nil && m.Runtime != abi.Version {
+		err = errors.New("was rewritten by a newer sieverw; upgrade, or rewrite the original again")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	m.index()
+	if path, err = filepath.EvalSymlinks(path); err == nil {
+		m.File, err = filepath.Abs(path)
+	}
+	return m, err
+}
+
+func (m *Module) index() {
+	m.byAddr, m.mentions, m.slots = sync.OnceValue(m.sortBlocks), sync.OnceValue(m.findMentions), sync.OnceValue(m.findSlots)
+}
+
+// Lift reads any build of a module, rewritten or not, for questions about its code. It cannot be run.
+func Lift(path string) (*Module, error) {
+	im, err := image.Open(path)
+	if err != nil {
+		return nil, err
+	} else if stored.Present(im.Data) {
+		return openModule(path)
+	}
+	lifted, err := lift.Lift(im, cmp.Or(im.Soname, filepath.Base(path)), func(string) bool { return true })
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	m := &Module{Module: &stored.Module{Module: *lifted.Module, Path: path}, Image: im}
+	m.index()
+	return m, nil
+}
+
+// LibraryFolder is where a program's loader looks for the copies. Its name is fixed when the program is rewritten.
+func (m *Module) LibraryFolder() string {
+	first, _, _ := strings.Cut(m.Rewritten.RunPath, ":")
+	return filepath.Join(filepath.Dir(m.File), filepath.Base(first))
+}
+
+// NewGraph links the modules' graphs.
+func (p *Program) NewGraph() *cfg.Graph {
+	var modules []*cfg.Module
+	for _, m := range p.Modules {
+		modules = append(modules, &m.Module.Module)
+	}
+	return cfg.Link(modules...)
+}
+
+// Original returns the path of the original program, if it and its libraries are still as they were.
+func (p *Program) Original() (string, bool) {
+	if p.Modules[0].Rewritten.Interp != p.Modules[0].Image.Interp {
+		return "", false // it runs only in its sysroot
+	}
+	for _, m := range p.Modules {
+		if data, err := os.ReadFile(m.Path); err != nil || sha256.Sum256(data) != m.Digest {
+			return "", false
+		}
+	}
+	return p.Modules[0].Path, true
+}
+
+// HeapChecks reports whether the program was rewritten with them.
+func (p *Program) HeapChecks() bool { return p.Modules[0].Header.HeapChecks != 0 }
+
+// Functions counts the functions of all modules.
+func (p *Program) Functions() int {
+	count := 0
+	for _, m := range p.Modules {
+		count += len(m.Funcs)
+	}
+	return count
+}
+
+// Locate returns the module and block of a node, which must be a block.
+func (p *Program) Locate(n cfg.Node) (*Module, cfg.BlockID) {
+	module, b := p.Graph.Locate(n)
+	return p.Modules[module], b
+}
+
+func (m *Module) sortBlocks() []cfg.BlockID {
+	ids := make([]cfg.BlockID, 0, len(m.Blocks))
+	for i := range m.Blocks {
+		if m.Blocks[i].Size > 0 {
+			ids = append(ids, cfg.BlockID(i))
+		}
+	}
+	slices.SortFunc(ids, func(a, b cfg.BlockID) int { return int(int64(m.Blocks[a].Addr - m.Blocks[b].Addr)) })
+	return ids
+}
+
+// BlockAt returns the block that holds an original address, or NoBlock.
+func (m *Module) BlockAt(addr cfg.Addr) cfg.BlockID {
+	ids := m.byAddr()
+	if i := sort.Search(len(ids), func(i int) bool { return m.Blocks[ids[i]].Addr > addr }) - 1; i >= 0 {
+		if b := &m.Blocks[ids[i]]; addr < b.Addr+cfg.Addr(b.Size) {
+			return ids[i]
+		}
+	}
+	return cfg.NoBlock
+}
+
+// Instruction is an instruction of the original.
+type Instruction struct {
+	x86.Inst
+	Addr uint64
+	Code []byte
+}
+
+// Instructions decodes a block, reusing the given slice.
+func (m *Module) Instructions(id cfg.BlockID, reuse []Instruction) []Instruction {
+	b, list := &m.Blocks[id], reuse[:0]
+	for addr, code := uint64(b.Addr), m.Image.At(uint64(b.Addr)); addr < uint64(b.Addr)+uint64(b.Size); {
+		in := Instruction{Addr: addr}
+		if !in.Decode(code) {
+			break
+		}
+		in.Code, code, addr = code[:in.Len], code[in.Len:], in.Next(addr)
+		list = append(list, in)
+	}
+	return list
+}
+
+// Demangled returns a symbol as its source has it, without parameters.
+func Demangled(symbol string) string {
+	if !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
+		return symbol
+	}
+	return demangle.Filter(symbol, demangle.NoParams, demangle.MaxLength(12))
+}
+
+// FunctionName names a function by its symbol, or else as IDA does.
+func (m *Module) FunctionName(f cfg.FuncID) string {
+	if name := m.Funcs[f].Name; name != "" {
+		return Demangled(name)
+	}
+	return fmt.Sprintf("sub_%x", uint64(m.Funcs[f].Addr))
+}
+
+// Qualify puts a library's name before a place in it, as a target would have it.
+func (m *Module) Qualify(place string) string {
+	if m.Index == 0 {
+		return place
+	}
+	return m.Name + ":" + place
+}
+
+// Label names the function of a node.
+func (p *Program) Label(n cfg.Node) string {
+	if p.Graph.Block(n) == nil {
+		return p.Graph.Describe(n)
+	}
+	m, b := p.Locate(n)
+	return m.Qualify(m.FunctionName(m.Blocks[b].Func))
+}

@@ -1,0 +1,63 @@
+// Package hooks owns the calls of the runtime that a campaign patches into a running program: which there are, and their code.
+package hooks
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/trampolines"
+)
+
+// Hook is a call of the runtime inside a block.
+type Hook struct {
+	Addr     uint64 // the original instruction that it comes before, or 0 for the block's start
+	Kind, ID uint32 // see abi.HookShift
+	A, B     trampolines.Argument
+}
+
+// Block is a block and its hooks, in order of address.
+type Block struct {
+	Node  cfg.Node
+	Hooks []Hook
+}
+
+// Set holds hooks by their block.
+type Set map[cfg.Node][]Hook
+
+// ForTargets returns the hooks that report the targets, each under its index.
+func ForTargets(targets []target.Target) Set {
+	set := Set{}
+	for i, t := range targets {
+		for _, p := range t.Places {
+			set.Add(p.Node, Hook{Addr: uint64(p.Addr), Kind: abi.HookTarget, ID: uint32(i)})
+		}
+	}
+	return set
+}
+
+// Frontier trips a run at the start of a block, under the given abi.Arm bits, after counting a counter.
+func Frontier(n cfg.Node, sets byte, counter int32) Hook {
+	return Hook{Kind: abi.HookFrontier, ID: uint32(sets), A: trampolines.Argument{Constant: counter}, B: trampolines.Argument{Constant: int32(n)}}
+}
+
+// Add puts a hook in a block, after those that it has at the same address.
+func (s Set) Add(n cfg.Node, hook Hook) { s[n] = append(s[n], hook) }
+
+// Blocks lists the set in order.
+func (s Set) Blocks() []Block {
+	var blocks []Block
+	for _, n := range slices.Sorted(maps.Keys(s)) {
+		SortByAddr(s[n])
+		blocks = append(blocks, Block{n, s[n]})
+	}
+	return blocks
+}
+
+// SortByAddr puts the hooks of one block in order.
+func SortByAddr(hooks []Hook) {
+	slices.SortStableFunc(hooks, func(a, b Hook) int { return cmp.Compare(a.Addr, b.Addr) })
+}

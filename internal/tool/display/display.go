@@ -1,0 +1,100 @@
+// Package display shows a running campaign: as a live view on a terminal, and otherwise as log lines.
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sieverw/sieverw/fuzzer"
+	"github.com/sieverw/sieverw/internal/base/text"
+)
+
+// Display takes a campaign's progress and events.
+type Display interface {
+	Progress(*fuzzer.Status)
+	Log(string)
+	Close()
+}
+
+// New returns the display that suits standard error. The live view calls quit when the user asks to stop.
+func New(title string, plain bool, quit func()) Display {
+	group, err := unix.IoctlGetInt(int(os.Stderr.Fd()), unix.TIOCGPGRP)
+	if plain || err != nil || group != unix.Getpgrp() || os.Getenv("TERM") == "dumb" {
+		return &lines{next: time.Second}
+	}
+	return newLive(title, quit)
+}
+
+// lines prints progress ever more rarely.
+type lines struct {
+	began time.Time
+	next  time.Duration
+	stuck *fuzzer.Branch
+}
+
+func (l *lines) Log(event string) { fmt.Fprintln(os.Stderr, event) }
+func (l *lines) Close()           {}
+
+func (l *lines) Progress(s *fuzzer.Status) {
+	if l.began.IsZero() {
+		l.began = time.Now()
+	}
+	if time.Since(l.began) < l.next {
+		return
+	}
+	l.next += min(l.next, time.Minute)
+	l.Log(Line(s))
+	if isStuck(s) && (l.stuck == nil || l.stuck.Addr != s.NearestBranch.Addr) {
+		l.stuck = s.NearestBranch
+		l.Log(strings.Join(Stuck(s), "\n"))
+	}
+}
+
+func isStuck(s *fuzzer.Status) bool { return s.NearestBranch != nil && s.QuietSeconds > 5 }
+
+func percent[N int | uint64](part, whole N) int {
+	return int(100 * float64(part) / float64(max(whole, 1)))
+}
+
+func elapsed(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second)).Round(100 * time.Millisecond)
+}
+
+func reached(s *fuzzer.Status) (count int) {
+	for _, t := range s.Targets {
+		if t.Reached {
+			count++
+		}
+	}
+	return count
+}
+
+// Line sums a status up.
+func Line(s *fuzzer.Status) string {
+	line := fmt.Sprintf("[%v] %s, %s: %s (%s/s), queue %s, %s", elapsed(s.Seconds), s.State, s.Executor, text.Count(s.Runs, "run"),
+		text.Number(int64(s.RunsPerSec)), text.Number(s.Queue), text.Count(s.Edges, "edge"))
+	if len(s.Targets) > 0 {
+		line += fmt.Sprintf("; %d of %d functions tripwired, %d%% of runs tripped; reached %d of %d", s.Tripwired, s.Functions,
+			percent(s.TrippedRuns, s.Runs), reached(s), len(s.Targets))
+	}
+	return line + "; " + text.Count(s.Crashes, "crash") + ", " + text.Count(s.Hangs, "hang")
+}
+
+// Stuck shows the nearest branch to a target that no run has taken.
+func Stuck(s *fuzzer.Status) []string {
+	b := s.NearestBranch
+	if b == nil {
+		return nil
+	}
+	shown := []string{text.Safe(fmt.Sprintf("nearest branch never taken: %s+%v in %s never goes to %v, %s from the target",
+		b.Module, b.Addr, cmp.Or(b.Function, "?"), b.Missed, text.Count(int(b.Distance), "branch")))}
+	for _, line := range b.Disassembly {
+		shown = append(shown, "    "+line)
+	}
+	return shown
+}

@@ -1,0 +1,167 @@
+// Package replay runs single inputs outside a campaign: to explain them, to group crashes, and to shrink them.
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/trace"
+)
+
+// Session is a started program with its targets watched.
+type Session struct {
+	Program  *program.Program
+	Targets  []target.Target
+	Executor *executor.Executor
+	Judge    *trace.Judge
+	Timeout  time.Duration
+
+	scratch string
+}
+
+// MaxLen is the largest input that a session takes.
+const MaxLen = 1 << 28
+
+// Start starts a program in a scratch folder of its own.
+func Start(p *program.Program, how executor.Invocation, targets []target.Target, timeout time.Duration) (*Session, error) {
+	scratch, err := os.MkdirTemp("", "sieverw-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{Program: p, Targets: targets, Timeout: timeout, scratch: scratch}
+	workspace, err := executor.NewWorkspace(how, filepath.Join(scratch, "run"))
+	if err == nil {
+		s.Executor, err = executor.New(executor.Config{Program: p, Workspace: workspace, Kind: executor.Auto, MaxLen: MaxLen})
+	}
+	if err == nil {
+		s.Judge = trace.NewJudge(p, workspace)
+		s.Executor.SetHooks(hooks.ForTargets(targets).Blocks())
+		err = s.Executor.Start(nil)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends the program and removes the scratch folder.
+func (s *Session) Close() {
+	if s.Executor != nil {
+		s.Executor.Close()
+	}
+	_ = os.RemoveAll(s.scratch) // the system clears its temporary folder anyway
+}
+
+// Observation is what the rewritten program shows of a run with no tripwires.
+type Observation struct {
+	abi.Run
+	Trace   abi.Trace
+	Reached []int // indexes of targets
+}
+
+// Observe runs an input in the rewritten program.
+func (s *Session) Observe(input []byte, fresh bool) (*Observation, error) {
+	if len(input) > MaxLen {
+		return nil, fmt.Errorf("the input has more than %d bytes; shorten it", MaxLen)
+	}
+	run, err := s.Executor.RunOne(input, executor.Options{Fresh: fresh, Trace: true, Timeout: s.Timeout})
+	if err != nil {
+		return nil, err
+	}
+	o := &Observation{Run: *run, Trace: s.Executor.CopyTrace(run)}
+	o.Reached = target.In(o.Trace, s.Targets)
+	return o, nil
+}
+
+// Result describes one run in full.
+type Result struct {
+	Outcome string       `json:"outcome"` // exit, crash, timeout or out-of-memory
+	Exit    int          `json:"exit_status"`
+	Crash   *trace.Crash `json:"crash,omitempty"`
+	Reached []string     `json:"reached"`
+	// TrippedAt is where a campaign's tripwires would end the run, or "".
+	TrippedAt string `json:"tripped_at,omitempty"`
+}
+
+// Explain runs an input with and without tripwires, and in the original. edges are those already known.
+func (s *Session) Explain(input []byte, edges []cfg.Edge) (*Result, error) {
+	seen, err := s.Observe(input, true)
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{Outcome: "exit", Reached: s.names(seen.Reached)}
+	crash, outcome, err := s.Judge.Try(input, s.Timeout)
+	switch {
+	case err != nil:
+		return nil, err
+	case crash != nil:
+		r.Outcome, r.Crash = "crash", crash
+	case outcome.TimedOut:
+		r.Outcome = "timeout"
+	case outcome.OutOfMemory:
+		r.Outcome = "out-of-memory"
+	}
+	if r.Exit = outcome.Exit; len(s.Targets) > 0 && len(seen.Reached) == 0 {
+		r.TrippedAt, err = s.whereTripped(input, slices.Concat(edges, s.Executor.Edges()))
+	}
+	return r, err
+}
+
+func (s *Session) names(reached []int) []string {
+	names := []string{}
+	for _, i := range reached {
+		names = append(names, s.Targets[i].Name)
+	}
+	return names
+}
+
+func (s *Session) whereTripped(input []byte, edges []cfg.Edge) (string, error) {
+	g := s.Program.NewGraph()
+	for _, e := range edges {
+		g.Observe(e)
+	}
+	a := g.Analyze(target.Goals(s.Targets), cfg.ObservedView)
+	if !a.Reachable {
+		a = g.Analyze(target.Goals(s.Targets), cfg.SoundView)
+	}
+	s.Arm(a)
+	defer s.Executor.SetHooks(hooks.ForTargets(s.Targets).Blocks())
+	run, err := s.Executor.RunOne(input, executor.Options{Arm: abi.ArmObserved, Fresh: true, Timeout: s.Timeout})
+	if err != nil || run.Status != abi.StatusTripped || !a.Reachable {
+		return "", err
+	}
+	n := s.Executor.TrippedAt(run)
+	if n == cfg.NoNode {
+		return "", errors.New("the program overwrote the record of where it tripped")
+	} else if g.Entry(n) == n {
+		return "the entry of " + s.Program.Label(n), nil
+	}
+	return fmt.Sprintf("%v in %s", g.Block(n).Addr, s.Program.Label(n)), nil
+}
+
+// Arm sets the tripwires of an analysis, for the runs that ask for abi.ArmObserved.
+func (s *Session) Arm(a *cfg.Analysis) {
+	for _, m := range s.Program.Modules {
+		for f := range m.Funcs {
+			if s.Executor.Bitmap(m)[f] = 0; !a.Allowed(s.Program.Graph.Node(m.Index, m.Funcs[f].Entry)) {
+				s.Executor.Bitmap(m)[f] = abi.ArmObserved
+			}
+		}
+	}
+	set := hooks.ForTargets(s.Targets)
+	for _, n := range a.Frontier() {
+		set.Add(n, hooks.Frontier(n, abi.ArmObserved, program.NoCounter))
+	}
+	s.Executor.SetHooks(set.Blocks())
+}
