@@ -52,6 +52,7 @@ type Options struct {
 	Folder       string
 	Seeds        string
 	Targets      []string
+	DebugFiles   []string // more files and folders in which to look for the targets' symbols and lines
 	Dictionaries []string
 
 	Duration time.Duration

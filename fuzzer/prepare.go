@@ -56,7 +56,7 @@ func (c *campaign) openProgram() (err error) {
 }
 
 func (c *campaign) resolveTargets() (err error) {
-	if c.targets, err = target.Resolve(c.program, c.Targets); err != nil {
+	if c.targets, err = target.Resolve(c.program, c.Targets, c.DebugFiles...); err != nil {
 		return err
 	}
 	if len(c.targets) == 0 && c.StopOn == Reach {

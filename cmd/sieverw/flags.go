@@ -2,14 +2,13 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
-
-	"github.com/sieverw/sieverw/internal/binary/target"
 )
 
 // flagsFirst lets flags come after file names, which the flag package does not. All that follows "--" stays as it is.
@@ -60,7 +59,7 @@ func targetFlags() []cli.Flag {
 			Usage: "aim at `TARGET`: a symbol, 0x1234, FUN_00101234, libz.so.1:inflate, file.c:120, string:TEXT, import:NAME, trace:REPORT, diff:OLD or file:LIST",
 		},
 		&cli.StringSliceFlag{Name: "targets", Usage: "read targets from `FILE`, one on each line"},
-		&cli.StringSliceFlag{Name: "debug-file", Usage: "take symbols and lines from `FILE`, or from files in that folder"},
+		&cli.StringSliceFlag{Name: "debug-file", Usage: "take symbols and lines from `FILE`, or from files in that folder", DefaultText: "$" + debugVariable},
 	}
 }
 
@@ -70,16 +69,23 @@ func targetsOf(c *cli.Context) ([]string, error) {
 	for _, path := range c.StringSlice("targets") {
 		specs = append(specs, "file:"+path)
 	}
-	files := c.StringSlice("debug-file")
-	for _, path := range files {
+	for _, path := range c.StringSlice("debug-file") {
 		if _, err := os.Stat(path); err != nil {
 			return nil, err
 		}
 	}
-	if len(files) == 0 {
-		return specs, nil
+	return specs, nil
+}
+
+// debugVariable gives --debug-file its default: files and folders, parted by colons.
+const debugVariable = "SIEVERW_DEBUG_PATH"
+
+// debugFilesOf returns the files and folders in which to look for debug data.
+func debugFilesOf(c *cli.Context) []string {
+	if files := c.StringSlice("debug-file"); len(files) > 0 {
+		return files
 	}
-	return specs, os.Setenv(target.DebugVariable, strings.Join(files, ":"))
+	return filepath.SplitList(os.Getenv(debugVariable))
 }
 
 func wantArgs(c *cli.Context, count int) error {

@@ -65,7 +65,7 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 		Command: c.Args().Slice(), Folder: c.String("output"), Seeds: c.String("input"), Dictionaries: c.StringSlice("dictionary"),
 		Runs: c.Uint64("runs"), Seed: rand.Uint64(), Workers: c.Int("jobs"), MaxLen: c.Int("max-len"), Memory: c.Uint64("memory") << 20,
 		InputName: c.String("file"), WorkFolder: c.String("cwd"), Writable: c.StringSlice("allow-write"), Network: c.Bool("allow-network"),
-		Store: c.String("share"), WorkerName: c.String("name"), TotalBudget: c.Bool("total-budget"),
+		Store: c.String("share"), WorkerName: c.String("name"), TotalBudget: c.Bool("total-budget"), DebugFiles: debugFilesOf(c),
 	}
 	if c.IsSet("seed") {
 		o.Seed = c.Uint64("seed")

@@ -49,7 +49,7 @@ func openView(c *cli.Context, path string) (*inspect.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	targets, err := target.Resolve(p, specs)
+	targets, err := target.Resolve(p, specs, debugFilesOf(c)...)
 	if err != nil {
 		return nil, err
 	} else if len(specs) == 0 {
@@ -73,7 +73,7 @@ func inspectProgram(c *cli.Context) error {
 		if len(view.Targets) == 0 {
 			return usage(c, "--why needs a target, given with -t")
 		}
-		entry, err := target.Function(view.Program, c.String("why"))
+		entry, err := target.Function(view.Program, c.String("why"), debugFilesOf(c)...)
 		if err != nil {
 			return err
 		}

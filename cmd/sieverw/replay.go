@@ -75,7 +75,7 @@ func openSession(c *cli.Context) (s *replay.Session, edges []cfg.Edge, err error
 	if err != nil {
 		return nil, nil, err
 	}
-	targets, err := target.Resolve(p, specs)
+	targets, err := target.Resolve(p, specs, debugFilesOf(c)...)
 	if err != nil {
 		return nil, nil, err
 	} else if len(specs) == 0 {

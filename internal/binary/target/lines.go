@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -22,9 +21,6 @@ import (
 
 var sourceLine = regexp.MustCompile(`^(.+\.[A-Za-z][\w+]*):(\d+)(?::\d+)?$`)
 
-// DebugVariable lists more files and folders in which to look for debug data, parted by colons.
-const DebugVariable = "SIEVERW_DEBUG_PATH"
-
 // debugInfo is what a module's own debug data, or a separate file's, says.
 type debugInfo struct {
 	symbols []image.Symbol
@@ -34,7 +30,7 @@ type debugInfo struct {
 func (r resolver) debugInfo(m *program.Module) *debugInfo {
 	if r.lines[m] == nil {
 		r.lines[m] = &debugInfo{}
-		if im := findDebugFile(m); im != nil {
+		if im := findDebugFile(m, r.debugFiles); im != nil {
 			r.lines[m] = &debugInfo{im.Symbols, readDWARF(im.Data)}
 		}
 	}
@@ -57,7 +53,7 @@ func sectionBytes(im *image.Image, name string) []byte {
 }
 
 // findDebugFile looks where gdb does. A file counts only if its build id or its checksum shows that it belongs.
-func findDebugFile(m *program.Module) *image.Image {
+func findDebugFile(m *program.Module, given []string) *image.Image {
 	if m.Image.Section(".debug_line") != nil {
 		return m.Image
 	}
@@ -69,7 +65,7 @@ func findDebugFile(m *program.Module) *image.Image {
 		names = append(names, fmt.Sprintf(".build-id/%x/%x.debug", note[noteHeader:noteHeader+1], note[noteHeader+1:]))
 	}
 	own := filepath.Dir(m.Path)
-	for _, folder := range append(filepath.SplitList(os.Getenv(DebugVariable)), own, own+"/.debug", filepath.Dir(m.File), "/usr/lib/debug", "/usr/lib/debug"+own) {
+	for _, folder := range append(slices.Clone(given), own, own+"/.debug", filepath.Dir(m.File), "/usr/lib/debug", "/usr/lib/debug"+own) {
 		for _, name := range names {
 			im, err := image.OpenDebug(filepath.Join(folder, name))
 			if err != nil || len(im.Symbols) == 0 && im.Section(".debug_line") == nil {

@@ -29,13 +29,19 @@ type Place struct {
 // resolver looks for targets in some of a program's modules.
 type resolver struct {
 	*program.Program
-	scope []*program.Module
-	lines map[*program.Module]*debugInfo
+	scope      []*program.Module
+	lines      map[*program.Module]*debugInfo
+	debugFiles []string
+}
+
+func newResolver(p *program.Program, debugFiles []string) resolver {
+	return resolver{Program: p, scope: p.Modules, lines: map[*program.Module]*debugInfo{}, debugFiles: debugFiles}
 }
 
 // Resolve finds the targets that the user named. One name may give several, as a diff does.
-func Resolve(p *program.Program, specs []string) ([]Target, error) {
-	r := resolver{p, p.Modules, map[*program.Module]*debugInfo{}}
+// debugFiles are more files and folders in which to look for debug data.
+func Resolve(p *program.Program, specs []string, debugFiles ...string) ([]Target, error) {
+	r := newResolver(p, debugFiles)
 	var targets []Target
 	for _, spec := range specs {
 		found, err := r.resolve(spec)
@@ -57,8 +63,8 @@ func Resolve(p *program.Program, specs []string) ([]Target, error) {
 }
 
 // Function finds the one function that a name or an address means.
-func Function(p *program.Program, spec string) (cfg.Node, error) {
-	r := resolver{p, p.Modules, map[*program.Module]*debugInfo{}}
+func Function(p *program.Program, spec string, debugFiles ...string) (cfg.Node, error) {
+	r := newResolver(p, debugFiles)
 	found, err := r.resolve(spec)
 	if err != nil {
 		return cfg.NoNode, err
