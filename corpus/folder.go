@@ -1,11 +1,14 @@
 package corpus
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,6 +25,8 @@ const (
 	Crashes Kind = "crashes"
 	Hangs   Kind = "hangs"
 	Reached Kind = "reached"
+	// Unconfirmed holds findings that did not repeat, or were not tried. Their names say which kind they are, and why.
+	Unconfirmed Kind = "unconfirmed"
 )
 
 // Instance is the name of the AFL++ instance folder that a campaign keeps its inputs in.
@@ -61,10 +66,7 @@ func (f *Folder) Prepare() error {
 		}
 		atomicfile.Sweep(Dir(f.Path, kind))
 		for _, name := range List(f.Path, kind) {
-			var id int
-			if _, err := fmt.Sscanf(name, "id:%d", &id); err == nil {
-				f.next[kind] = max(f.next[kind], id+1)
-			}
+			f.next[kind] = max(f.next[kind], ID(name)+1)
 		}
 	}
 	atomicfile.Sweep(f.Path)
@@ -95,17 +97,36 @@ func (f *Folder) Replace(kind Kind, name string, data []byte) error {
 // Dir returns the subfolder of a campaign's folder that holds one kind of input.
 func Dir(campaign string, kind Kind) string { return filepath.Join(campaign, Instance, string(kind)) }
 
-// List returns the names of a campaign's inputs of one kind, oldest first.
+// List is Names for a caller to whom a subfolder that cannot be read is as good as an empty one.
 func List(campaign string, kind Kind) []string {
-	entries, _ := os.ReadDir(Dir(campaign, kind)) // a missing folder holds nothing
+	names, _ := Names(campaign, kind)
+	return names
+}
+
+// Names returns the names of a campaign's inputs of one kind, oldest first. A missing subfolder holds none.
+func Names(campaign string, kind Kind) ([]string, error) {
+	entries, err := os.ReadDir(Dir(campaign, kind))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read %s: %s; check that it is a folder that you may read", Dir(campaign, kind), Cause(err))
+	}
 	var names []string
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "id:") && entry.Type().IsRegular() {
 			names = append(names, entry.Name())
 		}
 	}
-	slices.Sort(names)
-	return names
+	// Numbers outgrow their six digits.
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(ID(a), ID(b)) })
+	return names, nil
+}
+
+// ID returns the number in an input's name, or -1.
+func ID(name string) int {
+	id, err := strconv.Atoi(Field(name, "id"))
+	if err != nil {
+		return -1
+	}
+	return id
 }
 
 // Field returns the value of a field, such as "sig", in an input's name.

@@ -17,7 +17,11 @@ type Entry struct {
 	Owned int
 }
 
-func (e *Entry) cost() uint64 { return e.Work * uint64(len(e.Data)+8) }
+// Cost is lower for an entry that is smaller or faster.
+func (e *Entry) Cost() uint64 {
+	const leastSize = 8 // so that the time of the shortest inputs counts too
+	return e.Work * uint64(len(e.Data)+leastSize)
+}
 
 // Queue holds the inputs that are worth mutating.
 type Queue struct {
@@ -40,7 +44,7 @@ func (q *Queue) Add(e *Entry) {
 // Rate takes in an entry that has become cheaper or hits more, and reports whether it hits a counter that no other does.
 func (q *Queue) Rate(e *Entry) (first bool) {
 	for hit := range abi.Trace(e.Trace).Hits() {
-		if best := q.cheapest[hit.Counter()]; best == nil || e.cost() < best.cost() {
+		if best := q.cheapest[hit.Counter()]; best == nil || e.Cost() < best.Cost() {
 			q.cheapest[hit.Counter()], first = e, first || best == nil
 		}
 	}
@@ -68,10 +72,13 @@ func (q *Queue) Favour(matters func(counter int) bool) int {
 	for counter, e := range q.cheapest {
 		if e == nil || !matters(counter) {
 			continue
-		} else if e.Owned++; q.covered[counter] {
+		}
+		e.Owned++
+		if q.covered[counter] {
 			continue
 		}
-		e.Favoured, count = true, count+1
+		e.Favoured = true
+		count++
 		for hit := range abi.Trace(e.Trace).Hits() {
 			q.covered[hit.Counter()] = true
 		}

@@ -93,7 +93,7 @@ func (w *worker) steer(total float64) {
 		return
 	}
 	w.measure()
-	witnesses := w.coverage.Witnesses(w.seen)
+	witnesses := w.coverage.Evidence(w.seen)
 	obstacles := make([][]program.Obstacle, w.groups())
 	w.closest, w.obstacle = cfg.Far, nil
 	for group, distances := range w.distances {

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -12,7 +13,8 @@ const NoCounter = int32(-1)
 
 // CoverageMap relates counters to blocks. Most blocks have no counter; others imply that they ran.
 type CoverageMap struct {
-	// To is, by counter, the block that it counts or that its edge leads to; From is the block before, if there is only one.
+	// To is, by counter, the block that it counts or that its edge leads to.
+	// From is the block before, if there is only one.
 	To, From []cfg.Node
 
 	graph  *cfg.Graph
@@ -23,37 +25,50 @@ type CoverageMap struct {
 // NewCoverageMap works the relation out.
 func (p *Program) NewCoverageMap() *CoverageMap {
 	none := func(n int) []cfg.Node { return slices.Repeat([]cfg.Node{cfg.NoNode}, n) }
-	g := p.Graph
-	c := &CoverageMap{To: none(int(p.Counters)), From: none(int(p.Counters)), graph: g, before: none(g.Blocks()), after: none(g.Blocks())}
-	arrivals := make([]uint8, g.Blocks())
+	counters, blocks := int(p.Counters), p.Graph.Blocks()
+	c := &CoverageMap{To: none(counters), From: none(counters), graph: p.Graph, before: none(blocks), after: none(blocks)}
 	for _, m := range p.Modules {
-		for i := range m.Blocks {
-			b, n := &m.Blocks[i], g.Node(m.Index, cfg.BlockID(i))
-			for _, id := range b.Succs {
-				to := g.Node(m.Index, id)
-				if arrivals[to], c.before[to] = min(arrivals[to]+1, 2), n; arrivals[to] > 1 || m.Funcs[m.Blocks[id].Func].Entry == id {
-					c.before[to] = cfg.NoNode
-				}
-				if len(b.Succs) == 1 {
-					c.after[n] = to
-				}
+		c.linkBlocks(m)
+		c.linkCounters(m)
+	}
+	return c
+}
+
+func (c *CoverageMap) linkBlocks(m *Module) {
+	hasPredecessor := make([]bool, len(m.Blocks))
+	for i := range m.Blocks {
+		b, n := &m.Blocks[i], c.graph.Node(m.Index, cfg.BlockID(i))
+		for _, id := range b.Succs {
+			to := c.graph.Node(m.Index, id)
+			c.before[to] = n
+			if hasPredecessor[id] || m.Funcs[m.Blocks[id].Func].Entry == id {
+				c.before[to] = cfg.NoNode
 			}
-		}
-		for i, k := range m.Counters {
-			counter := m.FirstCounter + uint32(i)
-			c.To[counter] = g.Node(m.Index, k.To)
-			if c.From[counter] = c.before[c.To[counter]]; k.From != cfg.NoBlock {
-				c.From[counter] = g.Node(m.Index, k.From)
+			hasPredecessor[id] = true
+			if len(b.Succs) == 1 {
+				c.after[n] = to
 			}
 		}
 	}
-	return c
+}
+
+func (c *CoverageMap) linkCounters(m *Module) {
+	for i, k := range m.Counters {
+		counter := m.FirstCounter + uint32(i)
+		c.To[counter] = c.graph.Node(m.Index, k.To)
+		if k.From == cfg.NoBlock {
+			c.From[counter] = c.before[c.To[counter]]
+		} else {
+			c.From[counter] = c.graph.Node(m.Index, k.From)
+		}
+	}
 }
 
 // Visit calls enter with the blocks that a hit counter implies, as far as enter returns true. Calls are taken to return.
 func (c *CoverageMap) Visit(counter abi.Counter, enter func(cfg.Node) bool) {
 	for n := c.To[counter]; n != cfg.NoNode && enter(n); {
-		if n = c.after[n]; n != cfg.NoNode && c.graph.Entry(n) == n {
+		n = c.after[n]
+		if n != cfg.NoNode && c.graph.Entry(n) == n {
 			break // a tail call may have tripped
 		}
 	}
@@ -62,23 +77,24 @@ func (c *CoverageMap) Visit(counter abi.Counter, enter func(cfg.Node) bool) {
 	}
 }
 
-// Witnesses returns, for each block, a counter among those hit that shows it ran, or NoCounter.
-func (c *CoverageMap) Witnesses(hit []byte) []int32 {
-	witnesses := slices.Repeat([]int32{NoCounter}, len(c.before))
+// Evidence returns, for each block, a counter among those hit that shows it ran, or NoCounter.
+func (c *CoverageMap) Evidence(hit []byte) []int32 {
+	evidence := slices.Repeat([]int32{NoCounter}, len(c.before))
 	var counter int32
 	enter := func(n cfg.Node) bool {
-		fresh := witnesses[n] == NoCounter
+		fresh := evidence[n] == NoCounter
 		if fresh {
-			witnesses[n] = counter
+			evidence[n] = counter
 		}
 		return fresh
 	}
 	for i, buckets := range hit {
-		if counter = int32(i); buckets != 0 {
+		if buckets != 0 {
+			counter = int32(i)
 			c.Visit(abi.Counter(i), enter)
 		}
 	}
-	return witnesses
+	return evidence
 }
 
 // Own returns, for each block, the counter that lies in it or else the first that implies it, or NoCounter.
@@ -104,18 +120,18 @@ type Obstacle struct {
 	Distance       int32
 }
 
-// Obstacles lists them, nearest first.
-func (p *Program) Obstacles(witnesses, distances []int32) []Obstacle {
+// Obstacles lists them, nearest first, given the Evidence and the distances of each block.
+func (p *Program) Obstacles(evidence, distances []int32) []Obstacle {
 	var obstacles []Obstacle
 	for _, m := range p.Modules {
 		for i := range m.Blocks {
 			n := p.Graph.Node(m.Index, cfg.BlockID(i))
-			if witnesses[n] == NoCounter || len(m.Blocks[i].Succs) < 2 {
+			if evidence[n] == NoCounter || len(m.Blocks[i].Succs) < 2 {
 				continue
 			}
 			best := Obstacle{Branch: n, Distance: cfg.Far}
 			for _, id := range m.Blocks[i].Succs {
-				if to := p.Graph.Node(m.Index, id); witnesses[to] == NoCounter && distances[to] < best.Distance {
+				if to := p.Graph.Node(m.Index, id); evidence[to] == NoCounter && distances[to] < best.Distance {
 					best.Missed, best.Distance = to, distances[to]
 				}
 			}
@@ -124,6 +140,11 @@ func (p *Program) Obstacles(witnesses, distances []int32) []Obstacle {
 			}
 		}
 	}
-	slices.SortStableFunc(obstacles, func(a, b Obstacle) int { return int(a.Distance - b.Distance) })
+	SortObstacles(obstacles)
 	return obstacles
+}
+
+// SortObstacles puts the nearest first, and keeps the order of those that are equally near.
+func SortObstacles(obstacles []Obstacle) {
+	slices.SortStableFunc(obstacles, func(a, b Obstacle) int { return cmp.Compare(a.Distance, b.Distance) })
 }

@@ -202,11 +202,7 @@ func (m *Module) BlockAt(addr cfg.Addr) cfg.BlockID {
 }
 
 // Instruction is an instruction of the original.
-type Instruction struct {
-	x86.Inst
-	Addr uint64
-	Code []byte
-}
+type Instruction = x86.Instruction
 
 // Instructions decodes a block, reusing the given slice.
 func (m *Module) Instructions(id cfg.BlockID, reuse []Instruction) []Instruction {

@@ -197,11 +197,16 @@ func (e *Executor) RunOne(input []byte, o Options) (*abi.Run, error) {
 	} else if runs[0].Status != abi.StatusUnsupported {
 		return &runs[0], nil
 	}
-	handled, places := runs[0].Handled, runs[0].Places
+	return e.Repeat(input, runs[0], o)
+}
+
+// Repeat gives the fork server an input whose first run the snapshot could not finish.
+func (e *Executor) Repeat(input []byte, first abi.Run, o Options) (*abi.Run, error) {
 	o.Fresh = true
+	o.Timeout += time.Duration(first.Slept) * time.Millisecond // a fresh process really sleeps
 	run, err := e.RunOne(input, o)
 	if err == nil && run.Handled == 0 && run.Status == abi.StatusExited {
-		run.Handled, run.Places = handled, places // the handler is in code that was not rewritten
+		run.Handled, run.Places = first.Handled, first.Places // the handler is in code that was not rewritten
 	}
 	return run, err
 }

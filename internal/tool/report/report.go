@@ -26,23 +26,23 @@ import (
 
 // Report is what is known of a campaign.
 type Report struct {
-	folder    string
-	campaign  *record.Campaign
-	view      *inspect.View
-	triage    *replay.Triage
-	status    fuzzer.Status
-	witnesses []int32
+	folder   string
+	campaign *record.Campaign
+	view     *inspect.View
+	triage   *replay.Triage
+	status   fuzzer.Status
+	evidence []int32
 }
 
 // New reads a campaign's folder.
 func New(folder string, c *record.Campaign, p *program.Program, t *replay.Triage) *Report {
 	edges, buckets := record.ReadKnowledge(folder, p)
-	r := &Report{folder: folder, campaign: c, triage: t, view: inspect.New(p, target.Restore(p, c.Targets), edges), witnesses: p.NewCoverageMap().Witnesses(buckets)}
+	r := &Report{folder: folder, campaign: c, triage: t, view: inspect.New(p, target.Restore(p, c.Targets), edges), evidence: p.NewCoverageMap().Evidence(buckets)}
 	_ = record.Read(folder, record.StatusFile, &r.status) // without it the counts are zero
 	return r
 }
 
-func (r *Report) covered(n cfg.Node) bool { return r.witnesses[n] != program.NoCounter }
+func (r *Report) covered(n cfg.Node) bool { return r.evidence[n] != program.NoCounter }
 
 // Drcov lists the blocks that ran, at their places in the original files.
 func (r *Report) Drcov() []byte {
