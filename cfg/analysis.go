@@ -101,7 +101,8 @@ func (a *Analysis) findWhole(targets []Target) {
 		}
 	}
 	for _, t := range targets {
-		if current = t.Node; t.IsFunction {
+		current = t.Node
+		if t.IsFunction {
 			add(current)
 		} else {
 			g.eachCallee(current, add)
@@ -110,7 +111,8 @@ func (a *Analysis) findWhole(targets []Target) {
 	for _, current = range g.observed.unordered {
 		add(current)
 	}
-	if current = g.taken; a.mayBeUnordered() {
+	current = g.taken
+	if a.mayBeUnordered() {
 		add(current)
 	}
 	for _, current = range a.lead {

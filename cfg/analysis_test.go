@@ -81,7 +81,8 @@ func randomModule(t *rapid.T) *Module {
 		own := func() BlockID {
 			return BlockID(rapid.IntRange(int(m.Funcs[b.Func].Entry), int(m.Funcs[b.Func].End)-1).Draw(t, "block"))
 		}
-		switch b.Exit = rapid.SampledFrom([]Exit{Jump, Branch, Return, Call, Call, CallIndirect}).Draw(t, "exit"); b.Exit {
+		b.Exit = rapid.SampledFrom([]Exit{Jump, Branch, Return, Call, Call, CallIndirect}).Draw(t, "exit")
+		switch b.Exit {
 		case Jump:
 			b.Succs = []BlockID{entry()}
 		case Branch:
@@ -103,10 +104,12 @@ func randomModule(t *rapid.T) *Module {
 
 // oracle follows the definition word for word, by repeating until nothing changes.
 func oracle(m *Module, target Target, observed []Edge, view View) (allowed []bool, reachable bool) {
-	flow, calls := make([][]BlockID, len(m.Blocks)), make([][]BlockID, len(m.Blocks))
+	flow := make([][]BlockID, len(m.Blocks))
+	calls := make([][]BlockID, len(m.Blocks))
 	var exitHandlers []BlockID
 	for i, b := range m.Blocks {
-		if flow[i] = slices.Clone(b.Succs); b.Pad != NoBlock {
+		flow[i] = slices.Clone(b.Succs)
+		if b.Pad != NoBlock {
 			flow[i] = append(flow[i], b.Pad)
 		}
 		for _, other := range m.Blocks {
@@ -119,7 +122,8 @@ func oracle(m *Module, target Target, observed []Edge, view View) (allowed []boo
 		}
 		for _, f := range m.Funcs {
 			if view == SoundView && f.Taken {
-				if exitHandlers = append(exitHandlers, f.Entry); b.Exit == CallIndirect {
+				exitHandlers = append(exitHandlers, f.Entry)
+				if b.Exit == CallIndirect {
 					calls[i] = append(calls[i], f.Entry)
 				}
 			}
@@ -128,7 +132,8 @@ func oracle(m *Module, target Target, observed []Edge, view View) (allowed []boo
 	for _, e := range observed {
 		calls[e.Site] = append(calls[e.Site], BlockID(e.Callee))
 	}
-	lead, whole := make([]bool, len(m.Blocks)), make([]bool, len(m.Blocks))
+	lead := make([]bool, len(m.Blocks))
+	whole := make([]bool, len(m.Blocks))
 	leads := func(blocks []BlockID) bool {
 		return slices.ContainsFunc(blocks, func(b BlockID) bool { return lead[b] })
 	}
@@ -137,7 +142,8 @@ func oracle(m *Module, target Target, observed []Edge, view View) (allowed []boo
 			whole[b] = whole[b] || condition
 		}
 	}
-	lead[target.Node], whole[target.Node] = true, target.IsFunction
+	lead[target.Node] = true
+	whole[target.Node] = target.IsFunction
 	for range 2*len(m.Blocks) + 2 {
 		for i := range m.Blocks {
 			lead[i] = lead[i] || leads(flow[i]) || leads(calls[i])
@@ -160,7 +166,8 @@ func TestAgainstOracle(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		m := randomModule(t)
-		g, view := Link(m), View(rapid.IntRange(0, 1).Draw(t, "view"))
+		g := Link(m)
+		view := View(rapid.IntRange(0, 1).Draw(t, "view"))
 		target := Target{Node: Node(rapid.IntRange(0, len(m.Blocks)-1).Draw(t, "target"))}
 		target.IsFunction = g.Entry(target.Node) == target.Node && rapid.Bool().Draw(t, "whole")
 		a := g.Analyze([]Target{target}, view)

@@ -36,7 +36,11 @@ func Link(modules ...*Module) *Graph {
 		g.base = append(g.base, next)
 		next += Node(len(m.Blocks))
 	}
-	g.startup, g.early, g.main, g.late, g.taken = next, next+1, next+2, next+3, next+4
+	g.startup = next
+	g.early = next + 1
+	g.main = next + 2
+	g.late = next + 3
+	g.taken = next + 4
 	l := linker{Graph: g, next: next + 5}
 	g.marks = make([]mark, l.next)
 	l.linkRoot()
@@ -45,7 +49,8 @@ func Link(modules ...*Module) *Graph {
 	}
 	g.size = int(l.next)
 	g.marks = append(g.marks, make([]mark, g.size-len(g.marks))...)
-	g.flow, g.calls = newAdjacency(g.size, false, l.flow), newAdjacency(g.size, false, l.calls)
+	g.flow = newAdjacency(g.size, false, l.flow)
+	g.calls = newAdjacency(g.size, false, l.calls)
 	g.back = newAdjacency(g.size, true, l.flow, l.calls)
 	return g
 }

@@ -121,7 +121,8 @@ func (g *Graph) departures(site Node) []Node {
 	work := slices.DeleteFunc(g.Callees(site), func(n Node) bool { return slices.Contains(g.observed.callbacks[site], n) })
 	for len(work) > 0 {
 		n := work[len(work)-1]
-		if work = work[:len(work)-1]; seen[n] {
+		work = work[:len(work)-1]
+		if seen[n] {
 			continue
 		}
 		seen[n] = true

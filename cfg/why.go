@@ -30,7 +30,8 @@ func (a *Analysis) Why(n Node) (Reason, []Node) {
 func (a *Analysis) Way() []Node {
 	if a.InLead(a.graph.startup) {
 		return a.way(a.graph.startup)
-	} else if a.Unordered != NoNode {
+	}
+	if a.Unordered != NoNode {
 		return a.way(a.Unordered)
 	}
 	return nil

@@ -37,36 +37,47 @@ type chunk struct {
 }
 
 const (
+	// chunkBlocks is large enough that a chunk outweighs its goroutine, and small enough to keep all cores busy.
 	chunkBlocks = 8192
-	alignment   = 64
+	// alignment is that of a chunk: a cache line.
+	alignment = 64
+	// functionAlignment is what compilers give to a function's entry.
+	functionAlignment = 16
+	// maxDistance is how far a 32-bit displacement reaches, less 128 MiB for the unwind tables after the copies.
+	maxDistance = 1<<31 - 1<<27
+	// trap is int3.
+	trap = 0xcc
 	// blockSymbol marks a symbol that stands for a block of another function.
 	blockSymbol asm.Symbol = 1 << 62
+	// symbolKind is the bits that tell such a symbol from an address, which may be negative.
+	symbolKind asm.Symbol = 3 << 62
 )
 
 func (j *job) copyFunctions() error {
-	j.heads, j.meta.Copies, j.foreign = make([]uint32, len(j.Blocks)), make([]uint32, len(j.Blocks)), make([]uint32, len(j.Funcs))
-	var chunks []chunk
-	for f := range cfg.FuncID(len(j.Funcs)) {
-		if n := len(chunks); n == 0 || j.Funcs[f].Entry-j.Funcs[chunks[n-1].from].Entry > chunkBlocks {
-			chunks = append(chunks, chunk{from: f})
-		}
-		chunks[len(chunks)-1].to = f + 1
-	}
+	j.heads = make([]uint32, len(j.Blocks))
+	j.meta.Copies = make([]uint32, len(j.Blocks))
+	j.foreign = make([]uint32, len(j.Funcs))
+	chunks := j.divide()
 	parallel.Each(len(chunks), func(e *emitter, i int) { e.emitChunk(j, &chunks[i]) })
 
 	h := &j.meta.Header
-	bases, size, anchors := make([]uint64, len(chunks)), uint64(0), 0
+	bases := make([]uint64, len(chunks))
+	size, anchors := uint64(0), 0
 	for i := range chunks {
-		bases[i], size, anchors = size, size+uint64(len(chunks[i].code.Bytes)), anchors+len(chunks[i].anchors)
+		bases[i] = size
+		size += uint64(len(chunks[i].code.Bytes))
+		anchors += len(chunks[i].anchors)
 	}
-	if h.End = h.Copy + size; h.End-h.Original >= 1<<31-1<<27 {
+	h.End = h.Copy + size
+	if h.End-h.Original >= maxDistance {
 		return fmt.Errorf("%s is too large: its copy would lie more than 2 GiB from its code", j.file.path)
 	}
 	j.meta.Anchors = make([]stored.Anchor, 0, anchors)
 	for i := range chunks {
 		j.place(&chunks[i], uint32(bases[i]))
 	}
-	if h.Entry = j.Image.Header.Entry; j.Entry != cfg.NoBlock {
+	h.Entry = j.Image.Header.Entry
+	if j.Entry != cfg.NoBlock {
 		h.Entry = j.head(j.Entry)
 	}
 	j.code = segment{h.Addr, make([]byte, h.End-h.Addr)}
@@ -78,6 +89,18 @@ func (j *job) copyFunctions() error {
 	})
 	j.fillTables()
 	return nil
+}
+
+// divide deals the functions out to chunks.
+func (j *job) divide() []chunk {
+	var chunks []chunk
+	for f := range cfg.FuncID(len(j.Funcs)) {
+		if n := len(chunks); n == 0 || j.Funcs[f].Entry-j.Funcs[chunks[n-1].from].Entry > chunkBlocks {
+			chunks = append(chunks, chunk{from: f})
+		}
+		chunks[len(chunks)-1].to = f + 1
+	}
+	return chunks
 }
 
 // place moves a chunk's offsets to where the chunk goes.
@@ -93,7 +116,10 @@ func (j *job) place(c *chunk, base uint32) {
 		}
 	}
 	for _, s := range c.stretches {
-		s.start, s.end, s.first, s.last = s.start+base, s.end+base, s.first+len(j.meta.Anchors), s.last+len(j.meta.Anchors)
+		s.start += base
+		s.end += base
+		s.first += len(j.meta.Anchors)
+		s.last += len(j.meta.Anchors)
 		j.stretches = append(j.stretches, s)
 	}
 	for _, a := range c.anchors {
@@ -110,7 +136,7 @@ func (j *job) head(id cfg.BlockID) uint64 {
 }
 
 func (j *job) address(s asm.Symbol) uint64 {
-	if s>>62 == 1 {
+	if s&symbolKind == blockSymbol {
 		return j.head(cfg.BlockID(s &^ blockSymbol))
 	}
 	return uint64(s)
@@ -118,5 +144,6 @@ func (j *job) address(s asm.Symbol) uint64 {
 
 // pad fills the chunk with traps until it is short of an alignment by so many bytes.
 func (c *chunk) pad(align, short int) {
-	c.code.Bytes = append(c.code.Bytes, bytes.Repeat([]byte{0xcc}, -(len(c.code.Bytes)+short)&(align-1))...)
+	missing := -(len(c.code.Bytes) + short) & (align - 1)
+	c.code.Bytes = append(c.code.Bytes, bytes.Repeat([]byte{trap}, missing)...)
 }

@@ -90,7 +90,8 @@ func (s *fileSet) indirectlyNeeded() []string {
 	count := 0
 	for _, f := range s.closure {
 		if !slices.Contains(s.program.image.Needed, f.loadName) {
-			if names = append(names, f.loadName); s.sysroot != "" || slices.Contains(s.libraries, f) {
+			names = append(names, f.loadName)
+			if s.sysroot != "" || slices.Contains(s.libraries, f) {
 				count = len(names)
 			}
 		}

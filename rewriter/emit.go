@@ -62,13 +62,15 @@ func (e *emitter) body(id cfg.BlockID) asm.Label {
 }
 
 func (e *emitter) emitChunk(j *job, c *chunk) {
-	e.job, e.p = j, trampolines.Probes{Assembler: &e.assembler, Header: &j.meta.Header}
+	e.job = j
+	e.p = trampolines.Probes{Assembler: &e.assembler, Header: &j.meta.Header}
 	e.leadIns = map[cfg.BlockID]leadIn{}
-	c.code.Bytes = append(c.code.Bytes, 0xcc) // no copy has the offset zero
+	c.code.Bytes = append(c.code.Bytes, trap) // no copy has the offset zero
 	for e.id = c.from; e.id < c.to; e.id++ {
-		if e.f, e.d = &j.Funcs[e.id], &j.Details[e.id]; j.isCopied(e.id) {
+		e.f, e.d = &j.Funcs[e.id], &j.Details[e.id]
+		if j.isCopied(e.id) {
 			e.emitFunction()
-			c.pad(16, trampolines.ForeignEntrySize)
+			c.pad(functionAlignment, trampolines.ForeignEntrySize)
 			e.finishFunction(c)
 		}
 	}
@@ -77,7 +79,9 @@ func (e *emitter) emitChunk(j *job, c *chunk) {
 
 func (e *emitter) emitFunction() {
 	e.p.Reset(int(e.f.End-e.f.Entry) + 1)
-	e.anchors, e.stretches, e.framed = e.anchors[:0], e.stretches[:0], false
+	e.anchors = e.anchors[:0]
+	e.stretches = e.stretches[:0]
+	e.framed = false
 	id := e.f.Entry
 	for i := range e.d.Parts {
 		part := &e.d.Parts[i]
@@ -88,7 +92,8 @@ func (e *emitter) emitFunction() {
 		e.emitStretch(part, false, func() {
 			for ; id < end; id++ {
 				// The last anchor parts the copy from the slow paths, which name the same addresses.
-				if e.emitBlock(id, end); id == end-1 {
+				e.emitBlock(id, end)
+				if id == end-1 {
 					e.anchor(uint64(e.Blocks[id].Addr) + uint64(e.Blocks[id].Size))
 				}
 			}
@@ -112,7 +117,8 @@ func (e *emitter) emitFunction() {
 func (e *emitter) emitStretch(part *lift.Part, slow bool, write func()) {
 	s := openStretch{stretch: stretch{function: e.id, part: part, slow: slow, first: len(e.anchors)}, from: e.p.Here()}
 	write()
-	if s.to, s.last = e.p.Here(), len(e.anchors); s.last > s.first {
+	s.to, s.last = e.p.Here(), len(e.anchors)
+	if s.last > s.first {
 		e.stretches = append(e.stretches, s)
 	}
 }
@@ -121,10 +127,12 @@ func (e *emitter) finishFunction(c *chunk) {
 	e.foreign[e.id] = uint32(len(c.code.Bytes))
 	e.p.Finish(&c.code)
 	for id := e.f.Entry; id < e.f.End; id++ {
-		e.heads[id], e.meta.Copies[id] = uint32(e.p.Offset(e.label(id))), uint32(e.p.Offset(e.body(id)))
+		e.heads[id] = uint32(e.p.Offset(e.label(id)))
+		e.meta.Copies[id] = uint32(e.p.Offset(e.body(id)))
 	}
 	for _, s := range e.stretches {
-		s.start, s.end = uint32(e.p.Offset(s.from)), uint32(e.p.Offset(s.to))
+		s.start = uint32(e.p.Offset(s.from))
+		s.end = uint32(e.p.Offset(s.to))
 		anchors := e.anchors[s.first:s.last]
 		s.first = len(c.anchors)
 		for i, a := range anchors {

@@ -46,7 +46,9 @@ func (j *job) patchEntries() error {
 }
 
 func (j *job) patchEntry(f cfg.FuncID, spare []image.Range) bool {
-	d, entry, to := &j.Details[f], uint64(j.Funcs[f].Addr), j.meta.Header.Copy+uint64(j.foreign[f])
+	d := &j.Details[f]
+	entry := uint64(j.Funcs[f].Addr)
+	to := j.meta.Header.Copy + uint64(j.foreign[f])
 	patch := func(addr uint64, code []byte) {
 		switch offset, _ := j.Image.Offset(addr); {
 		case !d.Guessed:
@@ -69,7 +71,8 @@ func (j *job) patchEntry(f cfg.FuncID, spare []image.Range) bool {
 		}
 		if s.Size() < asm.JumpSize || max(slot, entry+shortSize)-min(slot, entry+shortSize) > reach {
 			continue
-		} else if other < int(f) {
+		}
+		if other < int(f) {
 			s.End = slot
 		} else {
 			s.Start = slot + asm.JumpSize

@@ -54,7 +54,8 @@ func (e *emitter) emitExit(id, end cfg.BlockID, in *instruction) {
 		e.jump(asm.Always, b.Succs[0], following)
 		return
 	default:
-		if e.move(in); flow != x86.Next && flow != x86.Halt {
+		e.move(in)
+		if flow != x86.Next && flow != x86.Halt {
 			return
 		}
 	}

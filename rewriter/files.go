@@ -59,9 +59,11 @@ func gather(o Options) (*fileSet, error) {
 	program, err := openFile(o.Program)
 	if err != nil {
 		return nil, err
-	} else if err := refuse(o.Program, program.image); err != nil {
+	}
+	if err := refuse(o.Program, program.image); err != nil {
 		return nil, err
-	} else if !program.image.IsProgram() {
+	}
+	if !program.image.IsProgram() {
 		return nil, fmt.Errorf(`%s is a library, not a program; rewrite a program that uses it, with "--lib %s"`, o.Program, o.Program)
 	}
 	program.name = program.loadName
@@ -132,7 +134,8 @@ func (s *fileSet) choose(name string, heapChecks bool) error {
 	for _, f := range chosen {
 		if err := refuse(f.path, f.image); err != nil {
 			return err
-		} else if strings.HasPrefix(f.name, "ld-") || f.name == "libc.so" || heapChecks && strings.HasPrefix(f.name, "libc.so") {
+		}
+		if strings.HasPrefix(f.name, "ld-") || f.name == "libc.so" || heapChecks && strings.HasPrefix(f.name, "libc.so") {
 			return fmt.Errorf("%s is the loader, or the C library that heap checks stand in for; leave out --lib %s", f.name, name)
 		}
 		if !slices.ContainsFunc(s.libraries, func(other *file) bool { return other.loadName == f.loadName }) {
@@ -156,9 +159,11 @@ func (s *fileSet) match(name string) ([]*file, error) {
 	}
 	if len(whole) > 0 {
 		return whole, nil
-	} else if len(partial) > 0 {
+	}
+	if len(partial) > 0 {
 		return partial, nil
-	} else if _, err := os.Stat(name); err != nil && !strings.Contains(name, "/") {
+	}
+	if _, err := os.Stat(name); err != nil && !strings.Contains(name, "/") {
 		return nil, fmt.Errorf("%s needs no library %q that could be found; name one of %s, or give a path", s.program.name, name, strings.Join(names, ", "))
 	}
 	f, err := openFile(name)
@@ -166,7 +171,9 @@ func (s *fileSet) match(name string) ([]*file, error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(s.closure, func(other *file) bool { return other.name == f.name }); i >= 0 {
-		f.loadName, f.needed, s.closure[i] = s.closure[i].loadName, true, f
+		f.loadName = s.closure[i].loadName
+		f.needed = true
+		s.closure[i] = f
 	} else if slices.Contains(s.program.image.Needed, f.name) {
 		f.loadName, f.needed = f.name, true
 	}

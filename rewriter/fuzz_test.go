@@ -37,7 +37,8 @@ func FuzzRewrite(f *testing.F) {
 	f.Add(data[:1000])
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		in, out := filepath.Join(folder, "in"), filepath.Join(folder, "out")
+		in := filepath.Join(folder, "in")
+		out := filepath.Join(folder, "out")
 		if err := os.WriteFile(in, data, 0o644); err != nil {
 			t.Fatal(err)
 		} else if _, err := Rewrite(context.Background(), Options{Program: in, Output: out, HeapChecks: len(data)%2 == 1}); err != nil {
@@ -65,7 +66,8 @@ func FuzzUnwindTables(f *testing.F) {
 		frames, _ := eh.Frames(im)
 		table := eh.NewTable(1<<20, frames)
 		for i := range frames {
-			fde, same := &frames[i], func(addr uint64) uint64 { return addr }
+			fde := &frames[i]
+			same := func(addr uint64) uint64 { return addr }
 			lsda, _ := eh.ReadLSDA(im, fde)
 			fde.Row(fde.End)
 			table.Add(fde, eh.Copy{Range: fde.Range, Map: same, LSDA: lsda, Pad: same})

@@ -47,14 +47,25 @@ type layout struct {
 }
 
 const (
-	newProgs  = 5 // four segments, and an unwind index if there was none
-	progSize  = 56
+	newProgs    = 5 // four segments, and an unwind index if there was none
+	progSize    = 56
+	sectionSize = 64
+	dynSize     = 16
+	cacheLine   = 64
+	cacheSize   = 4 // of an entry in a module's caches
+
+	// A campaign writes its hooks into the stub space. Pages that it never touches cost nothing.
 	minStubs  = 256 << 10
 	maxStubs  = 32 << 20
-	stubsEach = 48 // bytes of stub space per block
+	stubsEach = 48 // bytes per block
 )
 
-func pageUp(addr uint64) uint64 { return (addr + abi.PageSize - 1) &^ (abi.PageSize - 1) }
+func alignUp(n, to uint64) uint64 { return (n + to - 1) &^ (to - 1) }
+
+// dynamicSize is the size of the new dynamic section, with its closing entry.
+func (l *layout) dynamicSize() uint64 { return dynSize * uint64(len(l.dynamic)+1) }
+
+func pageUp(addr uint64) uint64 { return alignUp(addr, abi.PageSize) }
 
 func (j *job) layOut() error {
 	im := j.Image
@@ -76,15 +87,15 @@ func (j *job) layOut() error {
 	j.planDynamic()
 	j.reserveTables()
 
-	j.variables = segment{pageUp(j.constants.end()), make([]byte, pageUp(16*uint64(len(j.dynamic)+1)))}
+	j.variables = segment{pageUp(j.constants.end()), make([]byte, pageUp(j.dynamicSize()))}
 	h.State = j.variables.end()
-	h.Caches = (h.State + trampolines.BitmapOffset + uint64(len(j.Funcs)) + 63) &^ 63
+	h.Caches = alignUp(h.State+trampolines.BitmapOffset+uint64(len(j.Funcs)), cacheLine)
 	j.meta.Caches = uint32(len(j.Funcs) + len(j.jumpSlots))
-	h.Counters = pageUp(h.Caches + 4*uint64(j.meta.Caches))
+	h.Counters = pageUp(h.Caches + cacheSize*uint64(j.meta.Caches))
 	h.Stubs = pageUp(h.Counters + uint64(len(j.meta.Counters)) + 1)
 	h.StateEnd = h.Stubs + pageUp(min(minStubs+stubsEach*uint64(len(j.Blocks)), maxStubs))
 	h.Addr = h.StateEnd + uint64(h.Variables)
-	h.Copy = h.Addr + (runtimeSize+63)&^63
+	h.Copy = h.Addr + alignUp(runtimeSize, cacheLine)
 	if p := im.Prog(elf.PT_DYNAMIC); j.dynamicMoved {
 		h.Dynamic = j.variables.addr
 	} else if p != nil && j.dynamic != nil {
@@ -102,14 +113,16 @@ func (j *job) addrOfOffset(offset uint64) uint64 {
 
 // reserveTables makes room for a shadow of each jump table, and for the maps of functions with computed jumps.
 func (j *job) reserveTables() {
-	j.shadows, j.jumpMaps = map[*lift.Table]uint64{}, map[cfg.FuncID][]trampolines.JumpMap{}
+	j.shadows = map[*lift.Table]uint64{}
+	j.jumpMaps = map[cfg.FuncID][]trampolines.JumpMap{}
 	for i := range j.Details {
 		f, d := &j.Funcs[i], &j.Details[i]
 		if d.Leave != "" {
 			continue
 		}
 		for k, t := range d.Tables {
-			if same := slices.IndexFunc(d.Tables[:k], func(other *lift.Table) bool { return other.Addr == t.Addr && len(other.Targets) >= len(t.Targets) }); same >= 0 {
+			covers := func(other *lift.Table) bool { return other.Addr == t.Addr && len(other.Targets) >= len(t.Targets) }
+			if same := slices.IndexFunc(d.Tables[:k], covers); same >= 0 {
 				j.shadows[t] = j.shadows[d.Tables[same]]
 			} else {
 				j.shadows[t] = j.constants.add(make([]byte, len(t.Targets)*entrySize(t)))
@@ -117,18 +130,25 @@ func (j *job) reserveTables() {
 		}
 		if slices.ContainsFunc(j.Blocks[f.Entry:f.End], func(b cfg.Block) bool { return b.Exit == cfg.JumpComputed }) {
 			for _, part := range d.Parts {
-				m := trampolines.JumpMap{Start: part.Start, Size: part.Size(), Table: j.constants.add(make([]byte, 4*part.Size()))}
+				table := j.constants.add(make([]byte, offsetSize*part.Size()))
+				m := trampolines.JumpMap{Start: part.Start, Size: part.Size(), Table: table}
 				j.jumpMaps[cfg.FuncID(i)] = append(j.jumpMaps[cfg.FuncID(i)], m)
 			}
 		}
 	}
 }
 
+// The entries of a jump table or a jump map are offsets or pointers.
+const (
+	offsetSize  = 4
+	pointerSize = 8
+)
+
 func entrySize(t *lift.Table) int {
 	if t.Relative {
-		return 4
+		return offsetSize
 	}
-	return 8
+	return pointerSize
 }
 
 // fillTables points each entry at its destination's copy, or at the original if that is no known block.
@@ -148,7 +168,8 @@ func (j *job) fillTables() {
 		moved := func(addr uint64) uint64 { return max(heads[addr], addr) }
 		for _, t := range d.Tables {
 			for k, target := range t.Targets {
-				if entry := j.constants.at(j.shadows[t])[k*entrySize(t):]; t.Relative {
+				entry := j.constants.at(j.shadows[t])[k*entrySize(t):]
+				if t.Relative {
 					le.PutUint32(entry, uint32(moved(target)-t.Addr))
 				} else {
 					le.PutUint64(entry, moved(target))
@@ -157,7 +178,7 @@ func (j *job) fillTables() {
 		}
 		for _, m := range j.jumpMaps[cfg.FuncID(i)] {
 			for offset := range m.Size {
-				le.PutUint32(j.constants.at(m.Table+4*offset), uint32(moved(m.Start+offset)-m.Start))
+				le.PutUint32(j.constants.at(m.Table+offsetSize*offset), uint32(moved(m.Start+offset)-m.Start))
 			}
 		}
 	}

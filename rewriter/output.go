@@ -23,7 +23,8 @@ func newOutput(path string, set *fileSet) (*output, error) {
 	existing, _ := os.Stat(path)
 	if existing != nil && !existing.Mode().IsRegular() {
 		return nil, fmt.Errorf("the output %s is not a regular file; give -o a file name", path)
-	} else if strings.ContainsAny(filepath.Base(path), ":$") {
+	}
+	if strings.ContainsAny(filepath.Base(path), ":$") {
 		return nil, fmt.Errorf("the loader cannot find libraries beside a name with ':' or '$'; give -o another name than %s", path)
 	}
 	for _, f := range slices.Concat(set.rewritten(), set.closure) {

@@ -29,7 +29,8 @@ func (j *job) isCopied(f cfg.FuncID) bool { return j.Details[f].Leave == "" }
 // An edge is counted in its destination if nothing else leads there. A block that ends in a
 // branch needs no counter, because no run stops inside it unless it crashes, so its edges tell its count.
 func (j *job) planCounters() error {
-	arrivals, forced := make([]int32, len(j.Blocks)), j.findOtherArrivals()
+	arrivals := make([]int32, len(j.Blocks))
+	forced := j.findOtherArrivals()
 	for i := range j.Blocks {
 		for _, to := range j.Blocks[i].Succs {
 			arrivals[to]++
@@ -113,7 +114,8 @@ func (j *job) findLeaky() {
 	}
 	for len(work) > 0 {
 		f := work[len(work)-1]
-		if work = work[:len(work)-1]; !j.leaky[f] {
+		work = work[:len(work)-1]
+		if !j.leaky[f] {
 			j.leaky[f], work = true, append(work, jumpers[f]...)
 		}
 	}

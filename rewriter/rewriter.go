@@ -78,7 +78,8 @@ func Rewrite(ctx context.Context, o Options) (*Report, error) {
 			o.Progress(f.name, pass.name)
 			if err := ctx.Err(); err != nil {
 				return nil, err
-			} else if err := pass.run(j); err != nil {
+			}
+			if err := pass.run(j); err != nil {
 				return nil, err
 			}
 		}
@@ -123,11 +124,19 @@ func (j *job) lift() error {
 	p, err := lift.Lift(j.file.image, j.file.name, j.set.mayBePointedAt)
 	if err != nil {
 		return fmt.Errorf("%s %w", j.file.path, err)
-	} else if len(p.Funcs) == 0 {
-		return fmt.Errorf("%s has no code that could be found; if it is packed or holds only debug data, name the real program", j.file.path)
+	}
+	if len(p.Funcs) == 0 {
+		return fmt.Errorf("%s has no code that could be found; "+
+			"if it is packed or holds only debug data, name the real program", j.file.path)
 	}
 	j.Program = p
-	j.meta = stored.Module{Module: *p.Module, Runtime: abi.Version, Path: j.file.path, Digest: j.file.digest, Size: uint64(len(p.Image.Data))}
+	j.meta = stored.Module{
+		Module:  *p.Module,
+		Runtime: abi.Version,
+		Path:    j.file.path,
+		Digest:  j.file.digest,
+		Size:    uint64(len(p.Image.Data)),
+	}
 	if j.file == j.set.program {
 		for _, f := range j.set.libraries {
 			j.meta.Libraries = append(j.meta.Libraries, stored.Library{File: f.loadName, ID: j.idOf(f), Needed: f.needed})
@@ -145,8 +154,13 @@ func (j *job) idOf(f *file) uint64 {
 
 func (j *job) report() ModuleReport {
 	r := ModuleReport{
-		Name: j.Name, Output: j.options.Output, Functions: len(j.Funcs), Instrumented: len(j.Funcs) - len(j.meta.Left),
-		Blocks: len(j.Blocks), Counters: len(j.meta.Counters), Left: []LeftFunction{},
+		Name:         j.Name,
+		Output:       j.options.Output,
+		Functions:    len(j.Funcs),
+		Instrumented: len(j.Funcs) - len(j.meta.Left),
+		Blocks:       len(j.Blocks),
+		Counters:     len(j.meta.Counters),
+		Left:         []LeftFunction{},
 	}
 	if j.file != j.set.program {
 		r.Output = filepath.Join(j.options.Output+librariesSuffix, j.file.loadName)

@@ -12,20 +12,24 @@ import (
 func (s *fileSet) findClosure(o Options) error {
 	if o.Sysroot != "" {
 		var err error
-		if s.sysroot, err = filepath.Abs(o.Sysroot); err != nil {
+		s.sysroot, err = filepath.Abs(o.Sysroot)
+		if err != nil {
 			return err
-		} else if info, err := os.Stat(s.sysroot); err != nil || !info.IsDir() {
+		}
+		if info, err := os.Stat(s.sysroot); err != nil || !info.IsDir() {
 			return fmt.Errorf("the sysroot %s is not a folder; name the one that holds the program's lib and usr", o.Sysroot)
 		}
 		if interp := s.program.image.Interp; interp != "" {
-			if s.interp = s.rooted(interp); !isFile(s.interp) {
+			s.interp = s.rooted(interp)
+			if !isFile(s.interp) {
 				return fmt.Errorf("the sysroot %s lacks the program's loader %q; name the folder that has it", o.Sysroot, interp)
 			}
 		}
 	} else if len(o.Libraries) == 0 && !slices.ContainsFunc(s.program.image.DynSyms, isExportedFunction) {
 		return nil
 	}
-	system, seen := s.systemFolders(), map[string]bool{filepath.Base(s.program.image.Interp): true}
+	system := s.systemFolders()
+	seen := map[string]bool{filepath.Base(s.program.image.Interp): true}
 	if loader, err := openFile(s.interp); err == nil {
 		seen[loader.name] = true
 	}
@@ -37,7 +41,8 @@ func (s *fileSet) findClosure(o Options) error {
 			}
 			seen[name] = true
 			if f := s.find(name, folders); f != nil {
-				s.closure, queue = append(s.closure, f), append(queue, f)
+				s.closure = append(s.closure, f)
+				queue = append(queue, f)
 			} else if s.sysroot != "" && name != "libc.so" { // musl's loader is its own C library
 				return fmt.Errorf("the sysroot %s lacks %q, which %s needs; add it", o.Sysroot, name, queue[0].name)
 			}
@@ -78,10 +83,12 @@ func (s *fileSet) rooted(path string) string {
 		if err != nil {
 			done = next
 			continue
-		} else if filepath.IsAbs(target) {
+		}
+		if filepath.IsAbs(target) {
 			done = "/"
 		}
-		rest, links = append(strings.Split(target, "/"), rest...), links+1
+		rest = append(strings.Split(target, "/"), rest...)
+		links = links + 1
 	}
 	return filepath.Join(s.sysroot, done)
 }
@@ -130,7 +137,8 @@ func (s *fileSet) configured(path string, depth int) []string {
 		if !included {
 			folders = append(folders, filepath.SplitList(pattern)...)
 			continue
-		} else if !filepath.IsAbs(pattern) {
+		}
+		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join("/etc", pattern)
 		}
 		matches, _ := filepath.Glob(filepath.Join(s.sysroot, pattern)) // a bad pattern matches nothing

@@ -31,7 +31,8 @@ func (j *job) write() error {
 	var loads []elf.Prog64
 	segments := []*segment{&j.constants, &j.variables, &j.code, &j.unwind}
 	for i, flags := range []elf.ProgFlag{elf.PF_R, elf.PF_R | elf.PF_W, elf.PF_R | elf.PF_X, elf.PF_R} {
-		addr, size := segments[i].addr, uint64(len(segments[i].data))
+		addr := segments[i].addr
+		size := uint64(len(segments[i].data))
 		loads = append(loads, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(flags), Off: offset, Vaddr: addr, Paddr: addr, Filesz: size, Memsz: size, Align: abi.PageSize})
 		offset += pageUp(size)
 	}
@@ -41,7 +42,8 @@ func (j *job) write() error {
 	j.writeDynamic()
 
 	header := im.Header
-	header.Phoff, header.Phnum = loads[0].Off, uint16(len(progs))
+	header.Phoff = loads[0].Off
+	header.Phnum = uint16(len(progs))
 	if j.file == j.set.program {
 		header.Entry = h.Addr + uint64(h.Start)
 	}
@@ -76,7 +78,11 @@ func (j *job) programHeaders(loads []elf.Prog64) []elf.Prog64 {
 		progs = append(progs, elf.Prog64{Type: uint32(elf.PT_GNU_EH_FRAME), Flags: uint32(elf.PF_R), Align: 4})
 	}
 	point := func(p *elf.Prog64, load elf.Prog64, r image.Range) {
-		p.Off, p.Vaddr, p.Paddr, p.Filesz, p.Memsz = load.Off+r.Start-load.Vaddr, r.Start, r.Start, r.Size(), r.Size()
+		p.Off = load.Off + r.Start - load.Vaddr
+		p.Vaddr = r.Start
+		p.Paddr = r.Start
+		p.Filesz = r.Size()
+		p.Memsz = r.Size()
 	}
 	lastLoad := 0
 	for i := range progs {
@@ -104,7 +110,8 @@ func (j *job) programHeaders(loads []elf.Prog64) []elf.Prog64 {
 func (j *job) writeDynamic() {
 	if j.dynamic == nil {
 		return
-	} else if j.file != j.set.program {
+	}
+	if j.file != j.set.program {
 		j.setTag(abi.HeaderTag, j.meta.Header.Addr)
 	}
 	table := encode(append(j.dynamic, elf.Dyn64{}))
@@ -120,16 +127,21 @@ func (j *job) writeDynamic() {
 func (j *job) sectionHeaders(header *elf.Header64, loads []elf.Prog64, offset uint64) []byte {
 	im := j.Image
 	if len(im.Sections) == 0 || len(im.Sections) > int(elf.SHN_LORESERVE)-16 {
-		header.Shoff, header.Shnum, header.Shstrndx = 0, 0, 0
+		header.Shoff = 0
+		header.Shnum = 0
+		header.Shstrndx = 0
 		return nil
 	}
 	var sections []elf.Section64
 	stringsAddr, _ := im.Tag(elf.DT_STRTAB)
 	for _, s := range im.Sections {
 		if kind := elf.SectionType(s.Type); kind == elf.SHT_DYNAMIC && j.dynamicMoved {
-			s.Addr, s.Off, s.Size = loads[1].Vaddr, loads[1].Off, 16*uint64(len(j.dynamic)+1)
+			s.Addr = loads[1].Vaddr
+			s.Off = loads[1].Off
+			s.Size = 16 * uint64(len(j.dynamic)+1)
 		} else if kind == elf.SHT_STRTAB && s.Addr == stringsAddr && j.tag(elf.DT_STRTAB) > stringsAddr {
-			s.Addr, s.Size = j.tag(elf.DT_STRTAB), j.tag(elf.DT_STRSZ)
+			s.Addr = j.tag(elf.DT_STRTAB)
+			s.Size = j.tag(elf.DT_STRSZ)
 			s.Off = loads[0].Off + s.Addr - loads[0].Vaddr
 		}
 		sections = append(sections, s.Section64)
@@ -143,8 +155,10 @@ func (j *job) sectionHeaders(header *elf.Header64, loads []elf.Prog64, offset ui
 	add(".sieve.eh_frame", elf.SHF_ALLOC, loads[3])
 	add(".sieve.graph", 0, elf.Prog64{})
 	names = append(names, make([]byte, -len(names)&7)...)
-	sections[header.Shstrndx].Off, sections[header.Shstrndx].Size = offset, uint64(len(names))
-	header.Shoff, header.Shnum = offset+uint64(len(names)), uint16(len(sections))
+	sections[header.Shstrndx].Off = offset
+	sections[header.Shstrndx].Size = uint64(len(names))
+	header.Shoff = offset + uint64(len(names))
+	header.Shnum = uint16(len(sections))
 	sections[len(sections)-1].Off = header.Shoff + 64*uint64(len(sections))
 	return append(names, encode(sections)...)
 }

@@ -63,7 +63,9 @@ type Assembler struct {
 
 // Reset empties the assembler and gives it labels 0 to n-1.
 func (a *Assembler) Reset(n int) {
-	a.raw, a.fixups, a.branches = a.raw[:0], a.fixups[:0], a.branches[:0]
+	a.raw = a.raw[:0]
+	a.fixups = a.fixups[:0]
+	a.branches = a.branches[:0]
 	a.labels = append(a.labels[:0], make([]position, n)...)
 }
 
@@ -87,7 +89,8 @@ func (a *Assembler) Here() Label {
 func (a *Assembler) Since(l Label) int {
 	size := len(a.raw) - int(a.labels[l].offset)
 	for _, b := range a.branches[a.labels[l].branches:] {
-		if size += 2; b.fixed {
+		size += 2
+		if b.fixed {
 			size += int(b.size) - 2
 		}
 	}
@@ -117,7 +120,8 @@ func (a *Assembler) Finish(code *Code) {
 		for ; len(fixups) > 0 && fixups[0].At < to; fixups = fixups[1:] {
 			code.Fixups = append(code.Fixups, Fixup{fixups[0].Symbol, a.base + fixups[0].At + grown})
 		}
-		code.Bytes, from = append(code.Bytes, a.raw[from:to]...), to
+		code.Bytes = append(code.Bytes, a.raw[from:to]...)
+		from = to
 	}
 	for i, b := range a.branches {
 		flush(b.at, a.grown[i])

@@ -108,7 +108,8 @@ func (in *Inst) decode(b *[window]byte) bool {
 			in.Rex = b[at]
 		}
 		in.Prefix |= prefixBit[b[at]]
-		if at++; at == MaxLen {
+		at++
+		if at == MaxLen {
 			return false
 		}
 	}
@@ -166,13 +167,22 @@ func (in *Inst) escape(b *[window]byte, at int) (byte, int) {
 	var last byte // the payload byte with W, vvvv, L and the implied prefix
 	switch in.Op {
 	case 0xc5:
-		in.Enc, in.Map, in.Rex, last = VEX, 1, ^b[at]>>5&RexR, b[at]&0x7f
+		in.Enc = VEX
+		in.Map = 1
+		in.Rex = ^b[at] >> 5 & RexR
+		last = b[at] & 0x7f
 		in.Vector, at = last>>2&1, at+1
 	case 0x62:
-		in.Enc, in.Map, in.Rex, last = EVEX, b[at]&15, ^b[at]>>5, b[at+1]
+		in.Enc = EVEX
+		in.Map = b[at] & 15
+		in.Rex = ^b[at] >> 5
+		last = b[at+1]
 		in.Vector, at = b[at+2]>>5&3, at+3
 	default:
-		in.Enc, in.Map, in.Rex, last = VEX, b[at]&31, ^b[at]>>5, b[at+1]
+		in.Enc = VEX
+		in.Map = b[at] & 31
+		in.Rex = ^b[at] >> 5
+		last = b[at+1]
 		if in.Op == 0x8f {
 			in.Enc = XOP
 		}
@@ -200,7 +210,9 @@ func (in *Inst) vectorForm() byte {
 }
 
 func (in *Inst) modRM(b *[window]byte, at int, registersOnly bool) int {
-	in.HasModRM, in.ModOff, in.ModRM = true, uint8(at), b[at]
+	in.HasModRM = true
+	in.ModOff = uint8(at)
+	in.ModRM = b[at]
 	at++
 	if registersOnly {
 		in.ModRM |= 0xc0
@@ -218,7 +230,8 @@ func (in *Inst) modRM(b *[window]byte, at int, registersOnly bool) int {
 	if mod == 1 {
 		in.DispLen, in.Disp = 1, int32(int8(b[at]))
 	} else if mod == 2 || base == 5 {
-		in.DispLen, in.Disp = 4, int32(binary.LittleEndian.Uint32(b[at:]))
+		in.DispLen = 4
+		in.Disp = int32(binary.LittleEndian.Uint32(b[at:]))
 	}
 	return at + int(in.DispLen)
 }
@@ -274,7 +287,8 @@ func (in *Inst) immediateLen(form byte) uint8 {
 	case 't':
 		if in.Ext() < 2 && in.Op == 0xf6 {
 			return 1
-		} else if in.Ext() < 2 {
+		}
+		if in.Ext() < 2 {
 			return full
 		}
 	case 'm':

@@ -30,13 +30,15 @@ func TestAgainstObjdump(t *testing.T) {
 			}
 			var in Inst
 			_, comment, relative := strings.Cut(fields[2], "# ")
-			if checked++; !in.Decode(append(code, make([]byte, MaxLen)...)) || int(in.Len) != len(code) {
+			checked++
+			if !in.Decode(append(code, make([]byte, MaxLen)...)) || int(in.Len) != len(code) {
 				t.Errorf("%s: length %d for %s", library, in.Len, line)
 			} else if relative != in.RIPRelative() || relative && !strings.HasPrefix(comment, strconv.FormatUint(in.RIPTarget(addr), 16)) {
 				t.Errorf("%s: operand %#x for %s", library, in.RIPTarget(addr), line)
 			}
 		}
-		if t.Logf("%s: %d instructions", library, checked); checked < 50000 {
+		t.Logf("%s: %d instructions", library, checked)
+		if checked < 50000 {
 			t.Errorf("only %d instructions in %s", checked, library)
 		}
 	}
@@ -60,7 +62,8 @@ func FuzzDecode(f *testing.F) {
 		var in, again Inst
 		if !in.Decode(code) {
 			return
-		} else if !again.Decode(code[:in.Len]) || again != in || again.Decode(code[:in.Len-1]) {
+		}
+		if !again.Decode(code[:in.Len]) || again != in || again.Decode(code[:in.Len-1]) {
 			t.Errorf("%x depends on bytes outside its length %d", code, in.Len)
 		}
 		in.FlagEffects()

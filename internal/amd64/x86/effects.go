@@ -121,13 +121,15 @@ func (in *Inst) Writes() RegSet {
 	case 2:
 		if in.Op >= 0xf0 && in.Enc == VEX && (in.Op == 0xf3 || in.Op == 0xf6) {
 			return reg | setOf(Reg(in.VVVV))
-		} else if in.Op >= 0xf0 {
+		}
+		if in.Op >= 0xf0 {
 			return reg
 		}
 	case 3:
 		if in.Op&0xfc == 0x14 {
 			return rm
-		} else if in.Op == 0xf0 {
+		}
+		if in.Op == 0xf0 {
 			return reg
 		}
 	}

@@ -74,7 +74,8 @@ func (in *Inst) Mem() Mem {
 	case in.ModRM&7 != 4:
 		m.Base = Reg(in.ModRM&7 | in.Rex&RexB<<3)
 	default:
-		m.Base, m.Shift = Reg(in.SIB&7|in.Rex&RexB<<3), in.SIB>>6
+		m.Base = Reg(in.SIB&7 | in.Rex&RexB<<3)
+		m.Shift = in.SIB >> 6
 		if in.SIB&7 == 5 && in.ModRM < 0x40 {
 			m.Base = NoReg
 		}

@@ -34,7 +34,8 @@ const unpaired cfg.FuncID = -1
 
 // Compare pairs the functions of two builds, and reports those whose partners differ or are missing.
 func Compare(oldModule, newModule *program.Module) Result {
-	before, after := newBuild(oldModule), newBuild(newModule)
+	before := newBuild(oldModule)
+	after := newBuild(newModule)
 	p := pairing{before, after}
 	p.byKey(func(b *build, f cfg.FuncID) any { return b.Funcs[f].Name }, "")
 	p.byKey(func(b *build, f cfg.FuncID) any { return b.shapes[f] }, nil)
@@ -71,7 +72,8 @@ func (p pairing) pair(old, current cfg.FuncID) bool {
 	if p.before.partner[old] != unpaired || p.after.partner[current] != unpaired {
 		return false
 	}
-	p.before.partner[old], p.after.partner[current] = current, old
+	p.before.partner[old] = current
+	p.after.partner[current] = old
 	return true
 }
 
@@ -173,13 +175,16 @@ func (p pairing) changedBlocks(old, current cfg.FuncID) []cfg.BlockID {
 	changed := p.only(p.after, current, p.before, old, exact)
 	if len(changed) == 0 && p.before.shapes[old] == p.after.shapes[current] {
 		return nil
-	} else if essential := p.only(p.after, current, p.before, old, loose); len(essential) > 0 {
+	}
+	if essential := p.only(p.after, current, p.before, old, loose); len(essential) > 0 {
 		return essential
-	} else if len(changed) > 0 {
+	}
+	if len(changed) > 0 {
 		return changed
 	}
 	// Only edges differ, or blocks are gone: the change is where the two part.
-	was, is := p.before.blocksOf(old), p.after.blocksOf(current)
+	was := p.before.blocksOf(old)
+	is := p.after.blocksOf(current)
 	at := 0
 	for at < min(len(was), len(is))-1 && p.before.prints[was[at]].exact == p.after.prints[is[at]].exact && p.before.edges(was[at]) == p.after.edges(is[at]) {
 		at++

@@ -40,14 +40,16 @@ func newBuild(m *program.Module) *build {
 		ordinal := int32(0)
 		for id := m.Funcs[f].Entry; id < m.Funcs[f].End; id++ {
 			list = m.Instructions(id, list)
-			if b.prints[id] = b.printBlock(id, list); b.prints[id].exact == 0 && id != m.Funcs[f].Entry {
+			b.prints[id] = b.printBlock(id, list)
+			if b.prints[id].exact == 0 && id != m.Funcs[f].Entry {
 				b.prints[id].ordinal = -1
 			} else {
 				b.prints[id].ordinal, ordinal = ordinal, ordinal+1
 			}
 		}
 		for _, id := range b.blocksOf(f) {
-			b.shapes[f], b.callees[f] = mix(mix(b.shapes[f], b.prints[id].exact), b.edges(id)), append(b.callees[f], b.prints[id].callees...)
+			b.shapes[f] = mix(mix(b.shapes[f], b.prints[id].exact), b.edges(id))
+			b.callees[f] = append(b.callees[f], b.prints[id].callees...)
 		}
 	}
 	return b
@@ -80,12 +82,16 @@ func (b *build) edges(id cfg.BlockID) (sum uint64) {
 func (b *build) printBlock(id cfg.BlockID, list []program.Instruction) print {
 	var p print
 	block := &b.Blocks[id]
-	both := func(value uint64) { p.exact, p.loose = mix(p.exact, value), mix(p.loose, value) }
+	both := func(value uint64) {
+		p.exact = mix(p.exact, value)
+		p.loose = mix(p.loose, value)
+	}
 	for i := range list {
 		switch in := &list[i]; {
 		case in.IsPadding(), in.Flow() == x86.Jump:
 		case in.Flow() == x86.Branch:
-			p.exact, p.loose = mix(p.exact, uint64(in.Cond())), mix(p.loose, uint64(in.Cond()&^1))
+			p.exact = mix(p.exact, uint64(in.Cond()))
+			p.loose = mix(p.loose, uint64(in.Cond()&^1))
 		case in.Flow() == x86.Call || in.Flow() == x86.Loop:
 			both(uint64(in.Op))
 		default:
@@ -111,7 +117,9 @@ func (b *build) printBlock(id cfg.BlockID, list []program.Instruction) print {
 
 // printInstruction returns what an instruction does, with its constants, and apart from that, its registers.
 func (b *build) printInstruction(in *program.Instruction, p *print) (opcode, operands uint64) {
-	op, imm, disp := in.Op, uint64(in.Imm), uint64(in.Disp)
+	op := in.Op
+	imm := uint64(in.Imm)
+	disp := uint64(in.Disp)
 	if in.Map == 0 && (op&0xf0 == 0x50 || op&0xf0 == 0xb0) {
 		op &^= 7
 	}

@@ -37,9 +37,11 @@ type FDE struct {
 func Frames(im *image.Image) ([]FDE, error) {
 	p := frameParser{im: im, cies: map[uint64]*CIE{}}
 	for _, addr := range p.entries() {
-		if fde, ok := p.fde(addr); !ok {
+		fde, ok := p.fde(addr)
+		if !ok {
 			return nil, fmt.Errorf("has a damaged .eh_frame entry at %#x; check that it runs, and copy it again", addr)
-		} else if fde.End > fde.Start && im.Executable(fde.Start) {
+		}
+		if fde.End > fde.Start && im.Executable(fde.Start) {
 			p.fdes = append(p.fdes, fde)
 		}
 	}
@@ -61,7 +63,9 @@ func (p *frameParser) entries() []uint64 {
 	var addrs []uint64
 	if index := p.im.Prog(elf.PT_GNU_EH_FRAME); index != nil && index.Filesz > 0 {
 		r := readerAt(p.im, index.Vaddr+1)
-		tableEnc, countEnc, entryEnc := r.u8(), r.u8(), r.u8()
+		tableEnc := r.u8()
+		countEnc := r.u8()
+		entryEnc := r.u8()
 		start := r.pointer(tableEnc)
 		if countEnc != encOmit && entryEnc == encDataRel|encS32 {
 			for n := r.number(countEnc); n > 0 && len(r.data) >= 8; n-- {
@@ -70,7 +74,8 @@ func (p *frameParser) entries() []uint64 {
 			}
 			slices.Sort(addrs)
 			return slices.Compact(addrs)
-		} else if table.data == nil {
+		}
+		if table.data == nil {
 			table = readerAt(p.im, start)
 		}
 	} else if len(p.im.Sections) == 0 {
@@ -81,7 +86,8 @@ func (p *frameParser) entries() []uint64 {
 		entry := table.part(table.fixed(4))
 		if len(entry.data) == 0 && !entry.bad {
 			break
-		} else if entry.bad || entry.fixed(4) != 0 {
+		}
+		if entry.bad || entry.fixed(4) != 0 {
 			addrs = append(addrs, addr)
 		}
 	}
@@ -131,7 +137,8 @@ func (p *frameParser) cie(addr uint64) *CIE {
 		return nil
 	}
 	cie := &CIE{codeAlign: r.uleb(), dataAlign: r.sleb(), returnColumn: r.uleb(), lsdaEnc: encOmit, personalityEnc: encOmit}
-	if cie.augmented = augmentation[0] == 'z'; cie.augmented {
+	cie.augmented = augmentation[0] == 'z'
+	if cie.augmented {
 		extra := r.part(r.uleb())
 		for _, letter := range augmentation[1:] {
 			switch letter {
@@ -148,7 +155,8 @@ func (p *frameParser) cie(addr uint64) *CIE {
 		}
 		r.bad = r.bad || extra.bad
 	}
-	if cie.program = r.data; r.bad {
+	cie.program = r.data
+	if r.bad {
 		return nil
 	}
 	p.cies[addr] = cie

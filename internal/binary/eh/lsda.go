@@ -80,7 +80,8 @@ func (l *LSDA) readActions(table reader, typeBase uint64) bool {
 			if r.bad || !ok {
 				return false
 			}
-			size, types = max(size, r.addr-table.addr), max(types, last)
+			size = max(size, r.addr-table.addr)
+			types = max(types, last)
 		}
 	}
 	l.actions = table.take(size)

@@ -57,7 +57,8 @@ func walk(program []byte, addr, codeAlign uint64, visit func(uint64, step) bool)
 			addr += r.fixed(1<<(s.op-opAdvance1)) * codeAlign
 			continue
 		case s.op&0xc0 == opOffset:
-			s.op, s.args = opOffsetLong, [2]int64{low, int64(r.uleb())}
+			s.op = opOffsetLong
+			s.args = [2]int64{low, int64(r.uleb())}
 		case s.op&0xc0 == opRestore:
 			s.op, s.args[0] = opRestoreLong, low
 		case operands[s.op] == "":
@@ -77,7 +78,8 @@ func walk(program []byte, addr, codeAlign uint64, visit func(uint64, step) bool)
 		if r.bad {
 			return false
 		}
-		if s.raw = rest[:len(rest)-len(r.data)]; s.op != 0 && !visit(addr, s) {
+		s.raw = rest[:len(rest)-len(r.data)]
+		if s.op != 0 && !visit(addr, s) {
 			break
 		}
 	}
@@ -149,10 +151,14 @@ func (row *Row) apply(s step, dataAlign int64, initial *Row) {
 	var rule Rule
 	switch s.op {
 	case opCFA:
-		row.CFARegister, row.CFAOffset, row.CFAExpr = s.args[0], s.args[1], nil
+		row.CFARegister = s.args[0]
+		row.CFAOffset = s.args[1]
+		row.CFAExpr = nil
 		return
 	case opCFASigned:
-		row.CFARegister, row.CFAOffset, row.CFAExpr = s.args[0], s.args[1]*dataAlign, nil
+		row.CFARegister = s.args[0]
+		row.CFAOffset = s.args[1] * dataAlign
+		row.CFAExpr = nil
 		return
 	case opCFARegister:
 		row.CFARegister, row.CFAExpr = s.args[0], nil
@@ -196,7 +202,8 @@ func SimpleExpression(expr []byte) (register byte, offset int64, loads, ok bool)
 	const opBase, opLoad = 0x70, 0x06
 	r := reader{data: expr}
 	register, offset = r.u8()-opBase, r.sleb()
-	if loads = len(r.data) == 1 && r.data[0] == opLoad; r.bad || register >= Columns || len(r.data) > 0 && !loads {
+	loads = len(r.data) == 1 && r.data[0] == opLoad
+	if r.bad || register >= Columns || len(r.data) > 0 && !loads {
 		return 0, 0, false, false
 	}
 	return register, offset, loads, true

@@ -65,7 +65,8 @@ func (im *Image) table(addrTag, sizeTag elf.DynTag) ([]byte, error) {
 	table := im.Bytes(addr, size)
 	if !present {
 		return nil, nil
-	} else if size > 0 && table == nil {
+	}
+	if size > 0 && table == nil {
 		return nil, damaged("its %v table lies outside the file", addrTag)
 	}
 	return table, nil
@@ -81,7 +82,8 @@ func (im *Image) readDynamic() error {
 		im.Tags = append(im.Tags, elf.Dyn64{Tag: int64(le.Uint64(b)), Val: le.Uint64(b[8:])})
 	}
 	var err error
-	if im.Strings, err = im.table(elf.DT_STRTAB, elf.DT_STRSZ); err != nil {
+	im.Strings, err = im.table(elf.DT_STRTAB, elf.DT_STRSZ)
+	if err != nil {
 		return err
 	}
 	for _, entry := range im.Tags {
@@ -98,7 +100,8 @@ func (im *Image) readDynamic() error {
 		table, err := im.table(tags[0], tags[1])
 		if err != nil {
 			return err
-		} else if tags[0] == tagRelr {
+		}
+		if tags[0] == tagRelr {
 			im.readRelr(table)
 		} else {
 			im.readRela(table)
@@ -179,7 +182,8 @@ func (im *Image) hashedSymbols() uint64 {
 	if !ok || head == nil {
 		return 0
 	}
-	buckets, first := uint64(le.Uint32(head)), uint64(le.Uint32(head[4:]))
+	buckets := uint64(le.Uint32(head))
+	first := uint64(le.Uint32(head[4:]))
 	addr += 16 + 8*uint64(le.Uint32(head[8:]))
 	last := uint64(0)
 	for b := im.Bytes(addr, 4*buckets); len(b) > 0; b = b[4:] {
@@ -236,7 +240,8 @@ func (im *Image) Destructors() []uint64 {
 func (im *Image) hook(tag elf.DynTag, section string) []uint64 {
 	if addr, ok := im.Tag(tag); ok {
 		return []uint64{addr}
-	} else if s := im.Section(section); s != nil && s.Size > 0 {
+	}
+	if s := im.Section(section); s != nil && s.Size > 0 {
 		return []uint64{s.Addr}
 	}
 	return nil

@@ -100,7 +100,8 @@ func (l *lifter) listImports(m *cfg.Module, outside []addrSet) map[string]int32 
 		}
 	}
 	for i, u := range l.functions {
-		m.Unordered, m.SwitchesStack = m.Unordered || u.unordered, m.SwitchesStack || u.switches && u.savesFrame
+		m.Unordered = m.Unordered || u.unordered
+		m.SwitchesStack = m.SwitchesStack || u.switches && u.savesFrame
 		for j := range u.blocks {
 			if b := &u.blocks[j]; b.exit == cfg.CallImport || b.exit == cfg.JumpImport {
 				add(b.name)
@@ -133,7 +134,8 @@ func (l *lifter) assembleFunction(p *Program, u *unit, outside addrSet, imports 
 		b.Succs = edges[first:len(edges):len(edges)]
 		switch raw.exit {
 		case cfg.Call:
-			if b.Callee = int32(l.blockAt(p.Module, u, raw.target)); cfg.BlockID(b.Callee) == cfg.NoBlock {
+			b.Callee = int32(l.blockAt(p.Module, u, raw.target))
+			if cfg.BlockID(b.Callee) == cfg.NoBlock {
 				b.Exit, b.Callee = cfg.CallIndirect, 0
 			}
 		case cfg.CallImport, cfg.JumpImport:
@@ -143,12 +145,15 @@ func (l *lifter) assembleFunction(p *Program, u *unit, outside addrSet, imports 
 			// With -fnon-call-exceptions any instruction can throw, so a pad counts for every block that it covers.
 			b.Pad = l.blockAt(p.Module, u, lsda.PadFor(raw.addr+uint64(raw.size)))
 		}
-		p.Blocks[id], p.LiveIn[id], p.LiveOut[id] = b, raw.reads, raw.kills
+		p.Blocks[id] = b
+		p.LiveIn[id] = raw.reads
+		p.LiveOut[id] = raw.kills
 	}
 	for i, addr := range outside {
 		b := cfg.Block{Addr: cfg.Addr(addr), Func: u.id, Exit: cfg.Escape, Pad: cfg.NoBlock}
 		if l.inPLT(addr) {
-			b.Exit, b.Callee = cfg.JumpImport, imports[l.importAt(addr)]
+			b.Exit = cfg.JumpImport
+			b.Callee = imports[l.importAt(addr)]
 		}
 		p.Blocks[firstOutside+cfg.BlockID(i)] = b
 	}
@@ -166,7 +171,8 @@ func (l *lifter) addRoots(m *cfg.Module) {
 	}
 	m.Entry, m.Main = cfg.NoBlock, l.blockAt(m, nil, l.main)
 	if l.im.IsProgram() {
-		m.Entry, m.Static = l.blockAt(m, nil, l.im.Header.Entry), l.im.Interp == ""
+		m.Entry = l.blockAt(m, nil, l.im.Header.Entry)
+		m.Static = l.im.Interp == ""
 	}
 	m.Early = blocks(slices.Concat(l.resolvers(), l.im.Constructors(), l.startHooks)...)
 	m.Late = blocks(l.im.Destructors()...)

@@ -80,9 +80,11 @@ func (e *explorer) setExit(b *block, i int32) {
 		d := e.destination(in)
 		b.name = d.name
 		if isCall {
-			b.exit, b.target = [...]cfg.Exit{toUnknown: cfg.CallIndirect, toCode: cfg.Call, toImport: cfg.CallImport}[d.kind], d.addr
+			b.exit = [...]cfg.Exit{toUnknown: cfg.CallIndirect, toCode: cfg.Call, toImport: cfg.CallImport}[d.kind]
+			b.target = d.addr
 		} else {
-			b.exit, b.next = [...]cfg.Exit{toUnknown: cfg.JumpIndirect, toCode: cfg.Jump, toImport: cfg.JumpImport}[d.kind], d.addr
+			b.exit = [...]cfg.Exit{toUnknown: cfg.JumpIndirect, toCode: cfg.Jump, toImport: cfg.JumpImport}[d.kind]
+			b.next = d.addr
 		}
 		if b.exit == cfg.JumpIndirect && e.computed {
 			b.exit = cfg.JumpComputed

@@ -9,8 +9,10 @@ import (
 // A block depends on its successors, its landing pad and its callee.
 func settle(m *cfg.Module, update func(cfg.BlockID) bool) {
 	type link struct{ block, next int32 }
-	heads, links := make([]int32, len(m.Blocks)), make([]link, 1, 1+2*len(m.Blocks))
-	work, queued := make([]cfg.BlockID, len(m.Blocks)), make([]bool, len(m.Blocks))
+	heads := make([]int32, len(m.Blocks))
+	links := make([]link, 1, 1+2*len(m.Blocks))
+	work := make([]cfg.BlockID, len(m.Blocks))
+	queued := make([]bool, len(m.Blocks))
 	for i := range m.Blocks {
 		b := &m.Blocks[i]
 		depend := func(on cfg.BlockID) {
@@ -36,7 +38,8 @@ func settle(m *cfg.Module, update func(cfg.BlockID) bool) {
 		}
 		for at := heads[id]; at != 0; at = links[at].next {
 			if dependent := links[at].block; !queued[dependent] {
-				work, queued[dependent] = append(work, cfg.BlockID(dependent)), true
+				work = append(work, cfg.BlockID(dependent))
+				queued[dependent] = true
 			}
 		}
 	}
@@ -92,9 +95,11 @@ func (l *lifter) cutAfterEndlessCalls(p *Program) bool {
 // The ABI has flags die at calls and returns, but hand-written code passes them, so they are followed there too.
 func findLiveFlags(p *Program) {
 	reads, kills := p.LiveIn, p.LiveOut
-	p.LiveIn, p.LiveOut = make([]x86.Flags, len(reads)), make([]x86.Flags, len(reads))
+	p.LiveIn = make([]x86.Flags, len(reads))
+	p.LiveOut = make([]x86.Flags, len(reads))
 	// What is live at a function's returns, and at its computed jumps.
-	atReturn, atJump := make([]x86.Flags, len(p.Funcs)), make([]x86.Flags, len(p.Funcs))
+	atReturn := make([]x86.Flags, len(p.Funcs))
+	atJump := make([]x86.Flags, len(p.Funcs))
 	for again := true; again; {
 		settle(p.Module, func(id cfg.BlockID) bool {
 			b, out := &p.Blocks[id], x86.Flags(0)
@@ -113,7 +118,8 @@ func findLiveFlags(p *Program) {
 				}
 			}
 			before := p.LiveIn[id]
-			p.LiveOut[id], p.LiveIn[id] = out, reads[id]|out&^kills[id]
+			p.LiveOut[id] = out
+			p.LiveIn[id] = reads[id] | out&^kills[id]
 			return p.LiveIn[id] != before
 		})
 		again = false

@@ -139,7 +139,8 @@ func (l *lifter) room(u *unit, pointers, reads addrSet) uint64 {
 func (b *block) branchTargets() []uint64 {
 	if b.exit == cfg.Branch {
 		return []uint64{b.target}
-	} else if b.exit.IsCall() || b.next == b.addr+uint64(b.size) {
+	}
+	if b.exit.IsCall() || b.next == b.addr+uint64(b.size) {
 		return nil
 	}
 	return b.successors()

@@ -61,7 +61,8 @@ func (l *lifter) sortBounds() {
 	l.sorted = len(l.bounds)
 	for i, b := range l.bounds[:len(l.bounds)-1] {
 		p, next := &b.unit.parts[b.part], l.bounds[i+1].start
-		if p.End = min(p.End, next); p.reached > next {
+		p.End = min(p.End, next)
+		if p.reached > next {
 			l.enqueue(b.unit)
 		}
 	}
@@ -97,7 +98,8 @@ func (l *lifter) place(from *unit, s start, role role) {
 	switch {
 	case inside:
 		if !slices.ContainsFunc(u.side, func(other start) bool { return other.addr == s.addr }) {
-			if u.side = append(u.side, start{s.addr, unknownHeight}); !u.hasBlock(s.addr) {
+			u.side = append(u.side, start{s.addr, unknownHeight})
+			if !u.hasBlock(s.addr) {
 				l.enqueue(u)
 			}
 		}
@@ -137,7 +139,8 @@ func (l *lifter) gaps() []uint64 {
 	var starts []uint64
 	add := func(addr uint64) {
 		if text, ok := l.im.TextRange(addr); ok {
-			if addr = l.skipPadding(addr, min(text.End, l.nextBound(addr))); l.unexplained(addr) {
+			addr = l.skipPadding(addr, min(text.End, l.nextBound(addr)))
+			if l.unexplained(addr) {
 				starts = append(starts, addr)
 			}
 		}
@@ -198,7 +201,8 @@ func (l *lifter) guess(candidates []uint64, origin origin) bool {
 		if t.entry < covered {
 			continue
 		}
-		if l.guessed[t.entry] = true; l.plausible(t) && !reads.has(t.entry) {
+		l.guessed[t.entry] = true
+		if l.plausible(t) && !reads.has(t.entry) {
 			covered = t.parts[0].reached
 			l.addUnit(t.parts[0], origin)
 		}

@@ -111,7 +111,8 @@ func (e *explorer) addLandingPads() {
 		p := &e.u.parts[i]
 		if p.FDE == nil {
 			continue
-		} else if p.FDE.CIE.Signal {
+		}
+		if p.FDE.CIE.Signal {
 			e.u.leave = leaveSignalReturn
 		} else if !p.FDE.Understood() {
 			e.u.leave = "its unwind data has an unknown instruction"
@@ -120,7 +121,8 @@ func (e *explorer) addLandingPads() {
 			continue
 		}
 		var err error
-		if p.LSDA, err = eh.ReadLSDA(e.im, p.FDE); err != nil {
+		p.LSDA, err = eh.ReadLSDA(e.im, p.FDE)
+		if err != nil {
 			e.u.leave = err.Error()
 			continue
 		}
@@ -198,10 +200,13 @@ func (e *explorer) trace(a arrival) {
 		}
 		(*index)[offset] = i + 1
 		e.link(a.from, i)
-		a.addr, a.height, a.from = in.Next(a.addr), e.heightAfter(in), i
+		a.addr = in.Next(a.addr)
+		a.height = e.heightAfter(in)
+		a.from = i
 		p.reached, code = max(p.reached, a.addr), code[in.Len:]
 		e.inspect(in)
-		if in.next = e.follow(i, a.height, p); !in.next {
+		in.next = e.follow(i, a.height, p)
+		if !in.next {
 			return
 		}
 		if a.addr == p.End {
@@ -292,12 +297,14 @@ func (e *explorer) destination(in *inst) destination {
 			return destination{kind: toImport, name: e.importAt(target)}
 		}
 		return destination{kind: toCode, addr: in.Target(in.addr)}
-	} else if !in.RIPRelative() {
+	}
+	if !in.RIPRelative() {
 		return destination{}
 	}
 	if name, ok := e.importThrough(in.RIPTarget(in.addr)); ok {
 		return destination{kind: toImport, name: name}
-	} else if addr, ok := e.localThrough(in.RIPTarget(in.addr)); ok {
+	}
+	if addr, ok := e.localThrough(in.RIPTarget(in.addr)); ok {
 		return destination{kind: toCode, addr: addr}
 	}
 	return destination{}
@@ -326,7 +333,8 @@ func (e *explorer) branchesBack(addr uint64, p *part) bool {
 		flow := in.Flow()
 		if target := in.Target(at); (flow == x86.Branch || flow == x86.Jump && target <= p.reached) && target > p.Start && target < addr {
 			return true
-		} else if flow == x86.Jump || flow == x86.Return || flow == x86.JumpIndirect {
+		}
+		if flow == x86.Jump || flow == x86.Return || flow == x86.JumpIndirect {
 			break
 		}
 	}

@@ -46,9 +46,11 @@ func (l *lifter) stubSlot(addr uint64) (slot, next uint64) {
 	for range 3 {
 		if !in.Decode(l.im.At(addr)) {
 			break
-		} else if in.Flow() == x86.JumpIndirect && in.RIPRelative() {
+		}
+		if in.Flow() == x86.JumpIndirect && in.RIPRelative() {
 			return in.RIPTarget(addr), in.Next(addr)
-		} else if reg, _, ok := in.MovedConstant(); !in.IsEndbr() && (!ok || reg != x86.R11) {
+		}
+		if reg, _, ok := in.MovedConstant(); !in.IsEndbr() && (!ok || reg != x86.R11) {
 			break
 		}
 		addr = in.Next(addr)

@@ -27,8 +27,10 @@ func (e *explorer) findLabels() bool {
 		}
 	}
 	guess := false
-	if labels = slices.DeleteFunc(labels, e.isLabel); len(labels) == 0 {
-		labels, guess = slices.DeleteFunc(e.holes(), func(addr uint64) bool { return e.isLabel(addr) || !e.looksLikeCode(addr) }), true
+	labels = slices.DeleteFunc(labels, e.isLabel)
+	if len(labels) == 0 {
+		labels = slices.DeleteFunc(e.holes(), func(addr uint64) bool { return e.isLabel(addr) || !e.looksLikeCode(addr) })
+		guess = true
 	}
 	for _, label := range newAddrSet(labels) {
 		e.computed, e.u.labels = true, append(e.u.labels, label)
@@ -94,7 +96,8 @@ func (e *explorer) holes() []uint64 {
 				continue
 			}
 			if !inHole {
-				if addr = e.skipPadding(addr, r.End); addr == r.End || e.at(addr) >= 0 {
+				addr = e.skipPadding(addr, r.End)
+				if addr == r.End || e.at(addr) >= 0 {
 					continue
 				}
 				holes, inHole = append(holes, addr), true
@@ -114,7 +117,8 @@ func (e *explorer) looksLikeCode(addr uint64) bool {
 	for ; e.at(addr) < 0; addr = in.Next(addr) {
 		if e.u.partAt(addr) < 0 || !in.Decode(e.im.At(addr)) || in.Implausible() {
 			return false
-		} else if in.Flow() != x86.Next {
+		}
+		if in.Flow() != x86.Next {
 			break
 		}
 	}

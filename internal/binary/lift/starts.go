@@ -18,7 +18,8 @@ func (l *lifter) findMain() {
 	for depth := 0; depth < 3 && l.im.IsProgram(); depth++ {
 		var next []uint64
 		for _, start := range level {
-			if next = append(next, l.scanStartUp(start)...); l.main != 0 {
+			next = append(next, l.scanStartUp(start)...)
+			if l.main != 0 {
 				return
 			}
 		}
@@ -160,20 +161,25 @@ func (l *lifter) isFragment(f *eh.FDE, parent *unit) bool {
 	if f.CIE.Signal || l.called.has(f.Start) {
 		return false
 	}
-	own, foreign, inside := false, false, false
+	own := false
+	foreign := false
+	inside := false
 	first := sort.Search(len(l.crossings), func(i int) bool { return l.crossings[i].to >= f.Start })
 	for _, c := range l.crossings[first:] {
 		if c.to >= f.End {
 			break
 		}
 		from := parent.partAt(c.from) >= 0
-		own, foreign, inside = own || from, foreign || !from, inside || from && c.to != f.Start
+		own = own || from
+		foreign = foreign || !from
+		inside = inside || from && c.to != f.Start
 	}
 	row := f.Row(f.Start)
 	if !f.StartsFrame() {
 		// A cold part that starts with a landing pad has a nop before it, which is where the frame is described.
 		return own || !l.mentioned.has(f.Start) && !l.stored.has(f.Start) && !foreign
-	} else if l.mentioned.has(f.Start) || l.stored.has(f.Start) && !own || foreign {
+	}
+	if l.mentioned.has(f.Start) || l.stored.has(f.Start) && !own || foreign {
 		return false
 	}
 	return own && (inside || f.Start < parent.entry || row.Rules[eh.ColumnReturn].Kind == eh.Undefined) ||

@@ -74,15 +74,19 @@ func (l *lifter) survey() {
 				}
 			})
 		}
-		r.called, r.mentioned = newAddrSet(r.called), newAddrSet(r.mentioned)
+		r.called = newAddrSet(r.called)
+		r.mentioned = newAddrSet(r.mentioned)
 	})
 	stored, mentioned := l.storedPointers()
 	var called []uint64
 	for _, r := range results {
-		called, mentioned = append(called, r.called...), append(mentioned, r.mentioned...)
+		called = append(called, r.called...)
+		mentioned = append(mentioned, r.mentioned...)
 		l.crossings = append(l.crossings, r.crossings...)
 	}
-	l.called, l.mentioned, l.stored = newAddrSet(called), newAddrSet(mentioned), newAddrSet(stored)
+	l.called = newAddrSet(called)
+	l.mentioned = newAddrSet(mentioned)
+	l.stored = newAddrSet(stored)
 	slices.SortFunc(l.crossings, func(a, b crossing) int { return cmp.Compare(a.to, b.to) })
 }
 
@@ -128,7 +132,8 @@ func (l *lifter) storedPointers() (code, all []uint64) {
 		} else if r.Type != elf.R_X86_64_RELATIVE {
 			continue
 		}
-		if all = append(all, value); l.im.InText(value) {
+		all = append(all, value)
+		if l.im.InText(value) {
 			code = append(code, value)
 		}
 	}

@@ -64,7 +64,8 @@ func (e *explorer) tableBase(i int32, reg x86.Reg) (uint64, bool) {
 			bases = append(bases, addr)
 		}
 	}
-	if bases = newAddrSet(bases); len(bases) != 1 {
+	bases = newAddrSet(bases)
+	if len(bases) != 1 {
 		return 0, false
 	}
 	return bases[0], true
@@ -100,7 +101,8 @@ func (e *explorer) atPartEnd(addr uint64) bool {
 func (e *explorer) findTable(jump int32) *Table {
 	load := jump
 	if reg := e.insts[jump].RM(); reg != x86.NoReg {
-		if load = e.definition(jump, reg); load < 0 {
+		load = e.definition(jump, reg)
+		if load < 0 {
 			return nil
 		}
 	}
@@ -175,13 +177,15 @@ func (e *explorer) caseLimit(i int32) int {
 		if _, kills := in.FlagEffects(); guarded && kills != 0 {
 			if in.Is(0x3c) || in.Is(0x80) && in.Ext() == 7 {
 				return int(uint8(in.Imm)) + 1
-			} else if in.Is(0x3d) || in.Map == 0 && in.Op&0xfd == 0x81 && in.Ext() == 7 {
+			}
+			if in.Is(0x3d) || in.Map == 0 && in.Op&0xfd == 0x81 && in.Ext() == 7 {
 				return int(in.Imm) + 1
 			}
 			break
 		}
 		if in.Flow() != x86.Next {
-			if guarded = in.Flow() == x86.Branch && in.Cond()&^1 == x86.BelowEqual; !guarded {
+			guarded = in.Flow() == x86.Branch && in.Cond()&^1 == x86.BelowEqual
+			if !guarded {
 				break
 			}
 		}
@@ -197,7 +201,8 @@ func (e *explorer) readTable(addr uint64, relative bool, limit int) *Table {
 	if !e.im.Constant(addr) {
 		return nil
 	}
-	t, size := &Table{Addr: addr, Relative: relative}, uint64(8)
+	t := &Table{Addr: addr, Relative: relative}
+	size := uint64(8)
 	if relative {
 		size = 4
 	}
@@ -216,7 +221,8 @@ func (e *explorer) readTable(addr uint64, relative bool, limit int) *Table {
 		believed := at < end && (limit == 0 || len(t.Targets) <= limit || own) || own && len(t.Targets) <= limit
 		if believed && t.cases == len(t.Targets)-1 {
 			t.cases++
-			inner, aligned = inner || own && target != e.u.entry && !e.atPartEnd(target), aligned && target%16 == 0
+			inner = inner || own && target != e.u.entry && !e.atPartEnd(target)
+			aligned = aligned && target%16 == 0
 		}
 	}
 	// With no FDE to bound the function, an array of function pointers differs from a table only in its alignment.

@@ -19,7 +19,8 @@ func (m *Module) Fields() []Field {
 	t := fieldTracker{m: m}
 	for id := range cfg.BlockID(len(m.Blocks)) {
 		b := &m.Blocks[id]
-		if t.block = id; m.Funcs[b.Func].Entry == id {
+		t.block = id
+		if m.Funcs[b.Func].Entry == id {
 			t.registers, t.vectors = [16]origin{}, [16][2]uint64{}
 		}
 		list = m.Instructions(id, list)
@@ -56,9 +57,11 @@ func fieldOf(in *Instruction) origin {
 func (t *fieldTracker) source(in *Instruction, skip uint64) origin {
 	if !in.HasMem() {
 		return t.registers[in.RM()&15]
-	} else if !in.RIPRelative() {
+	}
+	if !in.RIPRelative() {
 		return fieldOf(in)
-	} else if addr, ok := t.m.exported(in.RIPTarget(in.Addr) + skip); ok {
+	}
+	if addr, ok := t.m.exported(in.RIPTarget(in.Addr) + skip); ok {
 		return origin{addr: addr}
 	}
 	addr, _ := t.m.Image.Pointer(in.RIPTarget(in.Addr) + skip)

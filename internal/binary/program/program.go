@@ -61,7 +61,8 @@ func Open(path string) (*Program, error) {
 	first, err := openModule(path)
 	if err != nil {
 		return nil, err
-	} else if !first.Image.IsProgram() {
+	}
+	if !first.Image.IsProgram() {
 		return nil, fmt.Errorf("%s is a rewritten library; name the program that it was rewritten with", path)
 	}
 	first.Needed = true
@@ -74,7 +75,8 @@ func Open(path string) (*Program, error) {
 		m, err := openModule(path)
 		if err != nil {
 			return nil, err
-		} else if m.Header.ID != library.ID {
+		}
+		if m.Header.ID != library.ID {
 			return nil, fmt.Errorf("%s comes from another rewrite than %s; rewrite them together again", path, first.File)
 		}
 		m.Index, m.Needed = len(p.Modules), library.Needed
@@ -82,7 +84,8 @@ func Open(path string) (*Program, error) {
 	}
 	for _, m := range p.Modules {
 		m.FirstCounter = p.Counters
-		if p.Counters += uint32(m.Header.Stubs - m.Header.Counters); p.Counters > maxCounters {
+		p.Counters += uint32(m.Header.Stubs - m.Header.Counters)
+		if p.Counters > maxCounters {
 			return nil, fmt.Errorf("%s and its libraries have more than %d edges; rewrite it with fewer --lib", path, maxCounters)
 		}
 	}
@@ -96,7 +99,8 @@ func openModule(path string) (*Module, error) {
 		return nil, err
 	}
 	m := &Module{Rewritten: im}
-	if m.Module, err = stored.Decode(im.Data); err == nil {
+	m.Module, err = stored.Decode(im.Data)
+	if err == nil {
 		m.Image, err = image.Parse(m.Original(im.Data))
 	}
 	if err == nil && m.Runtime != abi.Version {
@@ -106,14 +110,17 @@ func openModule(path string) (*Module, error) {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	m.index()
-	if path, err = filepath.EvalSymlinks(path); err == nil {
+	path, err = filepath.EvalSymlinks(path)
+	if err == nil {
 		m.File, err = filepath.Abs(path)
 	}
 	return m, err
 }
 
 func (m *Module) index() {
-	m.byAddr, m.mentions, m.slots = sync.OnceValue(m.sortBlocks), sync.OnceValue(m.findMentions), sync.OnceValue(m.findSlots)
+	m.byAddr = sync.OnceValue(m.sortBlocks)
+	m.mentions = sync.OnceValue(m.findMentions)
+	m.slots = sync.OnceValue(m.findSlots)
 }
 
 // Lift reads any build of a module, rewritten or not, for questions about its code. It cannot be run.
@@ -121,7 +128,8 @@ func Lift(path string) (*Module, error) {
 	im, err := image.Open(path)
 	if err != nil {
 		return nil, err
-	} else if stored.Present(im.Data) {
+	}
+	if stored.Present(im.Data) {
 		return openModule(path)
 	}
 	lifted, err := lift.Lift(im, cmp.Or(im.Soname, filepath.Base(path)), func(string) bool { return true })
@@ -212,7 +220,9 @@ func (m *Module) Instructions(id cfg.BlockID, reuse []Instruction) []Instruction
 		if !in.Decode(code) {
 			break
 		}
-		in.Code, code, addr = code[:in.Len], code[in.Len:], in.Next(addr)
+		in.Code = code[:in.Len]
+		code = code[in.Len:]
+		addr = in.Next(addr)
 		list = append(list, in)
 	}
 	return list

@@ -28,7 +28,9 @@ func near[T integer](c *codec, value *T, base T) {
 	}
 	difference, n := binary.Varint(c.data)
 	if n <= 0 {
-		c.bad, c.data, n = true, nil, 0
+		c.bad = true
+		c.data = nil
+		n = 0
 	}
 	*value, c.data = T(int64(base)+difference), c.data[n:]
 }
@@ -46,7 +48,8 @@ func (c *codec) flag(value *bool) {
 
 // count codes a length. Every element takes a byte, which bounds what a damaged file can make us allocate.
 func (c *codec) count(n int) int {
-	if number(c, &n); c.reading && (n < 0 || n > len(c.data)) {
+	number(c, &n)
+	if c.reading && (n < 0 || n > len(c.data)) {
 		c.bad, c.data = true, nil
 		return 0
 	}
@@ -95,13 +98,29 @@ func (m *Module) code(c *codec) {
 	number(c, &m.Size)
 	number(c, &m.Caches)
 	for _, patches := range []*[]Bytes{&m.Undo, &m.LateEntries} {
-		list(c, patches, func(b, before *Bytes) { near(c, &b.At, before.At); c.bytes(&b.Data) })
+		list(c, patches, func(b, before *Bytes) {
+			near(c, &b.At, before.At)
+			c.bytes(&b.Data)
+		})
 	}
-	list(c, &m.Libraries, func(l, _ *Library) { c.text(&l.File); number(c, &l.ID); c.flag(&l.Needed) })
-	list(c, &m.Left, func(l, _ *Left) { number(c, &l.Func); c.text(&l.Reason) })
+	list(c, &m.Libraries, func(l, _ *Library) {
+		c.text(&l.File)
+		number(c, &l.ID)
+		c.flag(&l.Needed)
+	})
+	list(c, &m.Left, func(l, _ *Left) {
+		number(c, &l.Func)
+		c.text(&l.Reason)
+	})
 	list(c, &m.Copies, func(offset, before *uint32) { near(c, offset, *before) })
-	list(c, &m.Counters, func(k, before *Counter) { near(c, &k.To, before.To); near(c, &k.From, k.To) })
-	list(c, &m.Anchors, func(a, before *Anchor) { near(c, &a.Copy, before.Copy); near(c, &a.Original, before.Original) })
+	list(c, &m.Counters, func(k, before *Counter) {
+		near(c, &k.To, before.To)
+		near(c, &k.From, k.To)
+	})
+	list(c, &m.Anchors, func(a, before *Anchor) {
+		near(c, &a.Copy, before.Copy)
+		near(c, &a.Original, before.Original)
+	})
 	codeGraph(c, &m.Module)
 }
 
@@ -127,7 +146,10 @@ func codeGraph(c *codec, m *cfg.Module) {
 		list(c, &b.Succs, func(to, _ *cfg.BlockID) { near(c, to, id) })
 		id++
 	})
-	list(c, &m.Imports, func(i, _ *cfg.Import) { c.text(&i.Name); number(c, &i.Role) })
+	list(c, &m.Imports, func(i, _ *cfg.Import) {
+		c.text(&i.Name)
+		number(c, &i.Role)
+	})
 	names := slices.Sorted(maps.Keys(m.Exports))
 	if c.reading {
 		m.Exports = map[string]cfg.BlockID{}
@@ -135,7 +157,8 @@ func codeGraph(c *codec, m *cfg.Module) {
 	list(c, &names, func(name, _ *string) {
 		b := m.Exports[*name]
 		c.text(name)
-		if number(c, &b); c.reading {
+		number(c, &b)
+		if c.reading {
 			m.Exports[*name] = b
 		}
 	})

@@ -98,7 +98,8 @@ func Decode(file []byte) (*Module, error) {
 	if !Present(file) {
 		return nil, ErrAbsent
 	}
-	rest, trailer := file[:len(file)-trailerSize], file[len(file)-trailerSize:]
+	rest := file[:len(file)-trailerSize]
+	trailer := file[len(file)-trailerSize:]
 	if version := le.Uint32(trailer); version > Version {
 		return nil, fmt.Errorf("was rewritten by a newer sieverw (format %d, not %d); upgrade, or rewrite the original again", version, Version)
 	}
@@ -106,8 +107,10 @@ func Decode(file []byte) (*Module, error) {
 	if size > uint64(len(rest)) || crc32.ChecksumIEEE(rest[uint64(len(rest))-size:]) != le.Uint32(trailer[4:]) {
 		return nil, errDamaged
 	}
-	m, c := &Module{}, codec{reading: true, data: rest[uint64(len(rest))-size:]}
-	if m.code(&c); c.bad || !m.valid(uint64(len(file))) {
+	m := &Module{}
+	c := codec{reading: true, data: rest[uint64(len(rest))-size:]}
+	m.code(&c)
+	if c.bad || !m.valid(uint64(len(file))) {
 		return nil, errDamaged
 	}
 	return m, nil
@@ -129,7 +132,8 @@ func (m *Module) CopyAddr(b cfg.BlockID) (uint64, bool) {
 
 // CopyOf returns the address of the copy of the instruction at addr in block b, past the probes before it.
 func (m *Module) CopyOf(b cfg.BlockID, addr uint64) uint64 {
-	i, offset := m.anchorAt(m.Copies[b]), uint32(addr-m.Header.Original)
+	i := m.anchorAt(m.Copies[b])
+	offset := uint32(addr - m.Header.Original)
 	if i < 0 {
 		return 0
 	}
