@@ -23,7 +23,8 @@ import (
 func (b *bench) timed(seconds int, args ...string) *fuzzer.Status {
 	status := &fuzzer.Status{}
 	b.check(os.RemoveAll(b.path("out")))
-	b.decode(b.must(append([]string{sieverw, "fuzz", "-o", "out", "-s", "1", "-V", fmt.Sprint(seconds), "--json"}, args...)...), status)
+	b.decode(b.must(append([]string{sieverw, "fuzz", "-o", "out", "-s", "1", "-V", fmt.Sprint(seconds), "--json"},
+		args...)...), status)
 	return status
 }
 
@@ -52,7 +53,8 @@ func BenchmarkWorkers(m *testing.B) {
 func BenchmarkSharing(m *testing.B) {
 	b, command, seeds := prepare(m, "jq")
 	var status fuzzer.Status
-	b.decode(b.sh("f() { sieverw fuzz -o $1 --share store -V 10 -i %s --json -- %s; }; f a > /dev/null & f b; wait", seeds, strings.Join(command, " ")), &status)
+	b.decode(b.sh("f() { sieverw fuzz -o $1 --share store -V 10 -i %s --json -- %s; }; f a > /dev/null & f b; wait",
+		seeds, strings.Join(command, " ")), &status)
 	m.ReportMetric(100*status.Sharing.Seconds/status.Seconds, "%-of-time")
 }
 
@@ -82,7 +84,8 @@ func (b *bench) cost(runs int, command string) (float64, *syscall.Rusage) {
 	var usage *syscall.Rusage
 	for range runs {
 		c, began := b.command("sh", "-c", "exec "+command), time.Now()
-		if b.check(c.Run()); best == 0 || time.Since(began) < best {
+		b.check(c.Run())
+		if best == 0 || time.Since(began) < best {
 			best = time.Since(began)
 			usage, _ = c.ProcessState.SysUsage().(*syscall.Rusage)
 		}
@@ -92,7 +95,8 @@ func (b *bench) cost(runs int, command string) (float64, *syscall.Rusage) {
 
 func BenchmarkScale(m *testing.B) {
 	for _, patterns := range [][]string{
-		{"/usr/bin/perl"}, {"/usr/bin/gdb"}, {"/usr/lib/gcc/x86_64-linux-gnu/*/cc1plus"}, {"/usr/lib/x86_64-linux-gnu/libLLVM-1?.so.1", "/usr/bin/true"},
+		{"/usr/bin/perl"}, {"/usr/bin/gdb"}, {"/usr/lib/gcc/x86_64-linux-gnu/*/cc1plus"},
+		{"/usr/lib/x86_64-linux-gnu/libLLVM-1?.so.1", "/usr/bin/true"},
 	} {
 		paths, _ := filepath.Glob(patterns[0])
 		if len(paths) == 0 {
@@ -118,7 +122,10 @@ func BenchmarkScale(m *testing.B) {
 
 var cpuWork = [][3]string{
 	{"xz", "--lib liblzma", "-6 -T1 -c text"},
-	{"sqlite3", "--lib libsqlite3", `:memory: "create table t as with recursive n(i) as (select 1 union all select i+1 from n where i<200000) select i, i*7919%100003 k, hex(i*31) h from n; create index x on t(h); select count(*), max(a.h) from t a join t b on a.k = b.i group by a.k % 7"`},
+	{"sqlite3", "--lib libsqlite3",
+		`:memory: "create table t as with recursive n(i) as (select 1 union all select i+1 from n where i<200000)
+			select i, i*7919%100003 k, hex(i*31) h from n;
+			create index x on t(h); select count(*), max(a.h) from t a join t b on a.k = b.i group by a.k % 7"`},
 	{"mujs", "", "work.js"},
 }
 
@@ -129,7 +136,9 @@ func withWork(m *testing.B, measure func(b *bench, m *testing.B, original, libra
 			original, err := exec.LookPath(work[0])
 			b.check(err)
 			b.sh("head -c 1500000 /usr/bin/perl > text")
-			b.write("work.js", `function f(n) { return n < 2 ? n : f(n - 1) + f(n - 2) } var a = [], s = ""; for (var i = 0; i < 60000; i++) { a.push({k: i * 7 % 1001}); s = ("x" + i).toUpperCase() } print(f(27), a.length, s)`)
+			b.write("work.js", `function f(n) { return n < 2 ? n : f(n - 1) + f(n - 2) } var a = [], s = "";
+				for (var i = 0; i < 60000; i++) { a.push({k: i * 7 % 1001}); s = ("x" + i).toUpperCase() }
+				print(f(27), a.length, s)`)
 			measure(b, m, original, work[1], work[2])
 		})
 	}

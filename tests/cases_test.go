@@ -51,7 +51,8 @@ func TestCases(t *testing.T) {
 			header[match[1]] = match[2]
 		}
 		for build := range builds {
-			if c := (testCase{source: source, build: build, header: header, symbols: map[string]string{}}); c.applies(string(text)) {
+			c := testCase{source: source, build: build, header: header, symbols: map[string]string{}}
+			if c.applies(string(text)) {
 				t.Run(filepath.Base(source)+"/"+build, func(t *testing.T) {
 					t.Parallel()
 					c.bench = newBench(t)
@@ -65,7 +66,8 @@ func TestCases(t *testing.T) {
 func (c testCase) applies(text string) bool {
 	_, library := c.header["library"]
 	skipped := strings.Fields(c.header["skip"])
-	switch everyBuild := strings.Contains(c.source, "/core/") || strings.Contains(c.source, "/binaries/"); {
+	everyBuild := strings.Contains(c.source, "/core/") || strings.Contains(c.source, "/binaries/")
+	switch {
 	case !everyBuild && !slices.Contains([]string{"default", "O0", "clang", "static"}, c.build):
 	case strings.Contains(c.build, "musl") && (strings.HasSuffix(c.source, ".cc") || slices.Contains(skipped, "musl")):
 	case strings.Contains(c.build, "static") && (library || c.header["expect"] == "heap-error"):
@@ -97,8 +99,10 @@ func (c testCase) compile(output, flags string) {
 	for name, addr := range c.bench.symbols(output) {
 		c.symbols[name] = output + ":" + addr
 	}
-	if c.must("strip", output); c.build == "no-sections" && output == "program" { // the linker needs those of a library
-		c.sh("head -c 8 /dev/zero | dd of=%[1]s bs=1 seek=40 conv=notrunc; head -c 4 /dev/zero | dd of=%[1]s bs=1 seek=60 conv=notrunc", output)
+	c.must("strip", output)
+	if c.build == "no-sections" && output == "program" { // the linker needs those of a library
+		c.sh(`head -c 8 /dev/zero | dd of=%[1]s bs=1 seek=40 conv=notrunc
+			head -c 4 /dev/zero | dd of=%[1]s bs=1 seek=60 conv=notrunc`, output)
 	}
 }
 
@@ -123,12 +127,14 @@ func (c testCase) check() {
 		c.compile("libcase.so", "-shared -fPIC -DLIBRARY -Wl,-soname,libcase.so "+flags)
 		link, rewrite = "-L. -lcase '-Wl,-rpath,$ORIGIN'", "--lib libcase"
 	}
-	if c.compile("program", link); c.header["expect"] == "heap-error" {
+	c.compile("program", link)
+	if c.header["expect"] == "heap-error" {
 		c.sh("gcc -w -fsanitize=address -I$DATA/cases %s -o judge", c.source)
 		rewrite, compared = "--heap-checks", compared[:1]
 	}
 	c.write("seeds/seed", literal(cmp.Or(c.header["seed"], `b"A" * 32`)))
-	if c.write("solution", literal(c.header["solution"])); !c.succeeds("solution") || c.succeeds("seeds/seed") {
+	c.write("solution", literal(c.header["solution"]))
+	if !c.succeeds("solution") || c.succeeds("seeds/seed") {
 		c.Fatal("the case is wrong")
 	}
 	// The copy is moved with its libraries, as a user may do.
@@ -147,7 +153,11 @@ func (c testCase) checkAnalysis() {
 	c.decode(c.must(sieverw, "inspect", "copy/program", "-t", c.symbols[c.header["target"]], "--json"), &listing)
 	verdicts := map[string]string{}
 	for _, f := range listing.Functions {
-		verdicts[f.Module+":"+f.Addr.String()] = map[bool]string{true: "tripwired", false: "allowed"}[f.Tripwired]
+		verdict := "allowed"
+		if f.Tripwired {
+			verdict = "tripwired"
+		}
+		verdicts[f.Module+":"+f.Addr.String()] = verdict
 	}
 	for _, verdict := range []string{"allowed", "tripwired"} {
 		for name := range strings.FieldsSeq(c.header[verdict]) {
@@ -167,7 +177,8 @@ func (c testCase) checkCampaign() {
 	if c.header["input"] != "stdin" {
 		args = append(args, "@@")
 	}
-	if c.fuzz(2_000_000, args...); len(c.inputs(kind)) == 0 {
+	c.fuzz(2_000_000, args...)
+	if len(c.inputs(kind)) == 0 {
 		c.Errorf("nothing in %s", kind)
 	}
 	for _, input := range c.inputs(kind) {
@@ -175,12 +186,43 @@ func (c testCase) checkCampaign() {
 			c.Errorf("%s does not repeat in the original", input)
 		}
 	}
+	if c.build != "default" {
+		return
+	}
 	var status map[string]any
 	c.decode(c.read("out/status.json"), &status)
 	for condition := range strings.FieldsSeq(c.header["status"]) {
-		field, want, equal := strings.Cut(strings.TrimSuffix(condition, ">0"), "=")
-		if got := fmt.Sprint(status[field]); c.build == "default" && (equal && got != want || !equal && got == "0") {
-			c.Errorf("want %s, got %s", condition, got)
+		if err := holds(condition, status); err != nil {
+			c.Error(err)
+		}
+	}
+}
+
+// holds checks "field=value" or "field>0" against a status.
+func holds(condition string, status map[string]any) error {
+	field, want, isEquation := strings.Cut(condition, "=")
+	field, isPositive := strings.CutSuffix(field, ">0")
+	got, present := status[field]
+	number, _ := got.(float64)
+	switch {
+	case isEquation == isPositive:
+		return fmt.Errorf("%s is neither field=value nor field>0", condition)
+	case !present:
+		return fmt.Errorf("want %s, but the status has no such field", condition)
+	case isEquation && fmt.Sprint(got) != want, isPositive && number <= 0:
+		return fmt.Errorf("want %s, got %v", condition, got)
+	}
+	return nil
+}
+
+func TestConditionsOnAStatus(t *testing.T) {
+	status := map[string]any{"runs": 3.0, "hangs": 0.0, "state": "FUZZ", "never": nil}
+	for condition, want := range map[string]bool{
+		"runs>0": true, "hangs=0": true, "state=FUZZ": true,
+		"hangs>0": false, "absent>0": false, "never>0": false, "state>0": false, "state=EXP": false, "runs": false,
+	} {
+		if err := holds(condition, status); (err == nil) != want {
+			t.Errorf("%s gave %v", condition, err)
 		}
 	}
 }

@@ -24,11 +24,14 @@ func relay(t *testing.T) (b *bench, bucket string) {
 
 func TestClusterSharesInputsAndEdges(t *testing.T) {
 	b, bucket := relay(t)
-	if o := b.run(sieverw, "fuzz", "-t", "goal", "-i", "key", "-o", "alone", "--runs", "300000", "--stop-on", "reach", "program.sieve", "@@"); o.code != 3 {
+	o := b.run(sieverw, "fuzz", "-t", "goal", "-i", "key", "-o", "alone", "--runs", "300000", "--stop-on", "reach",
+		"program.sieve", "@@")
+	if o.code != 3 {
 		t.Fatalf("one worker alone gave %+v", o)
 	}
 	for i, store := range []string{bucket, "shared"} {
-		b.sh(`f() { sieverw fuzz -t goal -i $1 -o $1%d --share %s --duration 2m --stop-on reach program.sieve @@; }; f key & f edge; wait $!`, i, store)
+		b.sh(`f() { sieverw fuzz -t goal -i $1 -o $1%d --share %s --duration 2m --stop-on reach program.sieve @@; }
+			f key & f edge; wait $!`, i, store)
 		b.expect(b.must(sieverw, "status", store), `(?s)FUZZ.*reached 1 of 1.*edge\d +done.*key\d +done`)
 	}
 }
@@ -43,7 +46,10 @@ func TestClusterLosesNothing(t *testing.T) {
 		b.decode(b.must(sieverw, "status", bucket, "--json"), &v)
 		return v
 	}
-	b.eventually("both report", func() bool { return b.status("out").Runs > 0 && b.status("other").Runs > 0 && view().Workers == 2 })
+	b.eventually("both report", func() bool {
+		return b.status("out").Runs > 0 && b.status("other").Runs > 0 &&
+			view().Workers == 2
+	})
 	b.check(victim.Process.Kill())
 	_ = victim.Wait()
 	b.check(syscall.Kill(server, syscall.SIGSTOP))
@@ -51,14 +57,17 @@ func TestClusterLosesNothing(t *testing.T) {
 	b.write("out/neighbour/queue/id:000000", "\x91k3\xe7") // news that comes while the store is down
 	time.Sleep(time.Minute)
 	during := b.status("out")
-	if b.check(syscall.Kill(server, syscall.SIGCONT)); during.Runs < before+100000 || during.Sharing.Error == "" {
+	b.check(syscall.Kill(server, syscall.SIGCONT))
+	if during.Runs < before+100000 || during.Sharing.Error == "" {
 		t.Errorf("runs went from %d to %d, with the error %q", before, during.Runs, during.Sharing.Error)
 	}
-	b.eventually("only the victim is silent", func() bool { return view().Silent == 1 && b.status("out").Sharing.Error == "" })
+	b.eventually("only the victim is silent",
+		func() bool { return view().Silent == 1 && b.status("out").Sharing.Error == "" })
 	b.check(survivor.Process.Signal(syscall.SIGINT))
 	b.check(survivor.Wait())
 	b.sh("rm -r out other")
-	if s := b.fuzz(30, "--without", "solving", "--share", bucket, "-t", "note", "program.sieve", "@@"); s.Crashes != 1 || !s.Reached {
+	s := b.fuzz(30, "--without", "solving", "--share", bucket, "-t", "note", "program.sieve", "@@")
+	if s.Crashes != 1 || !s.Reached {
 		t.Errorf("from the store alone came %d crashes, and reached is %v", s.Crashes, s.Reached)
 	}
 }
@@ -78,10 +87,12 @@ func TestClusterRefusals(t *testing.T) {
 func TestClusterCampaignOnSlurm(t *testing.T) {
 	b, bucket := relay(t)
 	b.sh(`mkdir 'odd $(name)'; cp key/seed 'odd $(name)/a'; cp edge/seed 'odd $(name)/b'`)
-	c := b.start(sieverw, "fuzz", "--slurm", "2", "--share", bucket, "-t", "goal", "-t", "note", "-i", "odd $(name)", "-o", "out", "program.sieve", "@@")
+	c := b.start(sieverw, "fuzz", "--slurm", "2", "--share", bucket, "-t", "goal", "-t", "note", "-i", "odd $(name)",
+		"-o", "out", "program.sieve", "@@")
 	b.eventually("both reach", func() bool { return b.status("out/workers/0").Reached && b.status("out/workers/1").Reached })
 	job := b.read("out/slurm/job")
-	b.sh(`scontrol write batch_script %[1]s script; if grep -r "$AWS_SECRET_ACCESS_KEY" script out; then exit 1; fi; scontrol requeue %[1]s_1`, job)
+	b.sh(`scontrol write batch_script %[1]s script; if grep -r "$AWS_SECRET_ACCESS_KEY" script out; then exit 1; fi
+		scontrol requeue %[1]s_1`, job)
 	b.eventually("it resumes", func() bool {
 		// Slurm would make a requeued task wait two minutes.
 		return b.run("sh", "-c", "scontrol update JobId="+job+"_1 StartTime=now; grep resuming out/slurm/1.log").code == 0
@@ -96,6 +107,14 @@ func TestClusterCampaignOnSlurm(t *testing.T) {
 
 func TestClusterComparisonOnSlurm(t *testing.T) {
 	b, _ := relay(t)
-	b.write("e.toml", "trials = 2\nbudget = \"5s\"\nfuzzers = [\"sieverw-on\", \"sieverw-off\"]\n[[program]]\nname = \"relay\"\nbinary = \"program\"\nargs = [\"@@\"]\nseeds = \"key\"\ngoal = \"crash\"\n")
+	b.write("e.toml", `trials = 2
+		budget = "5s"
+		fuzzers = ["sieverw-on", "sieverw-off"]
+		[[program]]
+		name = "relay"
+		binary = "program"
+		args = ["@@"]
+		seeds = "key"
+		goal = "crash"`)
 	b.expect(b.must(sieverw, "compare", "e.toml", "--slurm"), `relay \| sieverw-off .* 2/2`)
 }

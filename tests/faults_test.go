@@ -59,13 +59,15 @@ func TestKillAtRandomMoments(t *testing.T) {
 		b.check(c.Process.Kill())
 		_ = c.Wait()
 		b.noProcessIsLeft()
-		if b.status("out"); len(b.inputs(corpus.Queued)) < saved {
+		b.status("out") // it fails the test if the file is not whole
+		if len(b.inputs(corpus.Queued)) < saved {
 			t.Fatal("inputs were lost")
 		}
 		saved = len(b.inputs(corpus.Queued))
 	}
 	// An input is queued only for news, so one that was cut short or emptied would show as a shorter queue.
-	if s := b.fuzz(2*saved+100, append([]string{"--"}, command...)...); saved < 100 || s.Queue < saved/2 || b.sh("find out -name '.writing-*'") != "" {
+	s := b.fuzz(2*saved+100, append([]string{"--"}, command...)...)
+	if saved < 100 || s.Queue < saved/2 || b.sh("find out -name '.writing-*'") != "" {
 		t.Errorf("%d inputs on disk gave a queue of %d", saved, s.Queue)
 	}
 }
@@ -76,7 +78,8 @@ func TestInterruptSavesAndEndsAll(t *testing.T) {
 		c := b.start(sieverw, "fuzz", "-o", "out", "program.sieve", "lingers", "@@")
 		b.eventually("it runs", func() bool { return b.status("out").Runs > 0 })
 		before := b.read("out/campaign.json")
-		if o := b.run(sieverw, "fuzz", "-o", "out", "program.sieve", "plain", "@@"); o.code != 1 || b.read("out/campaign.json") != before {
+		o := b.run(sieverw, "fuzz", "-o", "out", "program.sieve", "plain", "@@")
+		if o.code != 1 || b.read("out/campaign.json") != before {
 			t.Errorf("a second campaign gave %+v", o)
 		}
 		b.check(c.Process.Signal(signal))
@@ -93,7 +96,9 @@ func TestFullDisk(t *testing.T) {
 		t.Skip("mounting needs root")
 	}
 	campaign := "sieverw fuzz -i " + seeds + " -o disk/out --seed 1 --runs 30000 -- " + strings.Join(command, " ")
-	b.expect(b.sh(`mkdir disk; unshare -m sh -ec 'mount -t tmpfs -o size=400k none disk; ! %[1]s 2>&1; cksum disk/out/default/queue/* > before
-		mount -o remount,size=64m disk; %[1]s 2>&1; cksum disk/out/default/queue/* | head -$(wc -l < before) | cmp - before'`, campaign),
+	b.expect(b.sh(`mkdir disk; unshare -m sh -ec 'mount -t tmpfs -o size=400k none disk; ! %[1]s 2>&1
+		cksum disk/out/default/queue/* > before
+		mount -o remount,size=64m disk; %[1]s 2>&1
+		cksum disk/out/default/queue/* | head -$(wc -l < before) | cmp - before'`, campaign),
 		`(?s)sieverw: cannot write .*no space left.*free space.*resuming with \d\d`)
 }

@@ -36,7 +36,8 @@ func withInput(command []string, input string) []string {
 func TestRealPrograms(t *testing.T) {
 	need(t, "gdb")
 	for name, target := range map[string]string{
-		"xmlwf": "libexpat.so.1:XML_ErrorString", "xmllint": "libxml2.so.2:xmlParseCDSect", "mujs": "string:malformed escape sequence",
+		"xmlwf": "libexpat.so.1:XML_ErrorString", "xmllint": "libxml2.so.2:xmlParseCDSect",
+		"mujs": "string:malformed escape sequence",
 		"tidy": "libtidy.so.5deb1:string:<![CDATA[", "jq": "libjq.so.1:string:Expected separator between values",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -53,7 +54,8 @@ func TestRealPrograms(t *testing.T) {
 				}
 			}
 			if _, symbol, _ := strings.Cut(target, ":"); !strings.Contains(target, "string:") {
-				gdb := []string{"gdb", "-batch", "-ex", "set breakpoint pending on", "-ex", "break " + symbol, "-ex", "run", "--args", name}
+				gdb := []string{"gdb", "-batch", "-ex", "set breakpoint pending on", "-ex", "break " + symbol, "-ex", "run",
+					"--args", name}
 				b.expect(b.must(append(gdb, withInput(command, reached)[1:]...)...), "Breakpoint 1, ")
 			}
 		})
@@ -78,7 +80,11 @@ const duktape = "/usr/share/duktape/duktape.c"
 
 func TestRecovery(t *testing.T) {
 	need(t, duktape, "clang", "musl-gcc")
-	image, script, json := "$ROOT/examples/parsers/image.c -I/usr/include -lm", "$ROOT/examples/parsers/duktape.c -I/usr/share/duktape "+duktape+" -lm", "$ROOT/examples/parsers/nlohmann.cc"
+	const (
+		image  = "$ROOT/examples/parsers/image.c -I/usr/include -lm"
+		script = "$ROOT/examples/parsers/duktape.c -I/usr/share/duktape " + duktape + " -lm"
+		json   = "$ROOT/examples/parsers/nlohmann.cc"
+	)
 	for _, build := range []string{
 		"gcc -O2 " + image, "gcc -O0 -fno-pie -no-pie " + script, "gcc -O2 -fno-asynchronous-unwind-tables " + image,
 		"clang -Os -fno-asynchronous-unwind-tables " + image, "g++ -O2 -static " + json, "clang++ -O2 -fuse-ld=lld " + json,
@@ -93,7 +99,8 @@ func TestRecovery(t *testing.T) {
 			b.check(err)
 			truth := map[cfg.Addr]string{}
 			for _, s := range symbols {
-				if kind := elf.ST_TYPE(s.Info); (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC) && s.Value != 0 && !strings.Contains(s.Name, ".cold") {
+				kind := elf.ST_TYPE(s.Info)
+				if (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC) && s.Value != 0 && !strings.Contains(s.Name, ".cold") {
 					truth[cfg.Addr(s.Value)] = s.Name
 				}
 			}
@@ -106,7 +113,8 @@ func TestRecovery(t *testing.T) {
 				}
 				delete(truth, function.Addr)
 			}
-			if t.Logf("found %d of %d", total-len(truth), total); 200*len(truth) > total {
+			t.Logf("found %d of %d", total-len(truth), total)
+			if 200*len(truth) > total {
 				t.Errorf("missed %v", truth)
 			}
 		})
@@ -118,14 +126,19 @@ func TestDiffOfOneLine(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	// The change adds a string and a call, which moves the code and the data after it.
-	b.sh(`sed '/^DUK_INTERNAL duk_ret_t duk_bi_string_prototype_trim(duk_hthread \*thr) {/a if (duk_get_top(thr) > 7) duk_push_string(thr, "one more line");' %[1]s > new.c
-		build() { gcc -O1 -fno-inline -w -I/usr/share/duktape $ROOT/examples/parsers/duktape.c $1 -lm -o $2.full; strip $2.full -o $2; }
-		build %[1]s old & build new.c new; wait $!`, duktape)
+	const after = `/^DUK_INTERNAL duk_ret_t duk_bi_string_prototype_trim(duk_hthread \*thr) {/`
+	b.sh(`sed '%[2]sa if (duk_get_top(thr) > 7) duk_push_string(thr, "one more line");' %[1]s > new.c
+		build() {
+			gcc -O1 -fno-inline -w -I/usr/share/duktape $ROOT/examples/parsers/duktape.c $1 -lm -o $2.full
+			strip $2.full -o $2
+		}
+		build %[1]s old & build new.c new; wait $!`, duktape, after)
 	var result diff.Result
 	b.decode(b.must(sieverw, "diff", "old", "new", "--json"), &result)
 	b.expect(b.must(sieverw, "diff", "old", "old"), `of 1,\d+ functions, 0 changed and 0 were added; 0 were removed`)
 	name := "duk_bi_string_prototype_trim"
-	if b.expect(fmt.Sprint(result.Changed), b.symbols("new.full")[name]+" } "+b.symbols("old.full")[name]); len(result.Changed)+len(result.Added)+len(result.Removed) > 3 {
+	b.expect(fmt.Sprint(result.Changed), b.symbols("new.full")[name]+" } "+b.symbols("old.full")[name])
+	if len(result.Changed)+len(result.Added)+len(result.Removed) > 3 {
 		t.Errorf("too many: %+v", result)
 	}
 }

@@ -53,7 +53,8 @@ KEEP void goal(void) { GOAL; }
 }
 
 func TestSoundSetTripsNoReach(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "60", "rapid.shrinktime": "5s", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "60", "rapid.shrinktime": "5s",
+		"rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			t.Fatal(err)
 		}
@@ -62,7 +63,8 @@ func TestSoundSetTripsNoReach(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		b.write("program.c", generate(r))
 		build := rapid.SampledFrom([]string{"-O0", "-O2", "-Os -fno-plt", "-O2 -static", "-O2 -no-pie"}).Draw(r, "build")
-		b.sh("gcc %s -w -pthread -U_FORTIFY_SOURCE -I$DATA/cases program.c -o full; strip full -o program; sieverw rewrite program", build)
+		b.sh(`gcc %s -w -pthread -U_FORTIFY_SOURCE -I$DATA/cases program.c -o full; strip full -o program
+			sieverw rewrite program`, build)
 		p, err := program.Open(b.path("program.sieve"))
 		b.check(err)
 		targets, err := target.Resolve(p, []string{b.symbols("full")["goal"]})
@@ -75,9 +77,12 @@ func TestSoundSetTripsNoReach(t *testing.T) {
 			unarmed, err := s.Observe(input, false)
 			b.check(err)
 			armed, err := s.Executor.RunOne(input, executor.Options{Arm: abi.ArmObserved, Timeout: time.Second})
-			if b.check(err); len(unarmed.Reached) > 0 && armed.Facts&abi.FactReached == 0 {
+			b.check(err)
+			if len(unarmed.Reached) > 0 && armed.Facts&abi.FactReached == 0 {
 				r.Fatalf("%v trips in %s:\n%s", input, p.Label(s.Executor.TrippedAt(armed)), b.read("program.c"))
-			} else if reaches += len(unarmed.Reached); armed.Status == abi.StatusTripped {
+			}
+			reaches += len(unarmed.Reached)
+			if armed.Status == abi.StatusTripped {
 				trips++
 			}
 		}

@@ -19,7 +19,8 @@ func TestStoredFilesStillOpen(t *testing.T) {
 		queued := len(b.inputs(corpus.Queued))
 		b.expect(b.must(sieverw, "triage", "out"), "SIG")
 		b.must(sieverw, "report", "out")
-		if s := b.fuzz(1000, "-t", "string:%u tiles", "--", "./records.sieve", "@@"); !s.Reached || s.Crashes == 0 || s.Runs <= 1000 || s.Executor != "snapshot" || len(b.inputs(corpus.Queued)) < queued {
+		s := b.fuzz(1000, "-t", "string:%u tiles", "--", "./records.sieve", "@@")
+		if !s.Reached || s.Crashes == 0 || s.Runs <= 1000 || s.Executor != "snapshot" || len(b.inputs(corpus.Queued)) < queued {
 			t.Errorf("%s resumes as %+v", archive, s)
 		}
 	}

@@ -36,11 +36,14 @@ func need(t testing.TB, tools ...string) {
 	t.Helper()
 	for _, tool := range tools {
 		_, notOnPath := exec.LookPath(tool)
-		if _, notThere := os.Stat(tool); notOnPath != nil && notThere != nil && os.Getenv("CI") != "" {
-			t.Fatalf("%s is not installed", tool)
-		} else if notOnPath != nil && notThere != nil {
-			t.Skipf("%s is not installed", tool)
+		_, notThere := os.Stat(tool)
+		if notOnPath == nil || notThere == nil {
+			continue
 		}
+		if os.Getenv("CI") != "" {
+			t.Fatalf("%s is not installed", tool)
+		}
+		t.Skipf("%s is not installed", tool)
 	}
 }
 
@@ -123,7 +126,8 @@ func (b *bench) decode(text string, value any) {
 func (b *bench) fuzz(runs int, args ...string) *fuzzer.Status {
 	b.Helper()
 	status := &fuzzer.Status{}
-	b.decode(b.must(append([]string{sieverw, "fuzz", "-o", "out", "--seed", "1", "--runs", fmt.Sprint(runs), "--json"}, args...)...), status)
+	words := []string{sieverw, "fuzz", "-o", "out", "--seed", "1", "--runs", fmt.Sprint(runs), "--json"}
+	b.decode(b.must(append(words, args...)...), status)
 	return status
 }
 

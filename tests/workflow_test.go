@@ -25,7 +25,8 @@ func TestScripts(t *testing.T) {
 		"fails": func(ts *testscript.TestScript, _ bool, args []string) {
 			if err := ts.Exec(args[1], args[2:]...); fmt.Sprint(err) != "exit status "+args[0] {
 				ts.Fatalf("got %v", err)
-			} else if args[0] != "3" && strings.Count(ts.ReadFile("stderr"), "\n") > 2 {
+			}
+			if args[0] != "3" && strings.Count(ts.ReadFile("stderr"), "\n") > 2 {
 				ts.Fatalf("the message is too long")
 			}
 		},
@@ -67,29 +68,40 @@ func TestDemo(t *testing.T) {
 func TestTargetForms(t *testing.T) {
 	need(t, "gdb", "valgrind")
 	b := newBench(t)
-	b.sh(`g++ -O2 -g -w $DATA/programs/names.cc -o full; objcopy --only-keep-debug full symbols; strip full -o program; sieverw rewrite program
+	b.sh(`g++ -O2 -g -w $DATA/programs/names.cc -o full; objcopy --only-keep-debug full symbols; strip full -o program
+		sieverw rewrite program
 		g++ -O1 -g -w -fsanitize=address $DATA/programs/names.cc -o asan; printf E > crash; ./asan crash 2> asan.txt || true
-		gdb -batch -ex run -ex bt --args ./program crash > gdb.txt 2>&1; gdb -batch -ex run -ex bt --args ./full crash > gdb-lines.txt 2>&1
+		gdb -batch -ex run -ex bt --args ./program crash > gdb.txt 2>&1
+		gdb -batch -ex run -ex bt --args ./full crash > gdb-lines.txt 2>&1
 		valgrind ./program crash 2> valgrind.txt || true`)
 	erase := b.symbols("full")["shapes::Circle::erase"]
 	addr, _ := strconv.ParseUint(erase, 0, 64)
 	b.write("list.txt", "# targets\nnames.cc:10\n")
 	forms := []string{
-		erase, erase[2:], strings.ToUpper(erase), fmt.Sprintf("FUN_%08x", addr+0x100000), fmt.Sprintf("sub_%X", addr), "program+" + erase,
-		"_ZN6shapes6Circle5eraseEv", "shapes::Circle::erase", "shapes::Circle::erase()", "Circle::erase", "erase+4", "names.cc:10", "programs/names.cc:9",
+		erase, erase[2:], strings.ToUpper(erase), fmt.Sprintf("FUN_%08x", addr+0x100000), fmt.Sprintf("sub_%X", addr),
+		"program+" + erase,
+		"_ZN6shapes6Circle5eraseEv", "shapes::Circle::erase", "shapes::Circle::erase()", "Circle::erase", "erase+4",
+		"names.cc:10", "programs/names.cc:9",
 		"string:cannot erase", "string:cannot erase layer 3 of the circle", "import:fprintf",
 	}
 	for _, name := range []string{"asan.txt", "gdb.txt", "gdb-lines.txt", "valgrind.txt", "list.txt"} {
-		kind := map[bool]string{true: "file:", false: "trace:"}[name == "list.txt"]
-		b.write("pasted-"+name, "\ufeff"+regexp.MustCompile(`(?m)^(.*)\n`).ReplaceAllString(b.read(name), "2026-01-02T10:00:00Z [job] \x1b[1;31m$1\x1b[0m\r\n\r\n"))
+		kind := "trace:"
+		if name == "list.txt" {
+			kind = "file:"
+		}
+		const logged = "2026-01-02T10:00:00Z [job] \x1b[1;31m$1\x1b[0m\r\n\r\n"
+		b.write("pasted-"+name, "\ufeff"+regexp.MustCompile(`(?m)^(.*)\n`).ReplaceAllString(b.read(name), logged))
 		forms = append(forms, kind+name, kind+"pasted-"+name)
 	}
 	for _, form := range forms {
-		b.expect(form+"\n"+b.must(sieverw, "inspect", "program.sieve", "--debug-file", "symbols", "-t", form), `(?m)^`+erase+` +\d+ target`)
+		b.expect(form+"\n"+b.must(sieverw, "inspect", "program.sieve", "--debug-file", "symbols", "-t", form),
+			`(?m)^`+erase+` +\d+ target`)
 	}
 	for form, want := range map[string]string{
-		"shapes::Circle::draw": `ambiguous.*draw\(int\)`, "shapes::Circle::erose": "did you mean shapes::Circle::erase", "names.cc:3": "nearest line that has is names.cc:[56]",
-		"name.cc:10": "nearest names are: names.cc", "import:fprint": "did you mean import:fprintf", "puts": "import:puts", "0x2004": `in \.rodata, not in code`,
+		"shapes::Circle::draw": `ambiguous.*draw\(int\)`, "shapes::Circle::erose": "did you mean shapes::Circle::erase",
+		"names.cc:3": "nearest line that has is names.cc:[56]",
+		"name.cc:10": "nearest names are: names.cc", "import:fprint": "did you mean import:fprintf", "puts": "import:puts",
+		"0x2004": `in \.rodata, not in code`,
 	} {
 		b.expect(b.run(sieverw, "inspect", "program.sieve", "--debug-file", "symbols", "-t", form).stderr, want)
 	}
@@ -98,7 +110,8 @@ func TestTargetForms(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	need(t, "chromium")
 	b, name := newBench(t), "x\x1b[31m</script><img src=x onerror=\"document.title='hit'\">';$(touch hit)"
-	b.sh(`g++ -O2 -w $DATA/programs/names.cc -o program; objcopy --redefine-sym _ZN6shapes6Circle5eraseEv=%s program; sieverw rewrite program`, text.Quote(strings.ReplaceAll(name, "=", ":")))
+	b.sh(`g++ -O2 -w $DATA/programs/names.cc -o program; objcopy --redefine-sym _ZN6shapes6Circle5eraseEv=%s program
+		sieverw rewrite program`, text.Quote(strings.ReplaceAll(name, "=", ":")))
 	erase := b.symbols("program")["main"]
 	b.fuzz(5000, "-t", erase, "--stop-on", "crash", "--", "program.sieve", "@@", name)
 	for _, command := range []string{"inspect program.sieve", "inspect out --dot", "triage out"} {
@@ -106,7 +119,8 @@ func TestTextStaysText(t *testing.T) {
 			t.Errorf("%s: %q", command, said)
 		}
 	}
-	b.sh(`(eval "$(sieverw triage out | sed -n 's/.*to repeat: //p')") || test $? = 139; test ! -e hit; sieverw report out --drcov out.drcov`)
+	b.sh(`(eval "$(sieverw triage out | sed -n 's/.*to repeat: //p')") || test $? = 139; test ! -e hit
+		sieverw report out --drcov out.drcov`)
 	page := b.browse("out/report.html")
 	b.expect(page, `(?s)<title>sieverw: program</title>.*SIGSEGV at.*<polyline.*<g transform.*class="s2"`)
 	if strings.Contains(page, "<img") {
@@ -114,14 +128,16 @@ func TestTextStaysText(t *testing.T) {
 	}
 	head, table, _ := strings.Cut(b.read("out.drcov"), " bbs\n")
 	b.expect(head, fmt.Sprintf(`(?s)^DRCOV VERSION: 2\n.*/program\nBB Table: %d$`, len(table)/8))
-	if main, _ := strconv.ParseUint(erase, 0, 32); !strings.Contains(table, string(binary.LittleEndian.AppendUint32(nil, uint32(main)))) {
+	main, _ := strconv.ParseUint(erase, 0, 32)
+	if !strings.Contains(table, string(binary.LittleEndian.AppendUint32(nil, uint32(main)))) {
 		t.Error("main is not in the coverage")
 	}
 }
 
 // browse returns a page as Chromium has it once its script has run.
 func (b *bench) browse(page string) string {
-	words := strings.Fields("chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom")
+	words := strings.Fields(`chromium --headless --disable-gpu --disable-quic --no-first-run
+		--disable-background-networking --disable-component-update --disable-sync --dump-dom`)
 	if os.Geteuid() == 0 {
 		words = append(words, "--no-sandbox")
 	}
@@ -132,11 +148,13 @@ func TestReportOfManyFunctions(t *testing.T) {
 	need(t, "chromium")
 	t.Parallel()
 	b := newBench(t)
-	b.sh(`(echo '.text; .globl many; many:'; seq -f 'call f%%g' 50000; echo ret; seq -f 'f%%g: mov $1, %%%%eax; ret' 50000) > many.s
+	b.sh(`(echo '.text; .globl many; many:'; seq -f 'call f%%g' 50000; echo ret
+			seq -f 'f%%g: mov $1, %%%%eax; ret' 50000) > many.s
 		gcc -O2 -w $DATA/programs/misbehave.c many.s -Wl,-z,noexecstack -o program; sieverw rewrite program
 		sieverw fuzz -t many -o out --runs 100 program.sieve plain @@; sieverw report out`)
 	page := b.browse("out/report.html")
-	if b.expect(page, `and 49\d\d\d more`); strings.Count(page, "<g ") > 100 {
+	b.expect(page, `and 49\d\d\d more`)
+	if strings.Count(page, "<g ") > 100 {
 		t.Error("too much is drawn")
 	}
 }
@@ -147,35 +165,28 @@ func TestWithAFL(t *testing.T) {
 	t.Setenv("AFL_NO_AFFINITY", "1")
 	t.Setenv("AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES", "1")
 	b := misbehaving(t)
-	b.sh(`printf go > go; for input in go seeds/a; do afl-showmap -q -o $(basename $input).map -- ./program.sieve plain $input; done; if cmp -s go.map a.map; then exit 1; fi
+	b.sh(`printf go > go
+		for input in go seeds/a; do afl-showmap -q -o $(basename $input).map -- ./program.sieve plain $input; done
+		if cmp -s go.map a.map; then exit 1; fi
 		mkdir theirs; cp go theirs/only; afl-fuzz -M main -i theirs -o out -E 200 -- ./program.sieve crashes @@
 		sieverw fuzz -t goal --without solving -i seeds -o out --duration 60s --stop-on reach -- program.sieve crashes @@
 		ls out/default/queue/*sync:main*; sieverw fuzz -o out --duration 3s -- program.sieve crashes @@`)
 	b.expect(b.sh("afl-whatsup -d out; afl-plot out/default plots; ls plots"), `(?s)>>> program.*Fuzzers alive.*edges.png`)
-	b.sh("AFL_IMPORT_FIRST=1 afl-fuzz -M second -i theirs -o out -E 100 -- ./program.sieve crashes @@; ls out/second/queue/*sync:default*")
+	b.sh(`AFL_IMPORT_FIRST=1 afl-fuzz -M second -i theirs -o out -E 100 -- ./program.sieve crashes @@
+		ls out/second/queue/*sync:default*`)
 }
 
 func TestInstall(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	b.sh(`mkdir source; (cd $ROOT; git ls-files -co --exclude-standard | tar cf - --ignore-failed-read -T -) | tar xf - -C source
+	b.sh(`mkdir source
+		(cd $ROOT; git ls-files -co --exclude-standard | tar cf - --ignore-failed-read -T -) | tar xf - -C source
 		(cd source; git init -q; git add -A; git -c user.name=test -c user.email=test@example.org commit -qm test; make -s dist)
-		tar xf source/dist/sieverw-*.tar.gz; git clone -q "file://$PWD/source" clone; (cd clone; GOBIN=$PWD/../installed go install ./cmd/sieverw)
+		tar xf source/dist/sieverw-*.tar.gz; git clone -q "file://$PWD/source" clone
+		(cd clone; GOBIN=$PWD/../installed go install ./cmd/sieverw)
 		cp source/examples/demo/records .; cp -r source/examples/demo/seeds .; rm -rf source clone
 		for tool in sieverw-*/sieverw installed/sieverw; do
 			if ldd $tool; then exit 1; fi; rm -rf out; $tool --version; $tool rewrite records
 			$tool fuzz -t 'string:tile record' -i seeds -o out --seed 1 --runs 2000000 --stop-on reach -- ./records.sieve @@
 		done`)
-}
-
-func TestImportsPointOneWay(t *testing.T) {
-	b := &bench{TB: t, dir: root}
-	for pkg, forbidden := range map[string]string{
-		"cfg": "sieverw/sieverw/", "corpus": "/(fuzzer|rewriter|cfg)\n", "trampolines": "/(fuzzer|rewriter|corpus)\n",
-		"rewriter": "/(fuzzer|corpus)\n", "fuzzer": "/rewriter\n",
-	} {
-		if found := regexp.MustCompile(forbidden).FindString(b.must("go", "list", "-f", `{{join .Deps "\n"}}`, "./"+pkg)); found != "" {
-			t.Errorf("%s imports %s", pkg, found)
-		}
-	}
 }

@@ -100,11 +100,16 @@ func (t trial) result() times {
 	o.Command, o.Seeds, err = t.program.Prepare(folder)
 	check(err)
 	mode, without, _ := strings.Cut(t.mode, "-")
-	if o.Tripwires, o.Without = fuzzer.Tripwires(mode), []fuzzer.Part{fuzzer.Part(without)}; t.target != "" {
+	o.Tripwires = fuzzer.Tripwires(mode)
+	if without != "" {
+		o.Without = []fuzzer.Part{fuzzer.Part(without)}
+	}
+	if t.target != "" {
 		o.Targets, o.StopOn = []string{t.target}, fuzzer.Reach
 	}
 	status, err := fuzzer.Run(context.Background(), o)
-	if check(err); t.target == "" {
+	check(err)
+	if t.target == "" {
 		found = firstReaches(o.Folder)
 	} else if status.Reached {
 		found[t.target] = *status.FirstReachSeconds
@@ -132,7 +137,8 @@ func firstReaches(folder string) times {
 		for hit := range slices.Concat(session.Executor.StartUp, seen.Trace).Hits() {
 			coverage.Visit(hit.Counter(), func(n cfg.Node) bool {
 				fresh := !covered[n]
-				if covered[n] = true; fresh {
+				covered[n] = true
+				if fresh {
 					m, id := p.Locate(n)
 					target := m.Qualify(m.Funcs[m.Blocks[id].Func].Addr.String())
 					if _, known := found[target]; !known {
@@ -191,7 +197,8 @@ func measure(file string, modes []string) {
 	modes = append([]string{"off"}, modes...)
 	rows := slices.Collect(slices.Chunk(strings.Fields(string(list)), 2))
 	trialOf := func(row []string, mode string, seed int) trial {
-		t := trial{programs[slices.IndexFunc(programs, func(p real.Program) bool { return p.Name == row[0] })], mode, row[1], seed}
+		t := trial{programs[slices.IndexFunc(programs, func(p real.Program) bool { return p.Name == row[0] })], mode,
+			row[1], seed}
 		if mode == "off" {
 			t.target = ""
 		}
@@ -219,7 +226,8 @@ func measure(file string, modes []string) {
 			for seed := range *trials {
 				sample = append(sample, trialOf(row, mode, seed).result().of(row[1]))
 			}
-			if fmt.Printf(" %.1f s", stats.Median(sample)); mode == "off" {
+			fmt.Printf(" %.1f s", stats.Median(sample))
+			if mode == "off" {
 				off = sample
 			} else {
 				fmt.Printf(" (p %.3f)", stats.MannWhitney(sample, off))

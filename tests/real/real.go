@@ -34,9 +34,11 @@ var Programs = []Program{
 // Prepare rewrites the program into a folder and writes its seeds there. It returns the command to fuzz and the seeds' folder.
 func (p Program) Prepare(folder string) (command []string, seedFolder string, err error) {
 	o := rewriter.Options{Output: filepath.Join(folder, p.Name+".sieve")}
-	if o.Program, err = exec.LookPath(p.Name); err != nil {
+	o.Program, err = exec.LookPath(p.Name)
+	if err != nil {
 		return nil, "", err
-	} else if p.Library != "" {
+	}
+	if p.Library != "" {
 		o.Libraries = []string{p.Library}
 	}
 	seedFolder = filepath.Join(folder, p.Name+".seeds")

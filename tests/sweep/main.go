@@ -37,10 +37,14 @@ var (
 
 // fixtures are the files that work is done on.
 const fixtures = `seq 20000 | awk '{print $1 * 7919 % 10007, "line", $1}' > text; sed '5d;900s/line/word/' text > other
-echo '<?xml version="1.0"?><a x="1"><b>one &amp; two</b><![CDATA[c]]></a>' > xml; cp /usr/bin/true elf; mkdir -p tree/sub; cp text tree/sub; touch -d 2020-01-01 * tree/sub tree/sub/*`
+echo '<?xml version="1.0"?><a x="1"><b>one &amp; two</b><![CDATA[c]]></a>' > xml; cp /usr/bin/true elf
+mkdir -p tree/sub; cp text tree/sub; touch -d 2020-01-01 * tree/sub tree/sub/*`
 
 // watchdog ends the shell's process group once the shell is gone, as it is when the sweep is killed.
 const watchdog = "( (tail --pid=$$ -f /dev/null; kill -KILL 0) > /dev/null 2>&1 & )\n"
+
+// largestIdle keeps the sweep quick: a larger program is swept only if it has real work.
+const largestIdle = 4 << 20
 
 type job struct{ path, work string }
 
@@ -48,15 +52,23 @@ func jobs() []job {
 	var list []job
 	for line := range strings.Lines(workList) {
 		names, work, ok := strings.Cut(strings.TrimSpace(line), ": ")
+		if !ok || line[0] == '#' {
+			continue
+		}
 		for name := range strings.FieldsSeq(names) {
-			if matches, _ := filepath.Glob(filepath.Join(map[bool]string{false: "/usr/bin"}[filepath.IsAbs(name)], name)); ok && line[0] != '#' && len(matches) > 0 {
+			if !filepath.IsAbs(name) {
+				name = filepath.Join("/usr/bin", name)
+			}
+			if matches, _ := filepath.Glob(name); len(matches) > 0 {
 				list = append(list, job{matches[0], work})
 			}
 		}
 	}
 	others, _ := filepath.Glob("/usr/bin/*")
 	for _, path := range others {
-		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() < 4<<20 && !slices.ContainsFunc(list, func(j job) bool { return j.path == path }) {
+		info, err := os.Lstat(path)
+		hasWork := slices.ContainsFunc(list, func(j job) bool { return j.path == path })
+		if err == nil && info.Mode().IsRegular() && info.Size() < largestIdle && !hasWork {
 			list = append(list, job{path, "p --version; p --help"})
 		}
 	}
@@ -76,10 +88,15 @@ func (j job) run(file, folder string) string {
 	null, err := os.Open(os.DevNull)
 	check(err)
 	defer null.Close()
-	script := fmt.Sprintf("%s\np() { (exec -a %s %s \"$@\"); echo \"exit $?\" >&2; }\n%s", watchdog+fixtures, j.path, file, j.work)
+	script := fmt.Sprintf("%s\np() { (exec -a %s %s \"$@\"); echo \"exit $?\" >&2; }\n%s", watchdog+fixtures, j.path,
+		file, j.work)
 	env := []string{"PATH=/usr/bin:/bin", "HOME=" + work, "TMPDIR=" + work, "LANG=C.UTF-8"}
-	process := sandbox.Process{Path: "/bin/bash", Args: []string{"bash", "-c", script}, Env: env, Dir: work, Files: []*os.File{null, out, out}, Core: cpu.Any}
-	limit := map[bool]time.Duration{true: 3 * time.Second, false: 5 * time.Minute}[strings.Contains(j.work, "--help")]
+	process := sandbox.Process{Path: "/bin/bash", Args: []string{"bash", "-c", script}, Env: env, Dir: work,
+		Files: []*os.File{null, out, out}, Core: cpu.Any}
+	limit := 5 * time.Minute
+	if strings.Contains(j.work, "--help") {
+		limit = 3 * time.Second
+	}
 	check(sandbox.Run(process, sandbox.Policy{Writable: []string{work}, Memory: 8 << 30}, func(pid int) error {
 		end := func() { _ = syscall.Kill(-pid, syscall.SIGKILL) }
 		defer end()
@@ -97,7 +114,8 @@ func (j job) rewrite(folder string) (*rewriter.Report, error) {
 	im, err := image.Open(j.path)
 	check(err)
 	o.Libraries = slices.DeleteFunc(im.Needed, func(name string) bool {
-		return slices.ContainsFunc([]string{"libc.", "libm.", "ld-", "libLLVM", "libclang"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		return slices.ContainsFunc([]string{"libc.", "libm.", "ld-", "libLLVM", "libclang"},
+			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	})
 	return rewriter.Rewrite(context.Background(), o)
 }
@@ -131,7 +149,8 @@ func main() {
 		report, err := j.rewrite(folder)
 		var before, after, again string
 		if err == nil {
-			if before, after = j.run(j.path, folder), j.run(report.Output, folder); before != after {
+			before, after = j.run(j.path, folder), j.run(report.Output, folder)
+			if before != after {
 				again = j.run(j.path, folder)
 			}
 		}
@@ -149,20 +168,27 @@ func main() {
 			failed++
 			fmt.Println("DIFFERS", j.path, firstDifference(before, after))
 		case !strings.Contains(j.work, "--help"):
-			if worked++; !strings.Contains(before, "exit 0") && !strings.Contains(before, "exit 1\n") || strings.Contains(before, "result: FAILURE") {
+			worked++
+			if !strings.Contains(before, "exit 0") && !strings.Contains(before, "exit 1\n") ||
+				strings.Contains(before, "result: FAILURE") {
 				failed++
 				fmt.Printf("THE WORK FAILS %s: %.300q\n", j.path, before)
 			}
 		}
 		for _, m := range report.Modules {
 			if !counted[m.Name] {
-				counted[m.Name], functions, instrumented = true, functions+m.Functions, instrumented+m.Instrumented
+				counted[m.Name] = true
+				functions += m.Functions
+				instrumented += m.Instrumented
 			}
 		}
 	})
-	fmt.Printf("%d programs, %d with real work, %d that differ from themselves; %d files, %d functions, %d instrumented (%.3f%%)\n",
-		len(list), worked, unstable, len(counted), functions, instrumented, 100*float64(instrumented)/float64(max(functions, 1)))
-	if fmt.Printf("%d passed, %d failed\n", len(list)-failed-unstable, failed); failed > 0 {
+	fmt.Printf("%d programs, %d with real work, %d that differ from themselves; ", len(list), worked, unstable)
+	fmt.Printf("%d files, %d functions, %d instrumented (%.3f%%)\n",
+		len(counted), functions, instrumented, 100*float64(instrumented)/float64(max(functions,
+			1)))
+	fmt.Printf("%d passed, %d failed\n", len(list)-failed-unstable, failed)
+	if failed > 0 {
 		os.Exit(1)
 	}
 }
