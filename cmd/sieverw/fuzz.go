@@ -22,7 +22,7 @@ var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Frontier, fuzzer
 
 func fuzzCommand() *cli.Command {
 	return &cli.Command{
-		Name: "fuzz", Usage: "run a campaign, or resume one", ArgsUsage: "-o DIR -- OUT [ARG | @@]...", Action: fuzz,
+		Name: "fuzz", Usage: "run a campaign, or resume one", ArgsUsage: "-o DIR -- OUT [ARG | @@]...", Before: outliveReaders, Action: fuzz,
 		Description: `@@ stands for the input file; without it, the input is standard input. With no target, the
 campaign is undirected. It exits with 3 if --stop-on was given and the budget ended first. Examples:
 

@@ -6,14 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sieverw/sieverw/internal/base/parallel"
 	"github.com/sieverw/sieverw/internal/base/text"
 )
 
@@ -41,26 +42,43 @@ func usage(c *cli.Context, format string, args ...any) error {
 
 var errGoalMissed = errors.New("the budget ended before the goal was met")
 
-func main() { os.Exit(run(os.Args)) }
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+	code := run(ctx, newApp(), os.Args, os.Stderr)
+	stop()
+	os.Exit(code)
+}
 
-func run(args []string) (code int) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			summary, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
-			fmt.Fprintf(os.Stderr, "sieverw: internal error: %s; the file may be damaged, and if it is not, please report this\n", text.Safe(summary))
-			code = exitError
-		}
-	}()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	app := newApp()
-	err := app.RunContext(ctx, flagsFirst(app, args))
+// stopSignals lists the signals on which a command saves its work and ends. A hang-up that nohup ignored stays ignored.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+// outliveReaders keeps a long command going when the reader of its log has gone.
+// SIGPIPE is caught rather than ignored, because the programs that it starts would inherit the ignoring.
+func outliveReaders(*cli.Context) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return nil
+}
+
+// run runs a command line, and turns the way it ends into a message and an exit code.
+func run(ctx context.Context, app *cli.App, args []string, stderr io.Writer) int {
+	err := parallel.Catch(func() error { return app.RunContext(ctx, flagsFirst(app, args)) })
 	if err == nil {
 		return exitDone
-	} else if errors.Is(err, context.Canceled) {
+	}
+	if bug, ok := errors.AsType[*parallel.Panic](err); ok {
+		fmt.Fprintln(stderr, "sieverw: internal error:", text.Safe(fmt.Sprint(bug.Cause)))
+		fmt.Fprintf(stderr, "This is a bug in sieverw %s. Please report it with this stack:\n\n%s", versionName(), bug.Stack)
+		return exitError
+	}
+	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(os.Stderr, "sieverw:", text.SafeLines(err.Error()))
+	fmt.Fprintln(stderr, "sieverw:", text.SafeLines(err.Error()))
 	switch {
 	case errors.Is(err, errGoalMissed):
 		return exitGoalMissed
@@ -72,7 +90,8 @@ func run(args []string) (code int) {
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name: "sieverw", Usage: "fuzz a Linux program toward a place in it, with no source and no harness", Version: versionName(),
+		Name: "sieverw", Usage: "fuzz a Linux program toward a place in it, with no source and no harness",
+		Version: versionName(),
 		Description: `Rewrite the program once, then aim at any target:
 
    sieverw rewrite /usr/bin/xmlwf --lib libexpat -o xmlwf.sieve
@@ -94,7 +113,8 @@ func newApp() *cli.App {
 	}
 	app.OnUsageError = func(c *cli.Context, err error, _ bool) error { return usage(c, "%v", err) }
 	for _, command := range app.Commands {
-		command.OnUsageError, command.HideHelpCommand = app.OnUsageError, true
+		command.OnUsageError = app.OnUsageError
+		command.HideHelpCommand = true
 	}
 	return app
 }
