@@ -7,12 +7,24 @@ build:
 	$(GOBUILD) -o bin/sieverw ./cmd/sieverw
 
 # Each of these is described in docs/development.md.
-.PHONY: demo test test-cluster lint sweep bench bench-bugs bench-parts dist
+.PHONY: demo check-demo test test-race test-cluster lint sweep bench bench-bugs bench-parts dist
 demo: build
 	examples/demo/run
 
+# Fails if the demo's committed program is not what its source gives. The bytes depend on the compiler: Debian 12's gcc.
+check-demo:
+	mkdir -p build
+	gcc -O2 -s examples/demo/records.c -o build/records
+	cmp examples/demo/records build/records
+
 test:
 	$(GO) test -p 1 -parallel 2 -timeout 20m ./...
+
+# The race detector needs cgo, and so a C compiler.
+CONCURRENT = ./cmd/... ./corpus/... ./fuzzer/... ./internal/base/... ./internal/campaign/... ./internal/tool/... ./rewriter/... \
+	./internal/run/...
+test-race:
+	CGO_ENABLED=1 $(GO) test -race -p 1 -parallel 2 -timeout 10m $(CONCURRENT)
 
 test-cluster:
 	tests/cluster/with-cluster $(GO) test -count 1 -v -tags cluster -run Cluster ./tests
