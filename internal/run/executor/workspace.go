@@ -14,11 +14,12 @@ import (
 
 // Invocation says how a program is given its input. Campaign folders store it.
 type Invocation struct {
-	Name      string         `json:"name"`                 // argv[0]
-	Args      []string       `json:"args"`                 // "@@" stands for the input file
-	InputName string         `json:"input_name,omitempty"` // -f
-	Folder    string         `json:"folder,omitempty"`     // where it runs, if not in its scratch folder
-	Policy    sandbox.Policy `json:"policy"`
+	Name       string         `json:"name"`                 // argv[0]
+	Args       []string       `json:"args"`                 // "@@" stands for the input file
+	InputName  string         `json:"input_name,omitempty"` // -f
+	Folder     string         `json:"folder,omitempty"`     // where it runs, if not in its scratch folder
+	Policy     sandbox.Policy `json:"policy"`
+	CrashExits []int          `json:"crash_exit_codes,omitempty"`
 }
 
 // InputMark stands for the input file in a program's arguments.
@@ -72,6 +73,7 @@ func (i Invocation) Anchored() Invocation {
 type Workspace struct {
 	Invocation
 	Scratch   string // emptied after each run
+	Temporary string // what the program sees as /tmp, emptied likewise
 	Input     string
 	UsesStdin bool
 	Core      int // the one core that the program runs on, or cpu.Any
@@ -84,6 +86,7 @@ func NewWorkspace(i Invocation, scratch string) (*Workspace, error) {
 		return nil, err
 	}
 	w := &Workspace{Invocation: i, Scratch: scratch, Input: filepath.Join(scratch, "input"), UsesStdin: i.UsesStdin(), Core: cpu.Any}
+	w.Temporary = scratch + ".tmp"
 	w.Policy.Writable = append(slices.Clone(i.Policy.Writable), scratch)
 	if i.InputName != "" {
 		w.Input = filepath.Join(scratch, i.InputName)

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,13 +25,7 @@ type Crash struct {
 	Heap    *HeapError `json:"heap,omitempty"`
 	Stack   []Frame    `json:"stack"`
 	Message string     `json:"message,omitempty"` // the program's last words
-}
-
-// HeapError is what the checking allocator reported.
-type HeapError struct {
-	Access    string  `json:"access"` // such as "read of 1 byte, 0 bytes after a block of 13"
-	Allocated []Frame `json:"allocated"`
-	Freed     []Frame `json:"freed"`
+	Refused []string   `json:"refused,omitempty"` // what containment refused the run
 }
 
 // Judge decides whether inputs crash a program. It asks the original if that is still there.
@@ -71,6 +63,19 @@ func (j *Judge) Try(input []byte, timeout time.Duration) (*Crash, *Outcome, erro
 	return j.TryFile(cmp.Or(j.Original(), rewritten), input, timeout)
 }
 
+// Glance runs an input only to learn how it ends.
+func (j *Judge) Glance(input []byte, timeout time.Duration) (Ending, error) {
+	crash, outcome, err := j.Try(input, timeout)
+	if err != nil {
+		return Ending{}, err
+	}
+	outcome.Suspect = crash != nil
+	return outcome.Ending, nil
+}
+
+// Close frees what the judge holds.
+func (j *Judge) Close() { j.files = nil }
+
 // TryFile runs an input on any build of the program.
 func (j *Judge) TryFile(path string, input []byte, timeout time.Duration) (*Crash, *Outcome, error) {
 	o, err := j.Run(path, j.workspace, input, timeout)
@@ -90,28 +95,6 @@ func (j *Judge) TryFile(path string, input []byte, timeout time.Duration) (*Cras
 	return c, o, nil
 }
 
-var (
-	heapTitle = regexp.MustCompile(`(?m)^sieverw: ([a-z-]+): (.*)$`)
-	heapFrame = regexp.MustCompile(`(?m)^  (allocated|freed) at (.*)\+0x([0-9a-f]+)$`)
-)
-
-func (j *Judge) readHeapReport(c *Crash, stderr string) {
-	titles := heapTitle.FindAllStringSubmatch(stderr, -1)
-	if titles == nil {
-		return
-	}
-	title := titles[len(titles)-1]
-	c.Kind, c.Heap = title[1], &HeapError{Access: title[2], Allocated: []Frame{}, Freed: []Frame{}}
-	for _, match := range heapFrame.FindAllStringSubmatch(stderr, -1) {
-		addr, _ := strconv.ParseUint(match[3], 16, 64)
-		if frame := j.Describe(cmp.Or(match[2], j.program.Modules[0].File), addr, 1); match[1] == "freed" {
-			c.Heap.Freed = append(c.Heap.Freed, frame)
-		} else {
-			c.Heap.Allocated = append(c.Heap.Allocated, frame)
-		}
-	}
-}
-
 func isSystem(f Frame) bool {
 	return f.Module == "" || f.Module == trampolines.HeapLibraryName ||
 		slices.ContainsFunc([]string{"libc.so", "libm.so", "ld-", "libstdc++", "libgcc_s", "libpthread"}, func(prefix string) bool {
@@ -126,6 +109,9 @@ func (c *Crash) Culprits() []Frame {
 
 // abortFrames is how many frames of a static program may be those of abort and what called it in the C library.
 const abortFrames = 6
+
+// CauseField names the field that holds Cause in the name of a saved crash.
+const CauseField = "cause"
 
 // Cause is the same for two crashes of one bug, and differs for two bugs, as far as a stack can tell.
 func (c *Crash) Cause() string {

@@ -20,28 +20,40 @@ import (
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
-// Outcome is how a run ended.
-type Outcome struct {
+// Ending is how a run ended.
+type Ending struct {
 	Exit        int
-	Signal      syscall.Signal // the fault that ended it, or 0
-	Handled     bool           // the program's own handler took the signal, and exited
+	Signal      syscall.Signal // the signal that ended it, or 0
 	TimedOut    bool
 	OutOfMemory bool
-	Address     uint64 // of a bad access
-	Overflow    bool   // the stack ran out
-	Stack       []Frame
-	Stderr      string // its end
+	Suspect     bool // it may be a crash, which Try would describe
+}
+
+// Outcome is all that is known of a run.
+type Outcome struct {
+	Ending
+	Handled   bool     // the program's own handler took the signal, and exited
+	Refused   []string // what containment refused it
+	OverLimit bool     // it allocated more than an executor would let it
+	Address   uint64   // of a bad access
+	Overflow  bool     // the stack ran out
+	Stack     []Frame
+	Stderr    string // its end
 }
 
 // Tracer remembers the unwind tables that it has read. It serves one goroutine.
 type Tracer struct {
-	files   map[string]*file
-	preload string
+	files       map[string]*file
+	preload     string
+	interrupted atomic.Bool
 	// Output, if set, receives what the program prints.
 	Output io.Writer
 }
 
 const maxStderr = 16 << 10
+
+// Interrupt ends the run in progress, and makes later ones fail. Any goroutine may call it.
+func (t *Tracer) Interrupt() { t.interrupted.Store(true) }
 
 // Run runs the file at path on one input.
 //
@@ -81,6 +93,9 @@ func (t *Tracer) Run(path string, w *executor.Workspace, input []byte, timeout t
 	closeAll(stderr)
 	_ = said.SetReadDeadline(time.Now().Add(time.Second)) // in case a stray process holds the pipe
 	s.outcome.Stderr = <-tail
+	if t.interrupted.Load() {
+		err = executor.ErrInterrupted
+	}
 	return &s.outcome, errors.Join(err, w.Reset(nil))
 }
 
@@ -184,12 +199,13 @@ func (s *session) watch(pid int, verdict *atomic.Pointer[Outcome], ended, over <
 			ended, deadline = nil, time.After(linger)
 		case <-deadline:
 			if stop = true; ended != nil {
-				verdict.Store(&Outcome{TimedOut: true})
+				verdict.Store(&Outcome{Ending: Ending{TimedOut: true}})
 			}
 		case <-ticker.C:
 			if stop = s.memory > 0 && ended != nil && resident(pid) > s.memory; stop {
-				verdict.Store(&Outcome{OutOfMemory: true})
+				verdict.Store(&Outcome{Ending: Ending{OutOfMemory: true}})
 			}
+			stop = stop || s.interrupted.Load()
 		}
 	}
 	_ = unix.Kill(-pid, unix.SIGKILL)
@@ -220,7 +236,7 @@ func (s *session) onFault(id int, signal syscall.Signal) {
 	}
 	var info [16]uint64
 	request(unix.PTRACE_GETSIGINFO, id, 0, unsafe.Pointer(&info))
-	fault := &Outcome{Signal: signal, Stack: s.unwind(id, &registers)}
+	fault := &Outcome{Ending: Ending{Signal: signal}, Stack: s.unwind(id, &registers)}
 	if fromKernel := int32(info[1]) > 0; fromKernel && (signal == unix.SIGSEGV || signal == unix.SIGBUS) {
 		const near = 1 << 20
 		fault.Address = info[2]
