@@ -9,9 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/base/text"
-	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/tool/inspect"
@@ -38,24 +36,13 @@ func openView(c *cli.Context, path string) (*inspect.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	var p *program.Program
-	var edges []cfg.Edge
-	campaign := &record.Campaign{}
-	if info, _ := os.Stat(path); info == nil || !info.IsDir() {
-		p, err = program.Open(path)
-	} else if campaign, p, err = record.Open(path); err == nil {
-		edges, _ = record.ReadKnowledge(path, p)
-	}
+	source := record.SourceAt(path)
+	source.Targets, source.DebugFiles = specs, debugFilesOf(c)
+	subject, err := source.Load()
 	if err != nil {
 		return nil, err
 	}
-	targets, err := target.Resolve(p, specs, debugFilesOf(c)...)
-	if err != nil {
-		return nil, err
-	} else if len(specs) == 0 {
-		targets = target.Restore(p, campaign.Targets)
-	}
-	return inspect.New(p, targets, edges), nil
+	return inspect.New(subject.Program, subject.Targets, subject.Edges), nil
 }
 
 func inspectProgram(c *cli.Context) error {

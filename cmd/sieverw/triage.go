@@ -9,10 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
 	"github.com/sieverw/sieverw/internal/base/text"
-	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/tool/replay"
 	"github.com/sieverw/sieverw/internal/tool/report"
@@ -30,52 +28,58 @@ func triageCommand() *cli.Command {
 	}
 }
 
-func triageFolder(c *cli.Context) (*replay.Triage, *record.Campaign, *program.Program, error) {
+func triageFolder(c *cli.Context) (*replay.Triage, *record.Subject, error) {
 	if err := wantArgs(c, 1); err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
-	campaign, p, err := record.Open(c.Args().First())
+	subject, err := record.Source{Folder: c.Args().First()}.Load()
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
-	s, err := replay.Resume(campaign, p)
+	s, err := replay.Resume(subject)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
 	defer s.Close()
-	old := campaign.OldBuild
+	old := subject.Campaign.OldBuild
 	if c.IsSet("old") {
 		old, _ = filepath.Abs(c.String("old"))
 	}
 	t, err := s.Triage(c.Context, c.Args().First(), old)
-	return t, campaign, p, err
+	return t, subject, err
 }
 
 func triage(c *cli.Context) error {
-	t, campaign, _, err := triageFolder(c)
+	t, subject, err := triageFolder(c)
 	if err != nil {
 		return err
-	} else if c.Bool("json") {
+	}
+	if c.Bool("json") {
 		return printJSON(t)
 	}
 	say("%s", text.Count(len(t.Groups), "cause"))
 	for i, g := range t.Groups {
 		fmt.Println()
-		if say("%d. %s", i+1, g.Title); g.Verdict != "" {
-			say("  against the old build: %s", g.Verdict)
-		}
-		if g.Passed {
-			say("  it passed %s", strings.Join(g.Reached, ", "))
-		} else if len(campaign.Targets) > 0 {
-			say("  it passed no target")
-		}
-		printCrash(g.Crash)
-		say("  %s; to repeat: %s", text.Count(len(g.Inputs), "input"), g.Command)
+		say("%d. %s", i+1, g.Title)
+		printGroup(g, len(subject.Targets) > 0)
 	}
 	for _, path := range t.NotRepeated {
 		say("did not crash this time: %s", path)
 	}
 	return nil
+}
+
+func printGroup(g *replay.Group, directed bool) {
+	if g.Verdict != "" {
+		say("  against the old build: %s", g.Verdict)
+	}
+	if g.Passed {
+		say("  it passed %s", strings.Join(g.Reached, ", "))
+	} else if directed {
+		say("  it passed no target")
+	}
+	printCrash(g.Crash)
+	say("  %s; to repeat: %s", text.Count(len(g.Inputs), "input"), g.Command)
 }
 
 func reportCommand() *cli.Command {
@@ -91,23 +95,26 @@ func reportCommand() *cli.Command {
 }
 
 func writeReport(c *cli.Context) error {
-	t, campaign, p, err := triageFolder(c)
+	t, subject, err := triageFolder(c)
 	if err != nil {
 		return err
 	}
-	r := report.New(c.Args().First(), campaign, p, t)
+	r := report.New(c.Args().First(), subject.Campaign, subject.Program, t)
 	page, err := r.HTML()
+	if err != nil {
+		return err
+	}
 	path := cmp.Or(c.String("output"), filepath.Join(c.Args().First(), "report.html"))
-	if err == nil {
-		err = atomicfile.Write(path, page, 0o644)
+	if err := atomicfile.Write(path, page, 0o644); err != nil {
+		return err
 	}
-	if err == nil && c.IsSet("drcov") {
-		err = atomicfile.Write(c.String("drcov"), r.Drcov(), 0o644)
+	if c.IsSet("drcov") {
+		if err := atomicfile.Write(c.String("drcov"), r.Drcov(), 0o644); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		say("wrote %s", path)
-	}
-	return err
+	say("wrote %s", path)
+	return nil
 }
 
 func minimizeCommand() *cli.Command {
@@ -122,60 +129,23 @@ copied that keep all its coverage, reaches and crashes. Examples:
 	}
 }
 
-// minimized is what minimize prints as JSON. Sizes are bytes for an input, and files for a folder.
-type minimized struct {
-	Output string `json:"output"`
-	Before int    `json:"before"`
-	After  int    `json:"after"`
-	Kept   string `json:"kept"`
-	unit   string
-}
-
 func minimize(c *cli.Context) error {
-	s, _, err := openSession(c)
+	s, err := openSession(c)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
 	path := c.Args().First()
-	m := minimized{Output: cmp.Or(c.String("output"), filepath.Base(path)+".min"), unit: "byte"}
-	if input, notFile := os.ReadFile(path); notFile == nil {
-		var small []byte
-		if small, m.Kept, err = s.Minimize(c.Context, input); err == nil {
-			m.Before, m.After, err = len(input), len(small), atomicfile.Write(m.Output, small, 0o644)
-		}
-	} else {
-		err = minimizeFolder(c, s, &m)
-	}
-	if err != nil {
-		return err
-	} else if c.Bool("json") {
-		return printJSON(m)
-	}
-	say("%s became %s in %s, keeping %s", text.Count(m.Before, m.unit), text.Number(m.After), m.Output, m.Kept)
-	return nil
-}
-
-func minimizeFolder(c *cli.Context, s *replay.Session, m *minimized) error {
-	if entries, _ := os.ReadDir(m.Output); len(entries) > 0 {
-		return fmt.Errorf("%s is not empty; give -o a new folder", m.Output)
-	}
-	files, err := corpus.FindSeeds(c.Args().First(), replay.MaxLen, func(path, why string) {
+	output := cmp.Or(c.String("output"), filepath.Base(path)+".min")
+	m, err := s.MinimizePath(c.Context, path, output, func(path, why string) {
 		fmt.Fprintln(os.Stderr, text.Safe("skipping "+path+": "+why))
 	})
 	if err != nil {
 		return err
 	}
-	chosen, err := s.Distil(c.Context, len(files), func(i int) ([]byte, error) { return os.ReadFile(files[i].Path) })
-	if err == nil {
-		err = os.MkdirAll(m.Output, 0o755)
+	if c.Bool("json") {
+		return printJSON(m)
 	}
-	for n := 0; n < len(chosen) && err == nil; n++ {
-		var data []byte
-		if data, err = os.ReadFile(files[chosen[n]].Path); err == nil {
-			err = atomicfile.Write(filepath.Join(m.Output, fmt.Sprintf("%04d-%s", n, corpus.Label(files[chosen[n]].Path))), data, 0o644)
-		}
-	}
-	m.Before, m.After, m.Kept, m.unit = len(files), len(chosen), "their coverage, reaches and crashes", "input"
-	return err
+	say("%s became %s in %s, keeping %s", text.Count(m.Before, m.Unit), text.Number(m.After), m.Output, m.Kept)
+	return nil
 }

@@ -27,6 +27,7 @@ type Session struct {
 	Timeout  time.Duration
 
 	scratch string
+	edges   []cfg.Edge // those that the campaign observed
 }
 
 // MaxLen is the largest input that a session takes.
@@ -39,26 +40,34 @@ func Start(p *program.Program, how executor.Invocation, targets []target.Target,
 		return nil, err
 	}
 	s := &Session{Program: p, Targets: targets, Timeout: timeout, scratch: scratch}
-	workspace, err := executor.NewWorkspace(how, filepath.Join(scratch, "run"))
-	if err == nil {
-		s.Executor, err = executor.New(executor.Config{Program: p, Workspace: workspace, Kind: executor.Auto, MaxLen: MaxLen})
-	}
-	if err == nil {
-		s.Judge = trace.NewJudge(p, workspace)
-		s.Executor.SetHooks(hooks.ForTargets(targets).Blocks())
-		err = s.Executor.Start(nil)
-	}
-	if err != nil {
+	if err := s.start(how); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
+func (s *Session) start(how executor.Invocation) error {
+	workspace, err := executor.NewWorkspace(how, filepath.Join(s.scratch, "run"))
+	if err != nil {
+		return err
+	}
+	s.Judge = trace.NewJudge(s.Program, workspace)
+	s.Executor, err = executor.New(executor.Config{Program: s.Program, Workspace: workspace, Kind: executor.Auto, MaxLen: MaxLen})
+	if err != nil {
+		return err
+	}
+	s.Executor.SetHooks(hooks.ForTargets(s.Targets).Blocks())
+	return s.Executor.Start(nil)
+}
+
 // Close ends the program and removes the scratch folder.
 func (s *Session) Close() {
 	if s.Executor != nil {
 		s.Executor.Close()
+	}
+	if s.Judge != nil {
+		s.Judge.Close()
 	}
 	_ = os.RemoveAll(s.scratch) // the system clears its temporary folder anyway
 }
@@ -94,8 +103,8 @@ type Result struct {
 	TrippedAt string `json:"tripped_at,omitempty"`
 }
 
-// Explain runs an input with and without tripwires, and in the original. edges are those already known.
-func (s *Session) Explain(input []byte, edges []cfg.Edge) (*Result, error) {
+// Explain runs an input with and without tripwires, and in the original.
+func (s *Session) Explain(input []byte) (*Result, error) {
 	seen, err := s.Observe(input, true)
 	if err != nil {
 		return nil, err
@@ -112,8 +121,9 @@ func (s *Session) Explain(input []byte, edges []cfg.Edge) (*Result, error) {
 	case outcome.OutOfMemory:
 		r.Outcome = "out-of-memory"
 	}
-	if r.Exit = outcome.Exit; len(s.Targets) > 0 && len(seen.Reached) == 0 {
-		r.TrippedAt, err = s.whereTripped(input, slices.Concat(edges, s.Executor.Edges()))
+	r.Exit = outcome.Exit
+	if len(s.Targets) > 0 && len(seen.Reached) == 0 {
+		r.TrippedAt, err = s.whereTripped(input, slices.Concat(s.edges, s.Executor.Edges()))
 	}
 	return r, err
 }

@@ -7,13 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/base/text"
-	"github.com/sieverw/sieverw/internal/binary/program"
-	"github.com/sieverw/sieverw/internal/binary/target"
-	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -41,11 +37,6 @@ type Group struct {
 type Triage struct {
 	Groups      []*Group `json:"groups"`
 	NotRepeated []string `json:"not_repeated"`
-}
-
-// Resume starts the program of a campaign as the campaign ran it.
-func Resume(c *record.Campaign, p *program.Program) (*Session, error) {
-	return Start(p, c.Invocation, target.Restore(p, c.Targets), max(2*time.Duration(c.Timeout*float64(time.Second)), 3*time.Second))
 }
 
 // Triage replays a campaign's crashes. With an old build, it also replays what reached a target there, as that shows what a patch fixed.

@@ -1,0 +1,76 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/limited"
+)
+
+// Minimized says what became of an input, or of a folder of them.
+type Minimized struct {
+	Output string `json:"output"`
+	Before int    `json:"before"`
+	After  int    `json:"after"`
+	Kept   string `json:"kept"`
+	Unit   string `json:"-"` // of Before and After: "byte" or "input"
+}
+
+// MinimizePath shrinks the input, or distils the folder, at path. It tells skip of each file that it leaves out.
+func (s *Session) MinimizePath(ctx context.Context, path, output string, skip func(path, why string)) (*Minimized, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return s.minimizeFolder(ctx, path, output, skip)
+	}
+	input, err := ReadInput(path)
+	if err != nil {
+		return nil, err
+	}
+	small, kept, err := s.Minimize(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	m := &Minimized{Output: output, Before: len(input), After: len(small), Kept: kept, Unit: "byte"}
+	return m, atomicfile.Write(output, small, 0o644)
+}
+
+func (s *Session) minimizeFolder(ctx context.Context, folder, output string, skip func(path, why string)) (*Minimized, error) {
+	if entries, _ := os.ReadDir(output); len(entries) > 0 {
+		return nil, fmt.Errorf("%s is not empty; give -o a new folder", output)
+	}
+	files, err := corpus.FindSeeds(folder, MaxLen, skip)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := s.Distil(ctx, len(files), func(i int) ([]byte, error) { return ReadInput(files[i].Path) })
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(output, 0o755); err != nil {
+		return nil, err
+	}
+	for n, i := range chosen {
+		data, err := ReadInput(files[i].Path)
+		if err != nil {
+			return nil, err
+		}
+		name := fmt.Sprintf("%04d-%s", n, corpus.Label(files[i].Path))
+		if err := atomicfile.Write(filepath.Join(output, name), data, 0o644); err != nil {
+			return nil, err
+		}
+	}
+	const kept = "their coverage, reaches and crashes"
+	return &Minimized{Output: output, Before: len(files), After: len(chosen), Kept: kept, Unit: "input"}, nil
+}
+
+// ReadInput reads an input of at most MaxLen bytes.
+func ReadInput(path string) ([]byte, error) {
+	input, err := limited.ReadFile(path, MaxLen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; name one input file", err)
+	}
+	return input, nil
+}

@@ -1,0 +1,72 @@
+package replay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer"
+	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
+)
+
+// Request says which program an input is to be run in.
+type Request struct {
+	Input      string
+	Command    []string // the rewritten program and its arguments; with none, a campaign's are taken
+	InputName  string
+	Campaign   string // by default, the one that holds Input
+	Targets    []string
+	DebugFiles []string
+	Timeout    time.Duration
+}
+
+// ErrNoProgram says that a request names neither a program nor a campaign.
+var ErrNoProgram = errors.New("the input is in no campaign's folder, so name the rewritten program after --")
+
+// Open starts the program that a request names, or else that of the input's campaign.
+func Open(r Request) (*Session, error) {
+	if _, err := os.Stat(r.Input); err != nil {
+		return nil, fmt.Errorf("cannot read the input %s: %s; check the path", r.Input, corpus.Cause(err))
+	}
+	source := record.Source{Targets: r.Targets, DebugFiles: r.DebugFiles}
+	if len(r.Command) > 0 {
+		source.Program = r.Command[0]
+	} else {
+		source.Folder = cmp.Or(r.Campaign, record.FolderOf(r.Input))
+	}
+	if source.Program == "" && source.Folder == "" {
+		return nil, ErrNoProgram
+	}
+	subject, err := source.Load()
+	if err != nil {
+		return nil, err
+	}
+	if len(r.Command) > 0 {
+		subject.Campaign.Invocation = executor.Invocation{
+			Name: subject.Program.Modules[0].Path, Args: r.Command[1:], InputName: r.InputName,
+			Policy: sandbox.Policy{Memory: fuzzer.DefaultMemory},
+		}.Anchored()
+	}
+	return startSubject(subject, r.Timeout)
+}
+
+// Resume starts the program of a campaign as the campaign ran it.
+func Resume(subject *record.Subject) (*Session, error) {
+	const leastTimeout = 3 * time.Second // a finding must not be lost to a busy machine
+	hang := time.Duration(subject.Campaign.Timeout * float64(time.Second))
+	return startSubject(subject, max(2*hang, leastTimeout))
+}
+
+func startSubject(subject *record.Subject, timeout time.Duration) (*Session, error) {
+	s, err := Start(subject.Program, subject.Campaign.Invocation, subject.Targets, timeout)
+	if err != nil {
+		return nil, err
+	}
+	s.edges = subject.Edges
+	return s, nil
+}
