@@ -108,16 +108,18 @@ func (a *Analysis) findWhole(targets []Target) {
 			g.eachCallee(current, add)
 		}
 	}
-	for _, current = range g.observed.unordered {
-		add(current)
+	for _, n := range g.observed.unordered {
+		current = n
+		add(n)
 	}
 	current = g.taken
 	if a.mayBeUnordered() {
 		add(current)
 	}
-	for _, current = range a.lead {
-		if a.continuesInLead(current) {
-			g.eachCallee(current, add)
+	for _, n := range a.lead {
+		if a.continuesInLead(n) {
+			current = n
+			g.eachCallee(n, add)
 		}
 	}
 	for i := 0; i < len(work); i++ {
@@ -178,7 +180,8 @@ func (a *Analysis) Distances(hints map[Node][]Node) []int32 {
 	}
 	for _, n := range a.lead {
 		if a.toward[n] == n {
-			distances[n], levels[0] = 0, append(levels[0], n)
+			distances[n] = 0
+			levels[0] = append(levels[0], n)
 		}
 	}
 	for ; int(level) < len(levels); level++ {

@@ -21,7 +21,8 @@ func straight(lines ...string) (*Graph, map[string]Node) {
 	}
 	for f, line := range lines {
 		for _, callee := range strings.Fields(line)[1:] {
-			b := Block{Func: FuncID(f), Exit: Call, Callee: int32(entries[callee]), Pad: NoBlock, Succs: []BlockID{BlockID(len(m.Blocks) + 1)}}
+			next := BlockID(len(m.Blocks) + 1)
+			b := Block{Func: FuncID(f), Exit: Call, Callee: int32(entries[callee]), Pad: NoBlock, Succs: []BlockID{next}}
 			if callee == "*" {
 				b.Exit = CallIndirect
 			}
@@ -71,7 +72,8 @@ func TestObservedEdges(t *testing.T) {
 func randomModule(t *rapid.T) *Module {
 	m := &Module{Entry: NoBlock}
 	for _, size := range rapid.SliceOfN(rapid.IntRange(1, 5), 1, 7).Draw(t, "sizes") {
-		f := Function{Entry: BlockID(len(m.Blocks)), End: BlockID(len(m.Blocks) + size), Taken: len(m.Funcs) > 0 && rapid.Bool().Draw(t, "taken")}
+		f := Function{Entry: BlockID(len(m.Blocks)), End: BlockID(len(m.Blocks) + size)}
+		f.Taken = len(m.Funcs) > 0 && rapid.Bool().Draw(t, "taken")
 		m.Blocks = append(m.Blocks, slices.Repeat([]Block{{Func: FuncID(len(m.Funcs)), Pad: NoBlock}}, size)...)
 		m.Funcs = append(m.Funcs, f)
 	}
@@ -173,13 +175,15 @@ func TestAgainstOracle(t *testing.T) {
 		a := g.Analyze([]Target{target}, view)
 		for i, b := range m.Blocks {
 			// An analysis is only redone when it says that it must be, so that is tested too.
-			if e := (Edge{Site: Node(i), Callee: Node(b.Callee)}); b.Exit == CallIndirect && rapid.Bool().Draw(t, "seen") && g.Observe(e) && a.Outdated(e) {
+			e := Edge{Site: Node(i), Callee: Node(b.Callee)}
+			if b.Exit == CallIndirect && rapid.Bool().Draw(t, "seen") && g.Observe(e) && a.Outdated(e) {
 				a = g.Analyze([]Target{target}, view)
 			}
 		}
 		allowed, reachable := oracle(m, target, g.Observed(), view)
 		for i, want := range allowed {
-			if reason, chain := a.Why(Node(i)); a.Allowed(Node(i)) != want || (reason != CannotPrecede) != want || want && !slices.Contains(chain, Node(i)) {
+			reason, chain := a.Why(Node(i))
+			if a.Allowed(Node(i)) != want || (reason != CannotPrecede) != want || want && !slices.Contains(chain, Node(i)) {
 				t.Fatalf("block %d: allowed should be %v; why gives %v %v", i, want, reason, chain)
 			}
 		}

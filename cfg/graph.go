@@ -36,12 +36,11 @@ func Link(modules ...*Module) *Graph {
 		g.base = append(g.base, next)
 		next += Node(len(m.Blocks))
 	}
-	g.startup = next
-	g.early = next + 1
-	g.main = next + 2
-	g.late = next + 3
-	g.taken = next + 4
-	l := linker{Graph: g, next: next + 5}
+	for _, own := range []*Node{&g.startup, &g.early, &g.main, &g.late, &g.taken} {
+		*own = next
+		next++
+	}
+	l := linker{Graph: g, next: next}
 	g.marks = make([]mark, l.next)
 	l.linkRoot()
 	for i := range modules {

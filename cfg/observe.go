@@ -27,7 +27,12 @@ type observations struct {
 }
 
 func newObservations() observations {
-	return observations{seen: map[Edge]bool{}, callees: map[Node][]Node{}, callers: map[Node][]Node{}, callbacks: map[Node][]Node{}}
+	return observations{
+		seen:      map[Edge]bool{},
+		callees:   map[Node][]Node{},
+		callers:   map[Node][]Node{},
+		callbacks: map[Node][]Node{},
+	}
 }
 
 // Observed returns the edges that changed the graph, in the order in which they came.

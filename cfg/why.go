@@ -1,5 +1,7 @@
 package cfg
 
+import "slices"
+
 // Reason is why a block is allowed or not.
 type Reason uint8
 
@@ -49,8 +51,9 @@ func (a *Analysis) whyWhole(n Node) (Reason, []Node) {
 	chain := []Node{n}
 	for !a.InLead(n) && a.from[n] != n {
 		n = a.from[n]
-		chain = append([]Node{n}, chain...)
+		chain = append(chain, n)
 	}
+	slices.Reverse(chain)
 	switch {
 	case !a.InLead(n):
 		return RunsAtAnyTime, chain

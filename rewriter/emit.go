@@ -1,6 +1,8 @@
 package rewriter
 
 import (
+	"slices"
+
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/asm"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
@@ -26,7 +28,8 @@ type emitter struct {
 	stretches []openStretch
 	insts     []instruction // of the block in hand
 	leadIns   map[cfg.BlockID]leadIn
-	framed    bool // rbp points into the stack
+	tables    map[uint64]*lift.Table // by the instruction that reads it
+	framed    bool                   // rbp points into the stack
 }
 
 type anchor struct {
@@ -66,9 +69,11 @@ func (e *emitter) emitChunk(j *job, c *chunk) {
 	e.p = trampolines.Probes{Assembler: &e.assembler, Header: &j.meta.Header}
 	e.leadIns = map[cfg.BlockID]leadIn{}
 	c.code.Bytes = append(c.code.Bytes, trap) // no copy has the offset zero
-	for e.id = c.from; e.id < c.to; e.id++ {
-		e.f, e.d = &j.Funcs[e.id], &j.Details[e.id]
-		if j.isCopied(e.id) {
+	for id := c.from; id < c.to; id++ {
+		e.id = id
+		e.f = &j.Funcs[id]
+		e.d = &j.Details[id]
+		if j.isCopied(id) {
 			e.emitFunction()
 			c.pad(functionAlignment, trampolines.ForeignEntrySize)
 			e.finishFunction(c)
@@ -82,6 +87,10 @@ func (e *emitter) emitFunction() {
 	e.anchors = e.anchors[:0]
 	e.stretches = e.stretches[:0]
 	e.framed = false
+	e.tables = map[uint64]*lift.Table{}
+	for _, t := range slices.Backward(e.d.Tables) {
+		e.tables[t.Load] = t
+	}
 	id := e.f.Entry
 	for i := range e.d.Parts {
 		part := &e.d.Parts[i]
@@ -117,7 +126,8 @@ func (e *emitter) emitFunction() {
 func (e *emitter) emitStretch(part *lift.Part, slow bool, write func()) {
 	s := openStretch{stretch: stretch{function: e.id, part: part, slow: slow, first: len(e.anchors)}, from: e.p.Here()}
 	write()
-	s.to, s.last = e.p.Here(), len(e.anchors)
+	s.to = e.p.Here()
+	s.last = len(e.anchors)
 	if s.last > s.first {
 		e.stretches = append(e.stretches, s)
 	}
@@ -225,12 +235,10 @@ func (e *emitter) decode(id cfg.BlockID) {
 
 // move copies an instruction that is not a direct transfer. One that reads a jump table reads its shadow instead.
 func (e *emitter) move(in *instruction) {
-	for _, t := range e.d.Tables {
-		if t.Load == in.addr {
-			e.p.MoveWithDisplacement(&in.Inst, in.code, in.Disp+int32(e.shadows[t]-t.Addr))
-			e.anchor(in.Next(in.addr))
-			return
-		}
+	if t := e.tables[in.addr]; t != nil {
+		e.p.MoveWithDisplacement(&in.Inst, in.code, in.Disp+int32(e.shadows[t]-t.Addr))
+		e.anchor(in.Next(in.addr))
+		return
 	}
 	e.p.Move(&in.Inst, in.code, in.addr)
 }

@@ -19,7 +19,9 @@ const (
 func (j *job) patchEntries() error {
 	spare := make([]image.Range, len(j.Funcs))
 	for i := range spare {
-		if d, addr := &j.Details[i], uint64(j.Funcs[i].Addr); d.Leave == "" && !d.Guessed && !d.ReadAsData && d.Room > asm.JumpSize {
+		d := &j.Details[i]
+		addr := uint64(j.Funcs[i].Addr)
+		if d.Leave == "" && !d.Guessed && !d.ReadAsData && d.Room > asm.JumpSize {
 			spare[i] = image.Range{Start: addr + asm.JumpSize, End: addr + d.Room}
 		}
 	}
@@ -50,7 +52,8 @@ func (j *job) patchEntry(f cfg.FuncID, spare []image.Range) bool {
 	entry := uint64(j.Funcs[f].Addr)
 	to := j.meta.Header.Copy + uint64(j.foreign[f])
 	patch := func(addr uint64, code []byte) {
-		switch offset, _ := j.Image.Offset(addr); {
+		offset, _ := j.Image.Offset(addr)
+		switch {
 		case !d.Guessed:
 			j.overwrite(offset, code)
 		case j.Funcs[f].Taken:
@@ -62,14 +65,19 @@ func (j *job) patchEntry(f cfg.FuncID, spare []image.Range) bool {
 		patch(entry, asm.Jump(entry, to, false))
 		return true
 	}
-	const shortSize, reach, neighbours = 2, 127, 64
-	for other := max(int(f)-neighbours, 0); other < min(int(f)+neighbours, len(spare)) && d.Room >= shortSize; other++ {
+	if d.Room < asm.ShortJumpSize {
+		return false
+	}
+	const reach = 127     // of a short jump, from its end
+	const neighbours = 64 // no more functions fit in that reach
+	from := entry + asm.ShortJumpSize
+	for other := max(int(f)-neighbours, 0); other < min(int(f)+neighbours, len(spare)); other++ {
 		s := &spare[other]
 		slot := s.Start
 		if other < int(f) {
 			slot = s.End - asm.JumpSize
 		}
-		if s.Size() < asm.JumpSize || max(slot, entry+shortSize)-min(slot, entry+shortSize) > reach {
+		if s.Size() < asm.JumpSize || max(slot, from)-min(slot, from) > reach {
 			continue
 		}
 		if other < int(f) {

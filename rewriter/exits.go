@@ -41,7 +41,8 @@ func (e *emitter) emitExit(id, end cfg.BlockID, in *instruction) {
 		return
 	case b.Exit == cfg.JumpComputed:
 		e.clearStart(id, in)
-		e.later(in.addr, e.p.ComputedJump(uint32(id), e.jumpSlots[id], asm.OperandOf(&in.Inst, in.addr), e.jumpMaps[e.id], in.live, !e.d.HasCalls))
+		through := asm.OperandOf(&in.Inst, in.addr)
+		e.later(in.addr, e.p.ComputedJump(uint32(id), e.jumpSlots[id], through, e.jumpMaps[e.id], in.live, !e.d.HasCalls))
 		return
 	case b.Exit == cfg.JumpIndirect:
 		e.insert(in.addr, func() {
@@ -94,7 +95,7 @@ func (e *emitter) takeEdge(id cfg.BlockID, edge int, following cfg.BlockID) {
 }
 
 func (e *emitter) emitBranch(id, following cfg.BlockID, in *instruction) {
-	if missing := asm.JumpSize - 2 - e.p.Since(e.body(id)); missing > 0 {
+	if missing := asm.JumpSize - asm.ShortJumpSize - e.p.Since(e.body(id)); missing > 0 {
 		e.insert(in.addr, func() { e.p.Nop(missing) })
 	}
 	switch taken := e.Blocks[id].Succs[0]; {

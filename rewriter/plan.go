@@ -80,7 +80,8 @@ func (j *job) findOtherArrivals() []bool {
 	forced := make([]bool, len(j.Blocks))
 	for i := range j.Blocks {
 		b := &j.Blocks[i]
-		if _, isLabel := slices.BinarySearch(j.Details[b.Func].Labels, uint64(b.Addr)); isLabel || j.Funcs[b.Func].Entry == cfg.BlockID(i) {
+		_, isLabel := slices.BinarySearch(j.Details[b.Func].Labels, uint64(b.Addr))
+		if isLabel || j.Funcs[b.Func].Entry == cfg.BlockID(i) {
 			forced[i] = true
 		}
 		if b.Pad != cfg.NoBlock {
@@ -116,7 +117,8 @@ func (j *job) findLeaky() {
 		f := work[len(work)-1]
 		work = work[:len(work)-1]
 		if !j.leaky[f] {
-			j.leaky[f], work = true, append(work, jumpers[f]...)
+			j.leaky[f] = true
+			work = append(work, jumpers[f]...)
 		}
 	}
 }

@@ -39,7 +39,8 @@ func (j *job) stateFrom(s stretch, original uint32) uint32 {
 	if i < len(anchors) {
 		limit = anchors[i].Copy
 	}
-	if i == 0 || s.slow || i < len(anchors) && anchors[i].Original == original || original >= uint32(s.part.End-j.meta.Header.Original) {
+	anchored := i < len(anchors) && anchors[i].Original == original
+	if i == 0 || s.slow || anchored || original >= uint32(s.part.End-j.meta.Header.Original) {
 		return limit
 	}
 	return min(anchors[i-1].Copy+original-anchors[i-1].Original, limit)

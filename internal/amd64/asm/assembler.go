@@ -29,7 +29,8 @@ type Code struct {
 func (c *Code) Link(base uint64, address func(Symbol) uint64) {
 	for _, f := range c.Fixups {
 		field := c.Bytes[f.At:]
-		binary.LittleEndian.PutUint32(field, binary.LittleEndian.Uint32(field)+uint32(address(f.Symbol)-base-uint64(f.At)-4))
+		end := base + uint64(f.At) + 4
+		binary.LittleEndian.PutUint32(field, binary.LittleEndian.Uint32(field)+uint32(address(f.Symbol)-end))
 	}
 	c.Fixups = nil
 }
@@ -39,6 +40,12 @@ const Always x86.Cond = 16
 
 // JumpSize is the size of a jump that reaches anywhere in a module.
 const JumpSize = 5
+
+// ShortJumpSize is the size of a jump or a branch whose distance fits in a signed byte.
+const ShortJumpSize = 2
+
+// shortenings is how often the branches are gone over. A third time finds next to nothing.
+const shortenings = 2
 
 // position is an offset in the bytes without their branches, and the number of branches before it.
 type position struct{ offset, branches int32 }
@@ -89,9 +96,10 @@ func (a *Assembler) Here() Label {
 func (a *Assembler) Since(l Label) int {
 	size := len(a.raw) - int(a.labels[l].offset)
 	for _, b := range a.branches[a.labels[l].branches:] {
-		size += 2
 		if b.fixed {
-			size += int(b.size) - 2
+			size += int(b.size)
+		} else {
+			size += ShortJumpSize
 		}
 	}
 	return size
@@ -125,7 +133,7 @@ func (a *Assembler) Finish(code *Code) {
 	}
 	for i, b := range a.branches {
 		flush(b.at, a.grown[i])
-		code.Bytes = appendBranch(code.Bytes, b.cond, a.distance(i), b.size == 2)
+		code.Bytes = appendBranch(code.Bytes, b.cond, a.distance(i), b.size == ShortJumpSize)
 	}
 	flush(int32(len(a.raw)), a.grown[len(a.branches)])
 }
@@ -141,12 +149,12 @@ func (a *Assembler) shorten() {
 		for i, b := range a.branches {
 			a.grown = append(a.grown, a.grown[i]+b.size)
 		}
-		if pass == 2 {
+		if pass == shortenings {
 			return
 		}
 		for i := range a.branches {
 			if d := a.distance(i); d == int32(int8(d)) && !a.branches[i].fixed {
-				a.branches[i].size = 2
+				a.branches[i].size = ShortJumpSize
 			}
 		}
 	}
@@ -169,7 +177,7 @@ func appendBranch(code []byte, cond x86.Cond, distance int32, short bool) []byte
 // Jump returns a jump from one address to another, of two bytes or of five.
 func Jump(from, to uint64, short bool) []byte {
 	if short {
-		return appendBranch(nil, Always, int32(to-from-2), true)
+		return appendBranch(nil, Always, int32(to-from-ShortJumpSize), true)
 	}
 	return appendBranch(nil, Always, int32(to-from-JumpSize), false)
 }

@@ -171,13 +171,15 @@ func (in *Inst) escape(b *[window]byte, at int) (byte, int) {
 		in.Map = 1
 		in.Rex = ^b[at] >> 5 & RexR
 		last = b[at] & 0x7f
-		in.Vector, at = last>>2&1, at+1
+		in.Vector = last >> 2 & 1
+		at++
 	case 0x62:
 		in.Enc = EVEX
 		in.Map = b[at] & 15
 		in.Rex = ^b[at] >> 5
 		last = b[at+1]
-		in.Vector, at = b[at+2]>>5&3, at+3
+		in.Vector = b[at+2] >> 5 & 3
+		at += 3
 	default:
 		in.Enc = VEX
 		in.Map = b[at] & 31
@@ -186,7 +188,8 @@ func (in *Inst) escape(b *[window]byte, at int) (byte, int) {
 		if in.Op == 0x8f {
 			in.Enc = XOP
 		}
-		in.Vector, at = last>>2&1, at+2
+		in.Vector = last >> 2 & 1
+		at += 2
 	}
 	in.Rex |= 0x40 | last>>7<<3
 	in.VVVV = ^last >> 3 & 15

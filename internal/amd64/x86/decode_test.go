@@ -33,7 +33,10 @@ func TestAgainstObjdump(t *testing.T) {
 			checked++
 			if !in.Decode(append(code, make([]byte, MaxLen)...)) || int(in.Len) != len(code) {
 				t.Errorf("%s: length %d for %s", library, in.Len, line)
-			} else if relative != in.RIPRelative() || relative && !strings.HasPrefix(comment, strconv.FormatUint(in.RIPTarget(addr), 16)) {
+				continue
+			}
+			named := strconv.FormatUint(in.RIPTarget(addr), 16)
+			if relative != in.RIPRelative() || relative && !strings.HasPrefix(comment, named) {
 				t.Errorf("%s: operand %#x for %s", library, in.RIPTarget(addr), line)
 			}
 		}
@@ -54,7 +57,8 @@ func isNoInstruction(shown string) bool {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{"f30f1efa", "c5f877", "660f38f6c1", "62f17c48100500000000", "8fe878c2c108", "666666666666666666666666666690"} {
+	const seeds = "f30f1efa c5f877 660f38f6c1 62f17c48100500000000 8fe878c2c108 666666666666666666666666666690"
+	for seed := range strings.FieldsSeq(seeds) {
 		code, _ := hex.DecodeString(seed)
 		f.Add(code)
 	}

@@ -32,6 +32,17 @@ type Result struct {
 
 const unpaired cfg.FuncID = -1
 
+const (
+	// maxRounds bounds the pairing, in which one pair may lead to the next. Real builds need a few dozen.
+	maxRounds = 512
+	// window is how many old functions, after the last that was paired, are tried for a new one.
+	window = 64
+	// minLikeness is the share of blocks below which two functions are unrelated, unless nothing else fits.
+	minLikeness = 0.3
+	// identical is the score of two functions of one shape. It beats any likeness.
+	identical = 2
+)
+
 // Compare pairs the functions of two builds, and reports those whose partners differ or are missing.
 func Compare(oldModule, newModule *program.Module) Result {
 	before := newBuild(oldModule)
@@ -39,7 +50,11 @@ func Compare(oldModule, newModule *program.Module) Result {
 	p := pairing{before, after}
 	p.byKey(func(b *build, f cfg.FuncID) any { return b.Funcs[f].Name }, "")
 	p.byKey(func(b *build, f cfg.FuncID) any { return b.shapes[f] }, nil)
-	for p.byCalls() || p.byOrder(true) || p.byOrder(false) {
+	for range maxRounds {
+		progress := p.byCalls() || p.byOrder(true) || p.byOrder(false)
+		if !progress {
+			break
+		}
 	}
 	result := Result{Changed: []Change{}, Added: []Function{}, Removed: []Function{}}
 	for f, partner := range after.partner {
@@ -100,10 +115,15 @@ func (p pairing) byKey(key func(*build, cfg.FuncID) any, none any) {
 // byCalls pairs what two partners of the same shape call in the same place.
 func (p pairing) byCalls() (progress bool) {
 	for f, old := range p.after.partner {
-		if old != unpaired && p.before.shapes[old] == p.after.shapes[f] && len(p.before.callees[old]) == len(p.after.callees[f]) {
-			for i, callee := range p.after.callees[f] {
-				progress = p.pair(p.before.callees[old][i], callee) || progress
-			}
+		if old == unpaired || p.before.shapes[old] != p.after.shapes[f] {
+			continue
+		}
+		was, is := p.before.callees[old], p.after.callees[f]
+		if len(was) != len(is) {
+			continue
+		}
+		for i := range is {
+			progress = p.pair(was[i], is[i]) || progress
 		}
 	}
 	return progress
@@ -111,42 +131,52 @@ func (p pairing) byCalls() (progress bool) {
 
 // byOrder pairs functions that lie between the same paired neighbours: those of one shape, or else the most alike.
 func (p pairing) byOrder(sameShape bool) (progress bool) {
-	const window = 64
 	next := cfg.FuncID(0)
 	for f := range cfg.FuncID(len(p.after.Funcs)) {
 		if old := p.after.partner[f]; old != unpaired {
 			next = old + 1
 			continue
 		}
-		best, bestScore := unpaired, 0.0
-		for old := next; int(old) < len(p.before.Funcs) && old < next+window && p.before.partner[old] == unpaired; old++ {
-			score := p.likeness(old, f)
-			alone := old == next && (int(old)+1 == len(p.before.Funcs) || p.before.partner[old+1] != unpaired) &&
-				(int(f)+1 == len(p.after.Funcs) || p.after.partner[f+1] != unpaired)
-			if p.before.shapes[old] == p.after.shapes[f] {
-				score = 2
-			} else if sameShape || score < 0.3 && !alone || p.before.Funcs[old].Name != p.after.Funcs[f].Name {
-				continue
-			}
-			if best == unpaired || score > bestScore {
-				best, bestScore = old, score
-			}
-		}
-		if best != unpaired {
-			next, progress = best+1, p.pair(best, f)
+		if best := p.bestFrom(next, f, sameShape); best != unpaired {
+			progress = p.pair(best, f)
+			next = best + 1
 		}
 	}
 	return progress
 }
 
+// bestFrom returns the partner for f among the old functions from first up to the next that is paired.
+func (p pairing) bestFrom(first, f cfg.FuncID, sameShape bool) cfg.FuncID {
+	best, bestScore := unpaired, 0.0
+	alone := !p.before.isFree(first+1) && !p.after.isFree(f+1)
+	for old := first; old < first+window && p.before.isFree(old); old++ {
+		score := float64(identical)
+		if p.before.shapes[old] != p.after.shapes[f] {
+			if sameShape || p.before.Funcs[old].Name != p.after.Funcs[f].Name {
+				continue
+			}
+			score = p.likeness(old, f)
+		}
+		if (score >= minLikeness || alone) && (best == unpaired || score > bestScore) {
+			best, bestScore = old, score
+		}
+	}
+	return best
+}
+
+// isFree reports whether there is such a function, and it has no partner yet.
+func (b *build) isFree(f cfg.FuncID) bool { return int(f) < len(b.Funcs) && b.partner[f] == unpaired }
+
 // likeness is the share of blocks that two functions have in common, whatever registers they use.
 func (p pairing) likeness(old, current cfg.FuncID) float64 {
 	total := len(p.before.blocksOf(old)) + len(p.after.blocksOf(current))
-	return 1 - float64(len(p.only(p.after, current, p.before, old, loose))+len(p.only(p.before, old, p.after, current, loose)))/float64(total)
+	added := only(p.after, current, p.before, old, loose)
+	removed := only(p.before, old, p.after, current, loose)
+	return 1 - float64(len(added)+len(removed))/float64(total)
 }
 
 // only returns the blocks of f that have no equal in g, each block of g serving once.
-func (p pairing) only(b *build, f cfg.FuncID, other *build, g cfg.FuncID, print func(*build, cfg.BlockID) uint64) []cfg.BlockID {
+func only(b *build, f cfg.FuncID, other *build, g cfg.FuncID, print func(*build, cfg.BlockID) uint64) []cfg.BlockID {
 	available := map[uint64]int{}
 	for _, id := range other.blocksOf(g) {
 		available[print(other, id)]++
@@ -172,11 +202,11 @@ func (p pairing) changedBlocks(old, current cfg.FuncID) []cfg.BlockID {
 		}
 		return print
 	}
-	changed := p.only(p.after, current, p.before, old, exact)
+	changed := only(p.after, current, p.before, old, exact)
 	if len(changed) == 0 && p.before.shapes[old] == p.after.shapes[current] {
 		return nil
 	}
-	if essential := p.only(p.after, current, p.before, old, loose); len(essential) > 0 {
+	if essential := only(p.after, current, p.before, old, loose); len(essential) > 0 {
 		return essential
 	}
 	if len(changed) > 0 {
@@ -186,8 +216,12 @@ func (p pairing) changedBlocks(old, current cfg.FuncID) []cfg.BlockID {
 	was := p.before.blocksOf(old)
 	is := p.after.blocksOf(current)
 	at := 0
-	for at < min(len(was), len(is))-1 && p.before.prints[was[at]].exact == p.after.prints[is[at]].exact && p.before.edges(was[at]) == p.after.edges(is[at]) {
+	for at < min(len(was), len(is))-1 && p.isSameBlock(was[at], is[at]) {
 		at++
 	}
 	return is[at:min(at+1, len(is))]
+}
+
+func (p pairing) isSameBlock(old, current cfg.BlockID) bool {
+	return p.before.prints[old].exact == p.after.prints[current].exact && p.before.edges(old) == p.after.edges(current)
 }

@@ -44,7 +44,8 @@ func newBuild(m *program.Module) *build {
 			if b.prints[id].exact == 0 && id != m.Funcs[f].Entry {
 				b.prints[id].ordinal = -1
 			} else {
-				b.prints[id].ordinal, ordinal = ordinal, ordinal+1
+				b.prints[id].ordinal = ordinal
+				ordinal++
 			}
 		}
 		for _, id := range b.blocksOf(f) {
@@ -68,15 +69,25 @@ func (b *build) blocksOf(f cfg.FuncID) []cfg.BlockID {
 
 // edges sums up where a block leads inside its function.
 func (b *build) edges(id cfg.BlockID) (sum uint64) {
+	f := b.Blocks[id].Func
 	for _, to := range b.Blocks[id].Succs {
-		for hops := 0; hops < 8 && b.Blocks[to].Func == b.Blocks[id].Func && b.prints[to].ordinal < 0 && len(b.Blocks[to].Succs) == 1; hops++ {
-			to = b.Blocks[to].Succs[0]
-		}
-		if b.Blocks[to].Func == b.Blocks[id].Func {
+		if to := b.pastPadding(f, to); b.Blocks[to].Func == f {
 			sum = mix(sum, uint64(b.prints[to].ordinal))
 		}
 	}
 	return sum
+}
+
+// pastPadding follows the blocks of f that only pad or jump.
+func (b *build) pastPadding(f cfg.FuncID, id cfg.BlockID) cfg.BlockID {
+	const maxHops = 8 // such blocks may form a loop
+	for range maxHops {
+		if b.Blocks[id].Func != f || b.prints[id].ordinal >= 0 || len(b.Blocks[id].Succs) != 1 {
+			break
+		}
+		id = b.Blocks[id].Succs[0]
+	}
+	return id
 }
 
 func (b *build) printBlock(id cfg.BlockID, list []program.Instruction) print {
@@ -145,10 +156,15 @@ func (b *build) printInstruction(in *program.Instruction, p *print) (opcode, ope
 func (b *build) printAddress(addr uint64, p *print) uint64 {
 	if id := b.BlockAt(cfg.Addr(addr)); id != cfg.NoBlock && b.Funcs[b.Blocks[id].Func].Addr == cfg.Addr(addr) {
 		p.callees = append(p.callees, b.Blocks[id].Func)
-	} else if r := b.Image.RelocAt(addr); r != nil {
+		return 0
+	}
+	if r := b.Image.RelocAt(addr); r != nil {
 		return maphash.String(seed, b.Image.DynSyms[r.Sym].Name)
-	} else if s, ok := b.TextAt(addr); ok && len(s) > 3 && !slices.ContainsFunc([]byte(s), func(c byte) bool { return c >= 0x7f }) {
-		return maphash.String(seed, s) // a jump table can pass for a shorter string
+	}
+	const minText = 4 // a jump table can pass for a shorter string
+	isOdd := func(c byte) bool { return c > '~' }
+	if s, ok := b.TextAt(addr); ok && len(s) >= minText && !slices.ContainsFunc([]byte(s), isOdd) {
+		return maphash.String(seed, s)
 	}
 	return 0
 }

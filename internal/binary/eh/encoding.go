@@ -13,12 +13,20 @@ const (
 	encAbsolute = 0x00
 	encULEB     = 0x01
 	encU32      = 0x03
+	encSLEB     = 0x09
 	encS32      = 0x0b
 	encPCRel    = 0x10
 	encDataRel  = 0x30
 	encIndirect = 0x80
 	encOmit     = 0xff
 	encRelative = encPCRel | encS32 // what this package writes: it needs no relocation
+)
+
+// The parts of an encoding.
+const (
+	encSigned = 0x08
+	encFormat = 0x0f
+	encBase   = 0x70
 )
 
 var le = binary.LittleEndian
@@ -37,13 +45,18 @@ func readerAt(im *image.Image, addr uint64) reader {
 
 func (r *reader) take(n uint64) []byte {
 	if n > uint64(len(r.data)) {
-		r.bad, r.data = true, nil
+		r.bad = true
+		r.data = nil
 		return nil
 	}
 	b := r.data[:n]
-	r.data, r.addr = r.data[n:], r.addr+n
+	r.data = r.data[n:]
+	r.addr += n
 	return b
 }
+
+// keep drops all but the next n bytes.
+func (r *reader) keep(n uint64) { r.data = r.data[:min(n, uint64(len(r.data)))] }
 
 // part splits off a reader for the next n bytes.
 func (r *reader) part(n uint64) reader {
@@ -62,7 +75,8 @@ func (r *reader) fixed(size uint64) uint64 {
 func (r *reader) u8() byte { return byte(r.fixed(1)) }
 
 func (r *reader) leb() (value uint64, bits uint) {
-	for {
+	const maxBytes = 16 // ten hold 64 bits, and assemblers may pad
+	for range maxBytes {
 		b := r.u8()
 		value |= uint64(b&0x7f) << bits
 		bits += 7
@@ -70,6 +84,8 @@ func (r *reader) leb() (value uint64, bits uint) {
 			return value, bits
 		}
 	}
+	r.bad = true
+	return 0, bits
 }
 
 func (r *reader) uleb() uint64 {
@@ -91,14 +107,14 @@ func fixedSize(enc byte) uint64 { return [8]uint64{0: 8, 2: 2, 3: 4, 4: 8}[enc&7
 func (r *reader) number(enc byte) uint64 {
 	size := fixedSize(enc)
 	switch {
-	case enc&15 == encULEB:
+	case enc&encFormat == encULEB:
 		return r.uleb()
-	case enc&15 == 9:
+	case enc&encFormat == encSLEB:
 		return uint64(r.sleb())
 	case size == 0:
 		r.bad = true
 		return 0
-	case enc&8 != 0:
+	case enc&encSigned != 0:
 		return uint64(int64(r.fixed(size)<<(64-8*size)) >> (64 - 8*size))
 	}
 	return r.fixed(size)
@@ -109,11 +125,11 @@ func (r *reader) pointer(enc byte) uint64 {
 	at := r.addr
 	value := r.number(enc)
 	switch {
-	case enc&0x70 == encPCRel && value != 0:
+	case enc&encBase == encPCRel && value != 0:
 		return at + value
-	case enc&0x70 > encPCRel:
+	case enc&encBase > encPCRel:
 		r.bad = true
-	case enc&0x7f == encAbsolute && r.im.RelocAt(at) != nil:
+	case enc&^encIndirect == encAbsolute && r.im.RelocAt(at) != nil:
 		relocated, ok := r.im.Pointer(at)
 		r.bad = r.bad || !ok
 		return relocated

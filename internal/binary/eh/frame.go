@@ -36,9 +36,11 @@ type FDE struct {
 // puts a function's cold part right after the function.
 func Frames(im *image.Image) ([]FDE, error) {
 	p := frameParser{im: im, cies: map[uint64]*CIE{}}
+	total := 0
 	for _, addr := range p.entries() {
 		fde, ok := p.fde(addr)
-		if !ok {
+		total += len(fde.program)
+		if !ok || total > len(im.Data) { // only entries that overlap can hold more than the file
 			return nil, fmt.Errorf("has a damaged .eh_frame entry at %#x; check that it runs, and copy it again", addr)
 		}
 		if fde.End > fde.Start && im.Executable(fde.Start) {
@@ -47,6 +49,9 @@ func Frames(im *image.Image) ([]FDE, error) {
 	}
 	return p.fdes, nil
 }
+
+// maxCIE bounds what is read again for each FDE that shares it. Compilers write about 30 bytes.
+const maxCIE = 1024
 
 type frameParser struct {
 	im   *image.Image
@@ -131,12 +136,19 @@ func (p *frameParser) cie(addr uint64) *CIE {
 	}
 	whole := readerAt(p.im, addr)
 	r := whole.part(whole.fixed(4))
-	id, version := r.fixed(4), r.u8()
+	if len(r.data) > maxCIE {
+		return nil
+	}
+	id := r.fixed(4)
+	version := r.u8()
 	augmentation := r.take(uint64(bytes.IndexByte(r.data, 0) + 1))
 	if id != 0 || version != 1 && version != 3 || len(augmentation) == 0 {
 		return nil
 	}
-	cie := &CIE{codeAlign: r.uleb(), dataAlign: r.sleb(), returnColumn: r.uleb(), lsdaEnc: encOmit, personalityEnc: encOmit}
+	cie := &CIE{lsdaEnc: encOmit, personalityEnc: encOmit}
+	cie.codeAlign = r.uleb()
+	cie.dataAlign = r.sleb()
+	cie.returnColumn = r.uleb()
 	cie.augmented = augmentation[0] == 'z'
 	if cie.augmented {
 		extra := r.part(r.uleb())

@@ -24,6 +24,13 @@ type LSDA struct {
 	specs   []byte   // the exception specifications that follow the types
 }
 
+// sizeLimit bounds each table of f's LSDA. Nothing states their sizes, and any number of FDEs may share one,
+// so the bound follows the code that the tables describe. It is many times what compilers write.
+func sizeLimit(f *FDE) uint64 {
+	const least, perCodeByte = 4096, 8
+	return least + perCodeByte*min(f.Size(), image.MaxSize)
+}
+
 // ReadLSDA parses the LSDA of f.
 func ReadLSDA(im *image.Image, f *FDE) (*LSDA, error) {
 	r := readerAt(im, f.LSDA)
@@ -39,6 +46,8 @@ func ReadLSDA(im *image.Image, f *FDE) (*LSDA, error) {
 	}
 	enc := r.u8()
 	sites := r.part(r.uleb())
+	limit := sizeLimit(f)
+	first := sites.addr
 	for len(sites.data) > 0 && !sites.bad {
 		var site CallSite
 		site.Start = f.Start + sites.number(enc)
@@ -51,16 +60,20 @@ func ReadLSDA(im *image.Image, f *FDE) (*LSDA, error) {
 			break // with split functions, the tables of the other parts follow
 		}
 		l.Sites = append(l.Sites, site)
+		sites.bad = sites.bad || sites.addr-first > limit
 	}
-	if sites.bad || !l.readActions(r, typeBase) {
+	r.keep(limit)
+	if sites.bad || !l.readActions(r, typeBase, limit) {
 		return nil, fmt.Errorf("its exception table at %#x is damaged", f.LSDA)
 	}
 	return l, nil
 }
 
 // readActions follows each site's chain, because nothing states the size of the tables that it uses.
-func (l *LSDA) readActions(table reader, typeBase uint64) bool {
+func (l *LSDA) readActions(table reader, typeBase, limit uint64) bool {
 	var size, types uint64
+	specs := readerAt(table.im, typeBase)
+	specs.keep(limit)
 	seen := map[uint64]bool{}
 	for _, site := range l.Sites {
 		for at := site.action; at != 0 && !seen[at]; {
@@ -75,7 +88,7 @@ func (l *LSDA) readActions(table reader, typeBase uint64) bool {
 			}
 			last, ok := uint64(max(filter, 0)), true
 			if filter < 0 {
-				last, ok = l.readSpec(table.im, typeBase, uint64(-filter-1))
+				last, ok = l.readSpec(specs, uint64(-filter-1))
 			}
 			if r.bad || !ok {
 				return false
@@ -88,6 +101,9 @@ func (l *LSDA) readActions(table reader, typeBase uint64) bool {
 	if l.typeEnc == encOmit {
 		return true // Rust gives filters a meaning without types
 	}
+	if types > limit {
+		return false
+	}
 	for i := uint64(1); i <= types; i++ {
 		r := readerAt(table.im, typeBase-i*fixedSize(l.typeEnc))
 		l.types = append(l.types, r.pointer(l.typeEnc))
@@ -98,18 +114,22 @@ func (l *LSDA) readActions(table reader, typeBase uint64) bool {
 	return true
 }
 
+// maxSpec bounds the list of types in one throw(...).
+const maxSpec = 256
+
 // readSpec extends l.specs over one specification and returns the highest type that it names.
-func (l *LSDA) readSpec(im *image.Image, typeBase, offset uint64) (last uint64, ok bool) {
+func (l *LSDA) readSpec(specs reader, offset uint64) (last uint64, ok bool) {
 	if l.typeEnc == encOmit {
 		return 0, true
 	}
-	r := readerAt(im, typeBase)
+	r := specs
 	r.take(offset)
+	r.keep(maxSpec)
 	for index := r.uleb(); index != 0; index = r.uleb() {
 		last = max(last, index)
 	}
-	if size := r.addr - typeBase; size > uint64(len(l.specs)) {
-		l.specs = im.Bytes(typeBase, size)
+	if size := r.addr - specs.addr; size > uint64(len(l.specs)) {
+		l.specs = specs.data[:size]
 	}
 	return last, !r.bad
 }

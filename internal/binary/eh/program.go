@@ -60,7 +60,8 @@ func walk(program []byte, addr, codeAlign uint64, visit func(uint64, step) bool)
 			s.op = opOffsetLong
 			s.args = [2]int64{low, int64(r.uleb())}
 		case s.op&0xc0 == opRestore:
-			s.op, s.args[0] = opRestoreLong, low
+			s.op = opRestoreLong
+			s.args[0] = low
 		case operands[s.op] == "":
 			return false
 		default:
@@ -124,6 +125,9 @@ type Row struct {
 	Rules                  [Columns]Rule
 }
 
+// maxRemembered bounds the stack of rows. Compilers remember one at a time.
+const maxRemembered = 64
+
 // Row returns the rules that hold at addr.
 func (f *FDE) Row(addr uint64) Row {
 	var row, initial Row
@@ -132,10 +136,11 @@ func (f *FDE) Row(addr uint64) Row {
 		switch {
 		case from > addr:
 			return false
-		case s.op == opRemember && len(stack) < 64:
+		case s.op == opRemember && len(stack) < maxRemembered:
 			stack = append(stack, row)
 		case s.op == opRecall && len(stack) > 0:
-			row, stack = stack[len(stack)-1], stack[:len(stack)-1]
+			row = stack[len(stack)-1]
+			stack = stack[:len(stack)-1]
 		default:
 			row.apply(s, f.CIE.dataAlign, &initial)
 		}
@@ -201,7 +206,8 @@ func (f *FDE) StartsFrame() bool {
 func SimpleExpression(expr []byte) (register byte, offset int64, loads, ok bool) {
 	const opBase, opLoad = 0x70, 0x06
 	r := reader{data: expr}
-	register, offset = r.u8()-opBase, r.sleb()
+	register = r.u8() - opBase
+	offset = r.sleb()
 	loads = len(r.data) == 1 && r.data[0] == opLoad
 	if r.bad || register >= Columns || len(r.data) > 0 && !loads {
 		return 0, 0, false, false

@@ -38,8 +38,13 @@ type Dynamic struct {
 const (
 	tagRelrSize elf.DynTag = 35
 	tagRelr     elf.DynTag = 36
-	symbolSize             = 24
 )
+
+// maxTags bounds the libraries that a file needs, too. The largest programs name a few hundred.
+const maxTags = 4096
+
+// relocTables are the tags of each table's address and size.
+var relocTables = [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}, {tagRelr, tagRelrSize}}
 
 // Tag returns the value of a dynamic tag.
 func (d *Dynamic) Tag(tag elf.DynTag) (uint64, bool) {
@@ -53,7 +58,8 @@ func (d *Dynamic) Tag(tag elf.DynTag) (uint64, bool) {
 
 // RelocAt returns the relocation of the word at addr, or nil.
 func (d *Dynamic) RelocAt(addr uint64) *Reloc {
-	if i := sort.Search(len(d.Relocs), func(i int) bool { return d.Relocs[i].Addr >= addr }); i < len(d.Relocs) && d.Relocs[i].Addr == addr {
+	i := sort.Search(len(d.Relocs), func(i int) bool { return d.Relocs[i].Addr >= addr })
+	if i < len(d.Relocs) && d.Relocs[i].Addr == addr {
 		return &d.Relocs[i]
 	}
 	return nil
@@ -78,8 +84,11 @@ func (im *Image) readDynamic() error {
 	if p == nil {
 		return im.readStaticRelocs()
 	}
-	for b := im.Bytes(p.Vaddr, p.Filesz); len(b) >= 16 && le.Uint64(b) != 0; b = b[16:] {
+	for b := im.Bytes(p.Vaddr, p.Filesz); len(b) >= DynSize && le.Uint64(b) != 0; b = b[DynSize:] {
 		im.Tags = append(im.Tags, elf.Dyn64{Tag: int64(le.Uint64(b)), Val: le.Uint64(b[8:])})
+	}
+	if len(im.Tags) > maxTags {
+		return damaged("its dynamic section has more than %d entries", maxTags)
 	}
 	var err error
 	im.Strings, err = im.table(elf.DT_STRTAB, elf.DT_STRSZ)
@@ -96,7 +105,7 @@ func (im *Image) readDynamic() error {
 			im.RunPath = cString(im.Strings, entry.Val)
 		}
 	}
-	for _, tags := range [][2]elf.DynTag{{elf.DT_RELA, elf.DT_RELASZ}, {elf.DT_JMPREL, elf.DT_PLTRELSZ}, {tagRelr, tagRelrSize}} {
+	for _, tags := range relocTables {
 		table, err := im.table(tags[0], tags[1])
 		if err != nil {
 			return err
@@ -122,8 +131,8 @@ func (im *Image) readStaticRelocs() error {
 }
 
 func (im *Image) readRela(table []byte) {
-	im.Relocs = slices.Grow(im.Relocs, len(table)/24)
-	for ; len(table) >= 24; table = table[24:] {
+	im.Relocs = slices.Grow(im.Relocs, len(table)/relaSize)
+	for ; len(table) >= relaSize; table = table[relaSize:] {
 		im.Relocs = append(im.Relocs, Reloc{
 			Addr: le.Uint64(table), Type: elf.R_X86_64(le.Uint32(table[8:])),
 			Sym: le.Uint32(table[12:]), Addend: int64(le.Uint64(table[16:])),
@@ -168,7 +177,7 @@ func (im *Image) readDynSyms() error {
 	if table == nil {
 		return damaged("its dynamic symbols lie outside the file")
 	}
-	im.DynSyms = readSymbols(table, im.Strings)
+	im.DynSyms = im.readSymbols(table, im.Strings)
 	return nil
 }
 
@@ -202,17 +211,17 @@ func (im *Image) readSymtab() {
 	for _, s := range im.Sections {
 		if elf.SectionType(s.Type) == elf.SHT_SYMTAB && int(s.Link) < len(im.Sections) {
 			names := im.Sections[s.Link]
-			im.Symbols = readSymbols(im.File(s.Off, s.Size), im.File(names.Off, names.Size))
+			im.Symbols = im.readSymbols(im.File(s.Off, s.Size), im.File(names.Off, names.Size))
 			return
 		}
 	}
 }
 
-func readSymbols(table, names []byte) []Symbol {
+func (im *Image) readSymbols(table, names []byte) []Symbol {
 	symbols := make([]Symbol, 0, len(table)/symbolSize)
 	for ; len(table) >= symbolSize; table = table[symbolSize:] {
 		symbols = append(symbols, Symbol{
-			Name: cString(names, uint64(le.Uint32(table))),
+			Name: im.name(names, uint64(le.Uint32(table))),
 			Type: elf.ST_TYPE(table[4]), Local: elf.ST_BIND(table[4]) == elf.STB_LOCAL,
 			Defined: le.Uint16(table[6:]) != 0, Addr: le.Uint64(table[8:]), Size: le.Uint64(table[16:]),
 		})

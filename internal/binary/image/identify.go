@@ -45,7 +45,8 @@ func identify(data []byte) error {
 	case len(data) == 0:
 		return errors.New("is empty; name an ELF program")
 	case bytes.HasPrefix(data, []byte("#!")):
-		line, _, _ := bytes.Cut(data[2:min(len(data), 80)], []byte("\n"))
+		const shown = 80
+		line, _, _ := bytes.Cut(data[2:min(len(data), shown)], []byte("\n"))
 		return fmt.Errorf("is a script for %q, not an ELF program; name the program that it starts", bytes.TrimSpace(line))
 	case bytes.HasPrefix(data, []byte("MZ")):
 		return errors.New("is a Windows program; only x86-64 Linux ELF files are supported")
@@ -53,7 +54,7 @@ func identify(data []byte) error {
 		return errors.New("is an archive of object files; link it into a program first")
 	case !bytes.HasPrefix(data, []byte(elf.ELFMAG)):
 		return errors.New("is not an ELF file; name an x86-64 Linux program")
-	case len(data) < 64:
+	case len(data) < HeaderSize:
 		return errTruncated
 	case elf.Class(data[elf.EI_CLASS]) == elf.ELFCLASS32:
 		return errors.New("is a 32-bit ELF file; only x86-64 is supported, so use a 64-bit build")
@@ -61,7 +62,8 @@ func identify(data []byte) error {
 		return errors.New("is built for a big-endian architecture; use an x86-64 build")
 	}
 	if machine := elf.Machine(le.Uint16(data[18:])); machine != elf.EM_X86_64 {
-		return fmt.Errorf("is built for another architecture (%s); use an x86-64 build", strings.TrimPrefix(machine.String(), "EM_"))
+		name := strings.TrimPrefix(machine.String(), "EM_")
+		return fmt.Errorf("is built for another architecture (%s); use an x86-64 build", name)
 	}
 	switch kind := elf.Type(le.Uint16(data[16:])); kind {
 	case elf.ET_EXEC, elf.ET_DYN:

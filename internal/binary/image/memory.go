@@ -2,6 +2,8 @@ package image
 
 import (
 	"debug/elf"
+	"iter"
+	"sort"
 
 	"github.com/sieverw/sieverw/internal/amd64/x86"
 )
@@ -9,7 +11,7 @@ import (
 // Span is the addresses that the loaded file takes.
 func (im *Image) Span() Range {
 	last := im.loads[len(im.loads)-1]
-	return Range{im.loads[0].Vaddr &^ 0xfff, last.Vaddr + last.Memsz}
+	return Range{im.loads[0].Vaddr &^ (pageSize - 1), last.Vaddr + last.Memsz}
 }
 
 // Loads returns the non-empty loadable segments, in order.
@@ -25,10 +27,9 @@ func (im *Image) IsProgram() bool {
 }
 
 func (im *Image) segment(addr uint64) *elf.Prog64 {
-	for i := range im.loads {
-		if p := &im.loads[i]; addr-p.Vaddr < p.Memsz {
-			return p
-		}
+	i := sort.Search(len(im.loads), func(i int) bool { return im.loads[i].Vaddr > addr }) - 1
+	if i >= 0 && addr-im.loads[i].Vaddr < im.loads[i].Memsz {
+		return &im.loads[i]
 	}
 	return nil
 }
@@ -57,6 +58,17 @@ func (im *Image) Bytes(addr, size uint64) []byte {
 	return nil
 }
 
+// Words yields the address and the value of each aligned word that the file holds for a segment.
+func (im *Image) Words(load elf.Prog64) iter.Seq2[uint64, uint64] {
+	const size = 8
+	return func(yield func(uint64, uint64) bool) {
+		at := (load.Vaddr + size - 1) &^ (size - 1)
+		for data := im.At(at); len(data) >= size && yield(at, le.Uint64(data)); data = data[size:] {
+			at += size
+		}
+	}
+}
+
 // String returns the C string at addr.
 func (im *Image) String(addr uint64) string { return cString(im.At(addr), 0) }
 
@@ -76,11 +88,13 @@ func (im *Image) Constant(addr uint64) bool {
 }
 
 // TextRange returns the range of Text that holds addr.
-func (im *Image) TextRange(addr uint64) (Range, bool) {
-	for _, r := range im.Text {
-		if r.Contains(addr) {
-			return r, true
-		}
+func (im *Image) TextRange(addr uint64) (Range, bool) { return FindRange(im.Text, addr) }
+
+// FindRange returns the one that holds addr, of ranges that are in order and do not overlap.
+func FindRange(ranges []Range, addr uint64) (Range, bool) {
+	i := sort.Search(len(ranges), func(i int) bool { return ranges[i].Start > addr }) - 1
+	if i >= 0 && ranges[i].Contains(addr) {
+		return ranges[i], true
 	}
 	return Range{}, false
 }
@@ -113,10 +127,9 @@ func (im *Image) Section(title string) *Section {
 
 // SectionAt returns the name of the section that holds addr, or "".
 func (im *Image) SectionAt(addr uint64) string {
-	for _, s := range im.Sections {
-		if elf.SectionFlag(s.Flags)&elf.SHF_ALLOC != 0 && s.Range().Contains(addr) {
-			return s.Title
-		}
+	i := sort.Search(len(im.loaded), func(i int) bool { return im.loaded[i].Addr > addr }) - 1
+	if i >= 0 && im.loaded[i].Range().Contains(addr) {
+		return im.loaded[i].Title
 	}
 	return ""
 }

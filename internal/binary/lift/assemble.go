@@ -35,7 +35,9 @@ func (l *lifter) assemble() *Program {
 		total = end
 	}
 	m.Blocks = make([]cfg.Block, total)
-	p := &Program{Module: m, Image: l.im, Frames: l.frames, LiveIn: make([]x86.Flags, total), LiveOut: make([]x86.Flags, total)}
+	p := &Program{Module: m, Image: l.im, Frames: l.frames}
+	p.LiveIn = make([]x86.Flags, total)
+	p.LiveOut = make([]x86.Flags, total)
 	imports := l.listImports(m, outside)
 	parallel.Each(len(units), func(_ *struct{}, i int) { l.assembleFunction(p, units[i], outside[i], imports) })
 	l.addRoots(m)
@@ -122,7 +124,10 @@ func (l *lifter) assembleFunction(p *Program, u *unit, outside addrSet, imports 
 	edges := make([]cfg.BlockID, 0, 2*len(u.blocks))
 	for i := range u.blocks {
 		raw, id := &u.blocks[i], f.Entry+cfg.BlockID(i)
-		b := cfg.Block{Addr: cfg.Addr(raw.addr), Size: raw.size, Func: u.id, Exit: raw.exit, Traits: raw.traits, Pad: cfg.NoBlock}
+		b := cfg.Block{
+			Addr: cfg.Addr(raw.addr), Size: raw.size, Func: u.id,
+			Exit: raw.exit, Traits: raw.traits, Pad: cfg.NoBlock,
+		}
 		first := len(edges)
 		for _, addr := range raw.successors() {
 			if to := l.blockAt(p.Module, u, addr); to != cfg.NoBlock {
@@ -169,7 +174,8 @@ func (l *lifter) addRoots(m *cfg.Module) {
 		}
 		return ids
 	}
-	m.Entry, m.Main = cfg.NoBlock, l.blockAt(m, nil, l.main)
+	m.Entry = cfg.NoBlock
+	m.Main = l.blockAt(m, nil, l.main)
 	if l.im.IsProgram() {
 		m.Entry = l.blockAt(m, nil, l.im.Header.Entry)
 		m.Static = l.im.Interp == ""

@@ -44,7 +44,8 @@ func (e *explorer) formBlock(i int32, p *part) block {
 	for {
 		in := &e.insts[i]
 		reads, kills := in.FlagEffects()
-		b.reads, b.kills = b.reads|reads&^b.kills, b.kills|kills
+		b.reads |= reads &^ b.kills
+		b.kills |= kills
 		b.size += uint32(in.Len)
 		end := in.Next(in.addr)
 		next := i + 1
@@ -56,7 +57,7 @@ func (e *explorer) formBlock(i int32, p *part) block {
 			continue
 		}
 		if in.next && end == p.End {
-			b.next = e.skipPadding(end, min(end+64, e.nextBound(end)))
+			b.next = e.fallsInto(end)
 		} else if in.next {
 			b.next = end
 		}

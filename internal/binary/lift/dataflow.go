@@ -28,11 +28,13 @@ func settle(m *cfg.Module, update func(cfg.BlockID) bool) {
 		if b.Exit == cfg.Call {
 			depend(cfg.BlockID(b.Callee))
 		}
-		work[i], queued[i] = cfg.BlockID(i), true
+		work[i] = cfg.BlockID(i)
+		queued[i] = true
 	}
 	for len(work) > 0 {
 		id := work[len(work)-1]
-		work, queued[id] = work[:len(work)-1], false
+		work = work[:len(work)-1]
+		queued[id] = false
 		if !update(id) {
 			continue
 		}
@@ -93,14 +95,14 @@ func (l *lifter) cutAfterEndlessCalls(p *Program) bool {
 
 // findLiveFlags turns what each block reads and kills, which LiveIn and LiveOut hold at first, into liveness.
 // The ABI has flags die at calls and returns, but hand-written code passes them, so they are followed there too.
-func findLiveFlags(p *Program) {
+func (l *lifter) findLiveFlags(p *Program) {
 	reads, kills := p.LiveIn, p.LiveOut
 	p.LiveIn = make([]x86.Flags, len(reads))
 	p.LiveOut = make([]x86.Flags, len(reads))
 	// What is live at a function's returns, and at its computed jumps.
 	atReturn := make([]x86.Flags, len(p.Funcs))
 	atJump := make([]x86.Flags, len(p.Funcs))
-	for again := true; again; {
+	for again := true; again && l.effort.spend(len(p.Blocks)); {
 		settle(p.Module, func(id cfg.BlockID) bool {
 			b, out := &p.Blocks[id], x86.Flags(0)
 			switch b.Exit {
@@ -124,7 +126,8 @@ func findLiveFlags(p *Program) {
 		})
 		again = false
 		widen := func(set *x86.Flags, by x86.Flags) {
-			again, *set = again || by&^*set != 0, *set|by
+			again = again || by&^*set != 0
+			*set |= by
 		}
 		for i := range p.Blocks {
 			b := &p.Blocks[i]

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
 )
 
 // describe names the functions, and works out what may be done to each.
@@ -18,7 +19,8 @@ func (l *lifter) describe(p *Program) {
 		f.Taken = f.Taken || pointers.has(u.entry)
 		*d = Detail{
 			Tables: u.tables, Labels: newAddrSet(u.labels), Leave: u.leave, Guessed: u.origin != certain,
-			Conforms: u.framed() && u.parts[0].FDE.StartsFrame(), ReadAsData: len(reads.within(u.entry, u.entry+5)) > 0,
+			Conforms:   u.framed() && u.parts[0].FDE.StartsFrame(),
+			ReadAsData: len(reads.within(u.entry, u.entry+asm.JumpSize)) > 0,
 		}
 		for _, part := range u.parts {
 			part.Range = part.extent()
@@ -33,7 +35,8 @@ func (l *lifter) describe(p *Program) {
 func (l *lifter) nameFunctions(p *Program) {
 	for _, s := range slices.Concat(l.im.DynSyms, l.im.Symbols) {
 		u, _ := l.owner(s.Addr)
-		if u == nil || u.id < 0 || u.entry != s.Addr || !s.Defined || s.Name == "" || s.Type != elf.STT_FUNC && s.Type != elf.STT_NOTYPE {
+		namesCode := s.Defined && s.Name != "" && (s.Type == elf.STT_FUNC || s.Type == elf.STT_NOTYPE)
+		if !namesCode || u == nil || u.id < 0 || u.entry != s.Addr {
 			continue
 		}
 		if f := &p.Funcs[u.id]; f.Name == "" || f.Name[0] == '_' && s.Name[0] != '_' && s.Type == elf.STT_FUNC {
@@ -63,7 +66,8 @@ func (l *lifter) codePointers() addrSet {
 	if l.stored.has(l.main) {
 		mainHolders++
 	}
-	return slices.DeleteFunc(newAddrSet(computed, l.stored), func(addr uint64) bool { return addr == l.main && mainHolders < 2 })
+	onlyAtStartUp := func(addr uint64) bool { return addr == l.main && mainHolders <= 1 }
+	return slices.DeleteFunc(newAddrSet(computed, l.stored), onlyAtStartUp)
 }
 
 // checkCalls looks at what a function's callees do with their return address, and at its landing pads.
@@ -76,7 +80,7 @@ func (l *lifter) checkCalls(p *Program, id cfg.FuncID) {
 			continue
 		}
 		callee := &p.Blocks[b.Callee]
-		if l.savesFrame(p, cfg.BlockID(b.Callee), 4) {
+		if l.savesFrame(p, cfg.BlockID(b.Callee), maxWrappers) {
 			b.Traits |= cfg.ReturnsTwice
 		} else if u := l.functions[callee.Func]; u.usesReturn && u.entry == uint64(callee.Addr) {
 			d.Leave = "it calls code that takes the return address for a pointer to data"
@@ -94,6 +98,9 @@ func (l *lifter) checkCalls(p *Program, id cfg.FuncID) {
 	}
 }
 
+// maxWrappers is how many jumps may lie between a call and setjmp. glibc has two.
+const maxWrappers = 4
+
 // savesFrame reports whether a call of the block goes, by a few jumps at most, to setjmp or the like.
 func (l *lifter) savesFrame(p *Program, id cfg.BlockID, jumps int) bool {
 	b := &p.Blocks[id]
@@ -106,10 +113,8 @@ func (l *lifter) room(u *unit, pointers, reads addrSet) uint64 {
 	r := u.parts[0].extent()
 	text, _ := l.im.TextRange(r.Start)
 	end := l.skipPadding(r.End, min(text.End, l.nextBound(r.End)))
-	if end == text.End && !l.im.InText(end) { // the bytes that align the next section are loaded too
-		for limit := (end + 3) &^ 3; end < limit && l.im.Executable(end) && l.im.SectionAt(end) == "" && len(l.im.At(end)) > 0; {
-			end++
-		}
+	if end == text.End && !l.im.InText(end) {
+		end = l.skipSectionGap(end)
 	}
 	entered := min(reads.after(r.Start), pointers.after(r.Start))
 	for _, s := range u.side {
@@ -131,9 +136,18 @@ func (l *lifter) room(u *unit, pointers, reads addrSet) uint64 {
 				entered = min(entered, to)
 			}
 		}
-		end = min(end, r.Start+5)
+		end = min(end, r.Start+asm.JumpSize)
 	}
 	return min(end, entered) - r.Start
+}
+
+// skipSectionGap passes the bytes that align the next section, which are loaded too.
+func (l *lifter) skipSectionGap(addr uint64) uint64 {
+	const leastAlignment = 4
+	for addr%leastAlignment != 0 && l.im.Executable(addr) && l.im.SectionAt(addr) == "" && len(l.im.At(addr)) > 0 {
+		addr++
+	}
+	return addr
 }
 
 func (b *block) branchTargets() []uint64 {

@@ -21,7 +21,7 @@ const (
 
 // discover explores units until no reference, pointer or gap leads to more code. The surest evidence goes first.
 func (l *lifter) discover() {
-	for {
+	for l.effort.spend(len(l.bounds)) {
 		batch := l.dirty
 		l.dirty = nil
 		parallel.Each(len(batch), func(e *explorer, i int) { e.explore(l, batch[i]) })
@@ -32,7 +32,7 @@ func (l *lifter) discover() {
 		for _, wanted := range []role{asFunction, asFragment} {
 			for _, u := range batch {
 				for _, ref := range u.refs {
-					if ref.role == wanted {
+					if ref.role == wanted && !l.effort.exhausted() {
 						l.place(u, ref.start, ref.role)
 					}
 				}
@@ -57,6 +57,7 @@ func (l *lifter) sortBounds() {
 	if l.sorted == len(l.bounds) {
 		return
 	}
+	l.effort.spend(len(l.bounds))
 	slices.SortFunc(l.bounds, func(a, b bound) int { return cmp.Compare(a.start, b.start) })
 	l.sorted = len(l.bounds)
 	for i, b := range l.bounds[:len(l.bounds)-1] {
@@ -97,6 +98,7 @@ func (l *lifter) place(from *unit, s start, role role) {
 	inside := u != nil && (p.FDE != nil || s.addr == p.Start || s.addr < p.reached && (role == asFragment || u == from))
 	switch {
 	case inside:
+		l.effort.spend(len(u.side) + len(u.parts))
 		if !slices.ContainsFunc(u.side, func(other start) bool { return other.addr == s.addr }) {
 			u.side = append(u.side, start{s.addr, unknownHeight})
 			if !u.hasBlock(s.addr) {
@@ -131,6 +133,7 @@ func (l *lifter) pointedAt() []uint64 {
 	for _, u := range l.units {
 		candidates = append(candidates, u.pointers...)
 	}
+	l.effort.spend(len(candidates))
 	return newAddrSet(slices.DeleteFunc(candidates, func(addr uint64) bool { return !l.unexplained(addr) }))
 }
 
@@ -155,6 +158,8 @@ func (l *lifter) gaps() []uint64 {
 	for _, text := range l.im.Text {
 		add(text.Start)
 	}
+	const stepsPerGap = 4
+	l.effort.spend(stepsPerGap * (len(l.bounds) + len(l.im.Text)))
 	return newAddrSet(starts)
 }
 
@@ -166,20 +171,42 @@ func (l *lifter) nextBound(addr uint64) uint64 {
 	return ^uint64(0)
 }
 
-// skipPadding returns the first address from addr up to end that does not hold padding.
-func (l *lifter) skipPadding(addr, end uint64) uint64 {
-	var in x86.Inst
-	for code := l.im.At(addr); addr < end && len(code) > 0; {
-		size := uint64(1)
-		if code[0] != 0 || addr%16 == 0 && (len(code) < 2 || code[1] != 0) {
-			if !in.Decode(code) || !in.IsPadding() || in.Next(addr) > end {
-				break
-			}
-			size = uint64(in.Len)
+// skipPadding returns the first address from start up to end that does not hold padding.
+func (l *lifter) skipPadding(start, end uint64) uint64 {
+	addr := start
+	for code := l.im.At(addr); addr < end && len(code) > 0 && !l.effort.exhausted(); {
+		size := paddingAt(addr, code)
+		if size == 0 || addr+size > end {
+			break
 		}
-		addr, code = addr+size, code[size:]
+		addr += size
+		code = code[size:]
+	}
+	if addr-start > maxPadding {
+		l.effort.spend(int(addr - start))
 	}
 	return addr
+}
+
+// maxPadding is the most that compilers leave between two pieces of code: they align to a cache line at most.
+const maxPadding = 64
+
+// paddingAt returns the size of the padding instruction or the zero that code starts with, or else 0.
+// A lone zero at an aligned address may be the start of a function.
+func paddingAt(addr uint64, code []byte) uint64 {
+	if code[0] == 0 && (addr%functionAlignment != 0 || len(code) > 1 && code[1] == 0) {
+		return 1
+	}
+	var in x86.Inst
+	if in.Decode(code) && in.IsPadding() {
+		return uint64(in.Len)
+	}
+	return 0
+}
+
+// fallsInto returns where control goes that runs off the end of a part.
+func (l *lifter) fallsInto(end uint64) uint64 {
+	return l.skipPadding(end, min(end+maxPadding, l.nextBound(end)))
 }
 
 // guess makes a unit of each candidate that looks like a function, and reports whether any did.
@@ -213,7 +240,7 @@ func (l *lifter) guess(candidates []uint64, origin origin) bool {
 
 // plausible reports whether a trial unit is well formed and refers only to places where code can start.
 func (l *lifter) plausible(u *unit) bool {
-	if u.odd || l.skipPadding(u.entry, u.entry+16) > u.entry {
+	if u.odd || l.skipPadding(u.entry, u.entry+functionAlignment) > u.entry {
 		return false
 	}
 	for _, ref := range u.refs {
@@ -231,6 +258,7 @@ func (l *lifter) reads() addrSet {
 	for _, u := range l.units {
 		reads = append(reads, u.reads...)
 	}
+	l.effort.spend(len(reads))
 	return newAddrSet(reads)
 }
 

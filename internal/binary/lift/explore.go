@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -69,15 +70,18 @@ type explorer struct {
 	insts    []inst
 	preds    []pred
 	work     []arrival
-	deferred []arrival // forward jumps that may be tail calls
-	jumps    []int32   // indirect jumps that have no table yet
-	frame    height    // the height that rbp stands for
-	computed bool      // some indirect jump stays inside the function
-	data     []uint64  // other addresses that it names
+	deferred []arrival       // forward jumps that may be tail calls
+	jumps    []int32         // indirect jumps that have no table yet
+	frame    height          // the height that rbp stands for
+	computed bool            // some indirect jump stays inside the function
+	data     []uint64        // other addresses that it names
+	landings map[uint64]bool // its labels, and the cases of its tables
+	owed     int             // steps of effort
 }
 
 func (e *explorer) explore(l *lifter, u *unit) {
 	e.reset(l, u)
+	defer e.pay()
 	for i := range u.parts {
 		if p := &u.parts[i]; i == 0 || p.FDE == nil {
 			e.arrive(start{p.Start, p.height}, -1, false)
@@ -88,14 +92,21 @@ func (e *explorer) explore(l *lifter, u *unit) {
 		e.arrive(s, -1, false)
 	}
 	e.addLandingPads()
-	for e.drain() || e.resolveTables() || e.settleDeferred() || e.findLabels() {
+	for progress := true; progress; {
+		progress = e.drain() || e.resolveTables() || e.settleDeferred() || e.findLabels()
+		if !e.charge(len(e.jumps) + len(e.deferred)) {
+			return
+		}
 	}
 	e.findUnexplained()
 	e.formBlocks()
 }
 
 func (e *explorer) reset(l *lifter, u *unit) {
-	*e = explorer{lifter: l, u: u, index: e.index, insts: e.insts[:0], preds: e.preds[:0], work: e.work[:0], data: e.data[:0], frame: unknownHeight}
+	*e = explorer{
+		lifter: l, u: u, frame: unknownHeight,
+		index: e.index, insts: e.insts[:0], preds: e.preds[:0], work: e.work[:0], data: e.data[:0],
+	}
 	u.explored = explored{}
 	for len(e.index) < len(u.parts) {
 		e.index = append(e.index, nil)
@@ -126,6 +137,7 @@ func (e *explorer) addLandingPads() {
 			e.u.leave = err.Error()
 			continue
 		}
+		e.charge(len(p.LSDA.Sites) * len(e.u.parts))
 		for _, site := range p.LSDA.Sites {
 			if site.Pad != 0 {
 				e.arrive(start{site.Pad, unknownHeight}, -1, false)
@@ -166,13 +178,13 @@ func (e *explorer) at(addr uint64) int32 {
 
 // drain traces from every waiting arrival, and reports whether there was one.
 func (e *explorer) drain() bool {
-	any := len(e.work) > 0
-	for len(e.work) > 0 {
+	waiting := len(e.work) > 0
+	for len(e.work) > 0 && e.charge(len(e.u.parts)) {
 		a := e.work[len(e.work)-1]
 		e.work = e.work[:len(e.work)-1]
 		e.trace(a)
 	}
-	return any
+	return waiting
 }
 
 // trace decodes from an arrival until control leaves or joins known code.
@@ -180,10 +192,13 @@ func (e *explorer) trace(a arrival) {
 	partIndex := e.u.partAt(a.addr)
 	p, index := &e.u.parts[partIndex], &e.index[partIndex]
 	code := e.im.At(a.addr)
-	for leader := true; ; {
+	for leader := true; e.charge(len(e.u.parts)); {
 		offset := int(a.addr - p.Start)
 		if offset >= len(*index) {
-			*index = append(*index, make([]int32, offset+64-len(*index))...)
+			const slack = 64 // so that the index does not grow for each instruction
+			more := offset + slack - len(*index)
+			*index = append(*index, make([]int32, more)...)
+			e.charge(more / slack)
 		}
 		if known := (*index)[offset] - 1; known >= 0 {
 			e.insts[known].leader = true
@@ -195,7 +210,8 @@ func (e *explorer) trace(a arrival) {
 		in := &e.insts[i]
 		if !in.Decode(code) || in.Unsure || in.Next(a.addr) > p.End {
 			e.insts = e.insts[:i]
-			e.u.odd, e.u.open = true, true
+			e.u.odd = true
+			e.u.open = true
 			return
 		}
 		(*index)[offset] = i + 1
@@ -203,7 +219,8 @@ func (e *explorer) trace(a arrival) {
 		a.addr = in.Next(a.addr)
 		a.height = e.heightAfter(in)
 		a.from = i
-		p.reached, code = max(p.reached, a.addr), code[in.Len:]
+		p.reached = max(p.reached, a.addr)
+		code = code[in.Len:]
 		e.inspect(in)
 		in.next = e.follow(i, a.height, p)
 		if !in.next {
@@ -211,7 +228,7 @@ func (e *explorer) trace(a arrival) {
 		}
 		if a.addr == p.End {
 			e.u.odd = e.u.odd || e.u.origin != certain
-			e.arrive(start{e.skipPadding(a.addr, min(a.addr+64, e.nextBound(a.addr))), a.height}, i, a.guess)
+			e.arrive(start{e.fallsInto(a.addr), a.height}, i, a.guess)
 			return
 		}
 		leader = in.Flow() != x86.Next
@@ -231,7 +248,7 @@ func (e *explorer) follow(i int32, h height, p *part) bool {
 	target := start{in.Target(in.addr), h}
 	switch in.Flow() {
 	case x86.Next:
-		return !in.Is(0xcc) || p.FDE != nil && e.skipPadding(in.addr, p.End) < p.End
+		return !in.IsBreakpoint() || p.FDE != nil && e.skipPadding(in.addr, p.End) < p.End
 	case x86.Jump:
 		if p.FDE == nil && h == 0 && target.addr >= p.reached && p.Contains(target.addr) {
 			e.deferred = append(e.deferred, arrival{target, i, in.guess})
@@ -315,10 +332,11 @@ func (e *explorer) settleDeferred() bool {
 	if len(e.deferred) == 0 {
 		return false
 	}
-	slices.SortFunc(e.deferred, func(a, b arrival) int { return int(int64(a.addr - b.addr)) })
+	slices.SortFunc(e.deferred, func(a, b arrival) int { return cmp.Compare(a.addr, b.addr) })
 	a := e.deferred[0]
 	e.deferred = e.deferred[1:]
-	if p := &e.u.parts[e.u.partAt(a.addr)]; a.addr < p.reached || e.branchesBack(a.addr, p) && !e.called.has(a.addr) {
+	p := &e.u.parts[e.u.partAt(a.addr)]
+	if a.addr < p.reached || e.branchesBack(a.addr, p) && !e.called.has(a.addr) {
 		e.work = append(e.work, a)
 	} else {
 		e.refer(a.start, asFunction, a.guess)
@@ -328,15 +346,22 @@ func (e *explorer) settleDeferred() bool {
 
 // branchesBack reports whether the code at addr soon branches to before addr, as the test of a loop does.
 func (e *explorer) branchesBack(addr uint64, p *part) bool {
+	const longestTest = 64 // instructions
 	var in x86.Inst
-	for at, n := addr, 0; n < 64 && in.Decode(e.im.At(at)); at, n = in.Next(at), n+1 {
-		flow := in.Flow()
-		if target := in.Target(at); (flow == x86.Branch || flow == x86.Jump && target <= p.reached) && target > p.Start && target < addr {
+	at := addr
+	for range longestTest {
+		if !in.Decode(e.im.At(at)) {
+			break
+		}
+		flow, target := in.Flow(), in.Target(at)
+		isBack := target > p.Start && target < addr
+		if isBack && (flow == x86.Branch || flow == x86.Jump && target <= p.reached) {
 			return true
 		}
 		if flow == x86.Jump || flow == x86.Return || flow == x86.JumpIndirect {
 			break
 		}
+		at = in.Next(at)
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package lift
 
 import (
+	"cmp"
 	"debug/elf"
 	"slices"
 	"strings"
@@ -16,20 +17,19 @@ func (l *lifter) findPLT() {
 			l.plt = append(l.plt, s.Range())
 		}
 	}
-	if len(l.im.Sections) > 0 {
-		return
-	}
 	for i := range l.frames {
-		if f := &l.frames[i]; l.isStubShaped(f.Start) {
+		if f := &l.frames[i]; len(l.im.Sections) == 0 && l.isStubShaped(f.Start) {
 			l.plt = append(l.plt, f.Range)
 		}
 	}
+	l.plt = slices.DeleteFunc(l.plt, func(r image.Range) bool { return r.Size() == 0 })
+	slices.SortFunc(l.plt, func(a, b image.Range) int { return cmp.Compare(a.Start, b.Start) })
 }
 
 // isStubShaped tells PLT code from a function when there are no section names to go by.
 func (l *lifter) isStubShaped(addr uint64) bool {
 	var in x86.Inst
-	if in.Decode(l.im.At(addr)) && in.Is(0xff) && in.Ext() == 6 && in.RIPRelative() {
+	if in.Decode(l.im.At(addr)) && in.IsPushOperand() && in.RIPRelative() {
 		return true // the lazy binder's header
 	}
 	slot, next := l.stubSlot(addr)
@@ -37,13 +37,15 @@ func (l *lifter) isStubShaped(addr uint64) bool {
 	if r == nil || r.Type == elf.R_X86_64_RELATIVE {
 		return false
 	}
-	return r.Type != elf.R_X86_64_GLOB_DAT || in.Decode(l.im.At(next)) && in.IsPadding() && in.Next(next)-addr == 8
+	const stubSize = 8 // in .plt.got
+	return r.Type != elf.R_X86_64_GLOB_DAT || in.Decode(l.im.At(next)) && in.IsPadding() && in.Next(next)-addr == stubSize
 }
 
 // stubSlot returns the slot that the stub at addr jumps through, or 0, and the end of that jump.
 func (l *lifter) stubSlot(addr uint64) (slot, next uint64) {
 	var in x86.Inst
-	for range 3 {
+	const longestStub = 3 // endbr64, mold's move to r11, and the jump
+	for range longestStub {
 		if !in.Decode(l.im.At(addr)) {
 			break
 		}
@@ -59,8 +61,8 @@ func (l *lifter) stubSlot(addr uint64) (slot, next uint64) {
 }
 
 func (l *lifter) inPLT(addr uint64) bool {
-	return slices.ContainsFunc(l.plt, func(r image.Range) bool { return r.Contains(addr) }) ||
-		len(l.im.Sections) == 0 && l.isStubShaped(addr)
+	_, listed := image.FindRange(l.plt, addr)
+	return listed || len(l.im.Sections) == 0 && l.isStubShaped(addr)
 }
 
 // importThrough returns the name of the import that a GOT slot holds. That of an ifunc is empty.
@@ -118,9 +120,9 @@ var (
 		pthread_getspecific setjmp _setjmp __sigsetjmp sigsetjmp longjmp _longjmp siglongjmp __longjmp_chk _exit _Exit
 		__stack_chk_fail atexit __cxa_atexit malloc calloc realloc free`)
 	// These call back only through the hooks in streamHooks, or through a replaced allocator.
-	plainStream = words(`fopen fopen64 fdopen fclose fread fwrite fgets fputs fputc fgetc getc putc getchar putchar puts ungetc
-		fflush fseek ftell rewind feof ferror fileno printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf perror
-		sscanf __isoc99_sscanf __printf_chk __fprintf_chk __sprintf_chk __snprintf_chk __vfprintf_chk __vsnprintf_chk
+	plainStream = words(`fopen fopen64 fdopen fclose fread fwrite fgets fputs fputc fgetc getc putc getchar putchar puts
+		ungetc fflush fseek ftell rewind feof ferror fileno printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf
+		perror sscanf __isoc99_sscanf __printf_chk __fprintf_chk __sprintf_chk __snprintf_chk __vfprintf_chk __vsnprintf_chk
 		__fread_chk getline getdelim strdup strndup strerror`)
 	streamHooks = words(`fopencookie register_printf_function register_printf_specifier malloc`)
 )

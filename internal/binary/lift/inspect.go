@@ -17,24 +17,24 @@ func (e *explorer) heightAfter(in *inst) height {
 	}
 	to, from, isMove := in.MovedRegister()
 	switch {
-	case in.Op&0xf8 == 0x50, in.Op == 0x68, in.Op == 0x6a, in.Op == 0x9c, in.Op == 0xff && in.Ext() == 6, ReadsOwnAddress(&in.Inst):
-		return moved(in.height, 8)
-	case in.Op&0xf8 == 0x58, in.Op == 0x9d, in.Op == 0x8f:
-		return moved(in.height, -8)
-	case in.Op == 0xc9:
-		return moved(e.frame, -8)
+	case in.IsPush(), ReadsOwnAddress(&in.Inst):
+		return moved(in.height, wordSize)
+	case in.IsPop():
+		return moved(in.height, -wordSize)
+	case in.IsLeave():
+		return moved(e.frame, -wordSize)
 	case isMove && to == x86.RBP && from == x86.RSP:
 		e.frame = in.height
 	case !in.Writes().Has(x86.RSP) || !in.Wide():
 	case isMove && from == x86.RBP:
 		return e.frame
-	case in.Op&0xfd == 0x81 && in.Ext() == 5:
+	case in.IsSubConstant():
 		return moved(in.height, in.Imm)
-	case in.Op&0xfd == 0x81 && in.Ext() == 0:
+	case in.IsAddConstant():
 		return moved(in.height, -in.Imm)
-	case in.Op == 0x8d && in.Mem().Base == x86.RSP && in.Mem().Index == x86.NoReg:
+	case in.IsLea() && in.Mem().Base == x86.RSP && in.Mem().Index == x86.NoReg:
 		return moved(in.height, -int64(in.Disp))
-	case in.Op == 0x8d && in.Mem().Base == x86.RBP:
+	case in.IsLea() && in.Mem().Base == x86.RBP:
 		return moved(e.frame, -int64(in.Disp))
 	default:
 		return unknownHeight
@@ -50,7 +50,7 @@ func (e *explorer) inspect(in *inst) {
 		switch {
 		case !e.im.InText(addr):
 			e.data = append(e.data, addr)
-		case !in.Is(0x8d) && addr != uint64(in.Imm):
+		case !in.IsLea() && addr != uint64(in.Imm):
 			u.reads = append(u.reads, addr)
 		default:
 			if e.dereferences(in.Next(in.addr), in.Writes()) {
@@ -59,7 +59,7 @@ func (e *explorer) inspect(in *inst) {
 			u.pointers = append(u.pointers, addr)
 		}
 	}
-	if in.Is(0x8b) && in.Reg() == x86.RSP && in.HasMem() && in.Disp == contextStackOffset {
+	if in.IsLoad() && in.Reg() == x86.RSP && in.HasMem() && in.Disp == contextStackOffset {
 		u.switches = true
 	}
 	if in.height == 0 {
@@ -73,10 +73,12 @@ const contextStackOffset = 0xa0
 // inspectReturnAddress looks at an instruction that runs with the return address on top of the stack.
 func (e *explorer) inspectReturnAddress(in *inst) {
 	onTop := in.Map == 0 && in.HasMem() && in.Mem() == x86.Mem{Base: x86.RSP, Index: x86.NoReg}
+	_, compares := in.ComparedConstant()
+	changes := in.IsArithmeticConstant() && !compares || in.IsAddToOperand() || in.IsExchange()
 	switch {
-	case in.Map == 0 && in.Op&0xf8 == 0x58, onTop && (in.Op&0xfd == 0x81 && in.Ext() != 7 || in.Op == 0x01 || in.Op == 0x87):
+	case in.IsPopRegister(), onTop && changes:
 		e.u.usesReturn = true
-	case onTop && in.Op == 0x8b:
+	case onTop && in.IsLoad():
 		e.u.savesFrame = e.u.savesFrame || e.takesCallersStack()
 		e.u.usesReturn = e.u.usesReturn || e.dereferences(in.Next(in.addr), in.Writes())
 	}
@@ -84,13 +86,15 @@ func (e *explorer) inspectReturnAddress(in *inst) {
 
 // takesCallersStack reports whether the unit has computed its caller's stack pointer, as setjmp does, or is about to.
 func (e *explorer) takesCallersStack() bool {
+	// setjmp is short, and does both within a few instructions.
+	const ahead, longest = 32, 256 // bytes
 	found := false
 	last := e.insts[len(e.insts)-1].addr
 	p := e.u.parts[e.u.partAt(last)].Range
-	p.End = min(p.End, last+32)
-	if p.Size() < 256 {
+	p.End = min(p.End, last+ahead)
+	if p.Size() < longest {
 		e.sweep(p, func(_ uint64, in *x86.Inst) {
-			found = found || in.Is(0x8d) && in.Mem() == x86.Mem{Base: x86.RSP, Index: x86.NoReg, Disp: 8}
+			found = found || in.IsLea() && in.Mem() == x86.Mem{Base: x86.RSP, Index: x86.NoReg, Disp: wordSize}
 		})
 	}
 	return found
@@ -99,13 +103,14 @@ func (e *explorer) takesCallersStack() bool {
 // dereferences reports whether the code at addr soon reads memory through one of the registers.
 func (e *explorer) dereferences(addr uint64, held x86.RegSet) bool {
 	var in x86.Inst
-	for n := 0; n < 32 && held != 0 && in.Decode(e.im.At(addr)); n++ {
-		if m := in.Mem(); in.HasMem() && !in.Is(0x8d) && !in.IsPadding() && (held.Has(m.Base) || held.Has(m.Index)) {
+	const soon = 32 // instructions
+	for n := 0; n < soon && held != 0 && in.Decode(e.im.At(addr)); n++ {
+		if m := in.Mem(); in.HasMem() && !in.IsLea() && !in.IsPadding() && (held.Has(m.Base) || held.Has(m.Index)) {
 			return true
 		}
 		if _, from, ok := in.MovedRegister(); ok && held.Has(from) {
 			held |= in.Writes()
-		} else if in.Map != 0 || in.Op&0xfd != 0x81 { // adding a constant keeps a pointer
+		} else if !in.IsArithmeticConstant() { // adding a constant keeps a pointer
 			held &^= in.Writes()
 		}
 		switch in.Flow() {
@@ -134,13 +139,15 @@ const (
 func (e *explorer) inspectSyscall(i int32) (forks bool) {
 	e.u.usesReturn = false // vfork keeps its return address in a register, and only returns to it
 	for _, def := range e.definitions(i, x86.RAX) {
-		switch _, number, _ := e.insts[def].MovedConstant(); number {
+		_, number, _ := e.insts[def].MovedConstant()
+		switch number {
 		case sysSigreturn:
 			e.u.leave = leaveSignalReturn
 		case sysSigaction:
 			e.u.unordered = true
 		case sysClone, sysClone3, sysFork, sysVfork:
-			e.u.unordered, forks = true, true
+			e.u.unordered = true
+			forks = true
 		}
 	}
 	return forks

@@ -15,7 +15,8 @@ func (e *explorer) findLabels() bool {
 	h := height(0)
 	for _, i := range e.jumps {
 		if in := &e.insts[i]; in.height != 0 && in.height != unknownHeight || e.isSum(i) {
-			e.computed, h = true, in.height
+			e.computed = true
+			h = in.height
 		}
 	}
 	var labels []uint64
@@ -33,15 +34,21 @@ func (e *explorer) findLabels() bool {
 		guess = true
 	}
 	for _, label := range newAddrSet(labels) {
-		e.computed, e.u.labels = true, append(e.u.labels, label)
+		e.computed = true
+		e.u.labels = append(e.u.labels, label)
+		e.addLanding(label)
 		e.arrive(start{label, h}, e.jumps[0], guess)
 	}
 	return len(labels) > 0
 }
 
-func (e *explorer) isLabel(addr uint64) bool {
-	return addr == e.u.entry || slices.Contains(e.u.labels, addr) ||
-		slices.ContainsFunc(e.u.tables, func(t *Table) bool { return slices.Contains(t.Targets[:t.cases], addr) })
+func (e *explorer) isLabel(addr uint64) bool { return addr == e.u.entry || e.landings[addr] }
+
+func (e *explorer) addLanding(addr uint64) {
+	if e.landings == nil {
+		e.landings = map[uint64]bool{}
+	}
+	e.landings[addr] = true
 }
 
 // isSum reports whether a jump goes to a sum, which a tail call never does.
@@ -55,8 +62,12 @@ func (e *explorer) isSum(jump int32) bool {
 
 // pointersInto returns the pointers into r that name an instruction and are not read as data.
 func (e *explorer) pointersInto(r image.Range) []uint64 {
+	if !e.charge(len(e.u.pointers) + len(e.u.reads) + int(r.Size())) {
+		return nil
+	}
+	reads := newAddrSet(e.u.reads)
 	own := slices.DeleteFunc(slices.Clone(e.u.pointers), func(addr uint64) bool {
-		return !r.Contains(addr) || slices.Contains(e.u.reads, addr)
+		return !r.Contains(addr) || reads.has(addr)
 	})
 	candidates := newAddrSet(e.stored.within(r.Start, r.End), own)
 	var labels []uint64
@@ -74,7 +85,8 @@ func (e *explorer) pointersInto(r image.Range) []uint64 {
 func (e *explorer) labelArrays(p *part) []uint64 {
 	var labels []uint64
 	for _, array := range newAddrSet(e.data) {
-		for at, end := array, e.mentioned.after(array); at < end; at += 8 {
+		end := e.mentioned.after(array)
+		for at := array; e.charge(1) && at < end; at += wordSize {
 			label, ok := e.im.Pointer(at)
 			if !ok || !p.Contains(label) {
 				break
@@ -90,9 +102,15 @@ func (e *explorer) holes() []uint64 {
 	var holes []uint64
 	for i := range e.u.parts {
 		r := e.u.parts[i].extent()
-		for addr, inHole := r.Start, false; addr < r.End; {
+		const bytesPerStep = 4
+		if !e.charge(int(r.Size()) * len(e.u.parts) / bytesPerStep) {
+			return nil
+		}
+		inHole := false
+		for addr := r.Start; addr < r.End; {
 			if at := e.at(addr); at >= 0 {
-				addr, inHole = e.insts[at].Next(addr), false
+				addr = e.insts[at].Next(addr)
+				inHole = false
 				continue
 			}
 			if !inHole {
@@ -100,7 +118,8 @@ func (e *explorer) holes() []uint64 {
 				if addr == r.End || e.at(addr) >= 0 {
 					continue
 				}
-				holes, inHole = append(holes, addr), true
+				holes = append(holes, addr)
+				inHole = true
 			}
 			addr++
 		}
@@ -110,11 +129,11 @@ func (e *explorer) holes() []uint64 {
 
 // looksLikeCode reports whether the bytes at addr are ordinary instructions up to the first transfer.
 func (e *explorer) looksLikeCode(addr uint64) bool {
-	if slices.Contains(e.u.reads, addr) {
+	if !e.charge(len(e.u.reads)) || slices.Contains(e.u.reads, addr) {
 		return false
 	}
 	var in x86.Inst
-	for ; e.at(addr) < 0; addr = in.Next(addr) {
+	for ; e.at(addr) < 0 && e.charge(len(e.u.parts)); addr = in.Next(addr) {
 		if e.u.partAt(addr) < 0 || !in.Decode(e.im.At(addr)) || in.Implausible() {
 			return false
 		}

@@ -51,24 +51,46 @@ type Detail struct {
 
 // Lift recovers the program in im. shared says whether another module may hold a pointer to an exported symbol.
 func Lift(im *image.Image, name string, shared func(symbol string) bool) (*Program, error) {
-	frames, err := eh.Frames(im)
+	l := &lifter{im: im, name: name, shared: shared, started: map[uint64]bool{}, guessed: map[uint64]bool{}}
+	l.effort.allow(im)
+	return l.lift()
+}
+
+func (l *lifter) lift() (*Program, error) {
+	var err error
+	l.frames, err = eh.Frames(l.im)
 	if err != nil {
 		return nil, err
 	}
-	l := &lifter{im: im, frames: frames, name: name, shared: shared, started: map[uint64]bool{}, guessed: map[uint64]bool{}}
 	l.findPLT()
 	l.survey()
 	l.findMain()
 	l.groupFrames()
 	l.addKnownStarts()
+	p := l.findGraph()
+	if p != nil {
+		l.describe(p)
+		l.findLiveFlags(p)
+	}
+	if l.effort.exhausted() {
+		return nil, errTangled
+	}
+	return p, nil
+}
+
+// findGraph looks for code until no more calls turn out never to return. It returns nil if the effort runs out.
+func (l *lifter) findGraph() *Program {
 	for {
 		l.discover()
+		if l.effort.exhausted() {
+			return nil
+		}
 		p := l.assemble()
 		if !l.cutAfterEndlessCalls(p) {
-			l.describe(p)
-			findLiveFlags(p)
-			return p, nil
+			return p
 		}
+		const stepsPerBlock = 8 // to assemble it again
+		l.effort.spend(stepsPerBlock * len(p.Blocks))
 	}
 }
 
@@ -77,7 +99,8 @@ type lifter struct {
 	name   string
 	shared func(string) bool
 	frames []eh.FDE
-	plt    []image.Range
+	plt    []image.Range // in order
+	effort effort
 
 	surveyed
 	main       uint64
@@ -92,6 +115,12 @@ type lifter struct {
 	started, guessed map[uint64]bool
 	endless          map[uint64]bool // functions that never return
 }
+
+// functionAlignment is what compilers give to a function's entry.
+const functionAlignment = 16
+
+// wordSize is the size of a pointer, and of a slot on the stack.
+const wordSize = 8
 
 // origin says how sure it is that a unit is a function.
 type origin uint8

@@ -12,10 +12,17 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/image"
 )
 
+// Start-up code is short, and no C library's is more than two calls from where it names main.
+const (
+	startUpDepth        = 3
+	startUpInstructions = 256  // of one function
+	startUpBytes        = 1024 // of one function
+)
+
 // findMain follows the start-up code to the first function that it passes as a first argument.
 func (l *lifter) findMain() {
 	level := []uint64{l.im.Header.Entry}
-	for depth := 0; depth < 3 && l.im.IsProgram(); depth++ {
+	for depth := 0; depth < startUpDepth && l.im.IsProgram(); depth++ {
 		var next []uint64
 		for _, start := range level {
 			next = append(next, l.scanStartUp(start)...)
@@ -32,13 +39,13 @@ func (l *lifter) scanStartUp(addr uint64) (callees []uint64) {
 	var held [16]uint64
 	var in x86.Inst
 	start, furthest := addr, addr
-	for n := 0; n < 256 && in.Decode(l.im.At(addr)); n, addr = n+1, in.Next(addr) {
+	for n := 0; n < startUpInstructions && in.Decode(l.im.At(addr)); n, addr = n+1, in.Next(addr) {
 		if reg, value, ok := l.loadedAddress(addr, &in); ok {
 			held[reg] = value
 			continue
 		}
 		flow := in.Flow()
-		local := (flow == x86.Jump || flow == x86.Branch) && in.Target(addr)-start < 1024 && !l.inPLT(in.Target(addr))
+		local := (flow == x86.Jump || flow == x86.Branch) && in.Target(addr)-start < startUpBytes && !l.inPLT(in.Target(addr))
 		if flow != x86.Next && flow != x86.Branch && l.im.InText(held[x86.RDI]) && !l.inPLT(held[x86.RDI]) {
 			l.main = held[x86.RDI]
 			if l.im.InText(held[x86.RCX]) {
@@ -54,7 +61,8 @@ func (l *lifter) scanStartUp(addr uint64) (callees []uint64) {
 		if local && flow == x86.Branch {
 			furthest = max(furthest, in.Target(addr))
 		}
-		if ends := flow == x86.Jump || flow == x86.JumpIndirect || flow == x86.Return || flow == x86.Halt; ends && addr >= furthest {
+		ends := flow == x86.Jump || flow == x86.JumpIndirect || flow == x86.Return || flow == x86.Halt
+		if ends && addr >= furthest {
 			break
 		}
 	}
@@ -64,9 +72,9 @@ func (l *lifter) scanStartUp(addr uint64) (callees []uint64) {
 // loadedAddress returns the register that an instruction sets to a fixed address.
 func (l *lifter) loadedAddress(addr uint64, in *x86.Inst) (x86.Reg, uint64, bool) {
 	switch {
-	case in.Is(0x8d) && in.RIPRelative():
+	case in.IsLea() && in.RIPRelative():
 		return in.Reg(), in.RIPTarget(addr), true
-	case in.Is(0x8b) && in.RIPRelative():
+	case in.IsLoad() && in.RIPRelative():
 		if r := l.im.RelocAt(in.RIPTarget(addr)); r != nil && r.Type == elf.R_X86_64_GLOB_DAT {
 			return in.Reg(), l.im.DynSyms[r.Sym].Addr, true
 		}
@@ -131,15 +139,11 @@ func (l *lifter) groupFrames() {
 	named := l.knownStarts()
 	var previous *unit
 	for _, f := range usable {
-		if overlapping[f] {
+		if overlapping[f] || l.effort.exhausted() {
 			continue
 		}
 		p := part{Part: Part{Range: f.Range, FDE: f}}
-		if f.CIE.Signal && (l.im.At(f.Start)[0] == 0x90 || f.Start%16 == 15) && f.Size() > 1 {
-			p.Start++ // the range starts a byte early, for unwinders that look before a return address
-		} else if code := l.skipPadding(f.Start, f.End); f.LSDA == 0 && f.Start%16 != 0 && code%16 == 0 && code < f.End && !named.has(f.Start) && !l.isReferredTo(f.Start) {
-			p.Start = code // hand-written code may open its range before it aligns
-		}
+		p.Start = l.firstInstruction(f, named)
 		if previous != nil && !named.has(f.Start) && l.isFragment(f, previous) {
 			p.height = unknownHeight
 			previous.parts = append(previous.parts, p)
@@ -151,8 +155,29 @@ func (l *lifter) groupFrames() {
 	l.sortBounds()
 }
 
+// firstInstruction returns where the code of an FDE really starts.
+func (l *lifter) firstInstruction(f *eh.FDE, named addrSet) uint64 {
+	const nop = 0x90
+	if f.CIE.Signal && f.Size() > 1 && (l.im.At(f.Start)[0] == nop || (f.Start+1)%functionAlignment == 0) {
+		return f.Start + 1 // the range starts a byte early, for unwinders that look before a return address
+	}
+	// Hand-written code may open its range before it aligns.
+	code := l.skipPadding(f.Start, f.End)
+	aligns := f.Start%functionAlignment != 0 && code%functionAlignment == 0 && code < f.End
+	if aligns && f.LSDA == 0 && !named.has(f.Start) && !l.isReferredTo(f.Start) {
+		return code
+	}
+	return f.Start
+}
+
+// crossingsFrom returns the crossings that go to addr or further.
+func (l *lifter) crossingsFrom(addr uint64) []crossing {
+	return l.crossings[sort.Search(len(l.crossings), func(i int) bool { return l.crossings[i].to >= addr }):]
+}
+
 func (l *lifter) isReferredTo(addr uint64) bool {
-	_, jumpedTo := slices.BinarySearchFunc(l.crossings, addr, func(c crossing, addr uint64) int { return cmp.Compare(c.to, addr) })
+	crossings := l.crossingsFrom(addr)
+	jumpedTo := len(crossings) > 0 && crossings[0].to == addr
 	return jumpedTo || l.called.has(addr) || l.mentioned.has(addr) || l.stored.has(addr)
 }
 
@@ -161,12 +186,9 @@ func (l *lifter) isFragment(f *eh.FDE, parent *unit) bool {
 	if f.CIE.Signal || l.called.has(f.Start) {
 		return false
 	}
-	own := false
-	foreign := false
-	inside := false
-	first := sort.Search(len(l.crossings), func(i int) bool { return l.crossings[i].to >= f.Start })
-	for _, c := range l.crossings[first:] {
-		if c.to >= f.End {
+	var own, foreign, inside bool // whether the parent jumps to it, another does, or the parent jumps past its start
+	for _, c := range l.crossingsFrom(f.Start) {
+		if c.to >= f.End || !l.effort.spend(len(parent.parts)) {
 			break
 		}
 		from := parent.partAt(c.from) >= 0
@@ -183,11 +205,14 @@ func (l *lifter) isFragment(f *eh.FDE, parent *unit) bool {
 		return false
 	}
 	return own && (inside || f.Start < parent.entry || row.Rules[eh.ColumnReturn].Kind == eh.Undefined) ||
-		f.Start < parent.entry && f.LSDA != 0 && f.Row(f.Start+1).CFAOffset > 16
+		f.Start < parent.entry && f.LSDA != 0 && f.Row(f.Start+1).CFAOffset > 2*wordSize
 }
 
 func (l *lifter) addKnownStarts() {
 	for _, addr := range l.knownStarts() {
+		if l.effort.exhausted() {
+			break
+		}
 		l.place(nil, start{addr: addr}, asFunction)
 	}
 	l.sortBounds()

@@ -3,7 +3,6 @@ package lift
 import (
 	"cmp"
 	"debug/elf"
-	"encoding/binary"
 	"slices"
 
 	"github.com/sieverw/sieverw/internal/amd64/x86"
@@ -56,7 +55,7 @@ func (l *lifter) survey() {
 		called, mentioned []uint64
 		crossings         []crossing
 	}
-	const group = 256
+	const group = 256 // pieces, to outweigh the cost of handing them out
 	results := make([]found, (len(pieces)+group-1)/group)
 	parallel.Each(len(results), func(_ *struct{}, i int) {
 		r := &results[i]
@@ -141,9 +140,7 @@ func (l *lifter) storedPointers() (code, all []uint64) {
 		return code, all
 	}
 	for _, load := range l.im.Loads() {
-		start := (load.Vaddr + 7) &^ 7
-		for at, data := start, l.im.At(start); len(data) >= 8; at, data = at+8, data[8:] {
-			value := binary.LittleEndian.Uint64(data)
+		for at, value := range l.im.Words(load) {
 			if l.im.InText(value) && (len(l.im.Sections) == 0 || !l.im.InText(at)) && at >= l.im.Span().Start+l.headerSize() {
 				code = append(code, value)
 			}
@@ -152,4 +149,6 @@ func (l *lifter) storedPointers() (code, all []uint64) {
 	return code, all
 }
 
-func (l *lifter) headerSize() uint64 { return 64 + 56*uint64(len(l.im.Progs)) }
+func (l *lifter) headerSize() uint64 {
+	return image.HeaderSize + image.ProgSize*uint64(len(l.im.Progs))
+}

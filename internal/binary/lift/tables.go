@@ -9,9 +9,13 @@ import (
 
 const (
 	maxSearch  = 1 << 16 // instructions that one search for definitions may visit
-	maxEntries = 1 << 16
+	maxEntries = 1 << 16 // of one table: a switch on 16 bits
+	maxGuard   = 12      // instructions from the compare that bounds an index to the load
+	// stepsPerEntry is high because an entry is kept, and gets a shadow and an edge.
+	stepsPerEntry = 8
 )
 
+// callerSaved is rax, rcx, rdx, rsi, rdi and r8 to r11.
 var callerSaved = x86.RegSet(0b0000_1111_1100_0111)
 
 // definitions returns the instructions whose value of reg can arrive at instruction i, looking through moves.
@@ -22,10 +26,10 @@ func (e *explorer) definitions(i int32, reg x86.Reg) []int32 {
 	}
 	var found []int32
 	seen := map[query]bool{}
-	for work := []query{{i, reg}}; len(work) > 0 && len(seen) < maxSearch; {
+	for work := []query{{i, reg}}; len(work) > 0 && len(seen) < maxSearch && e.charge(1); {
 		q := work[len(work)-1]
 		work = work[:len(work)-1]
-		for p := e.insts[q.inst].preds; p >= 0; p = e.preds[p].next {
+		for p := e.insts[q.inst].preds; p >= 0 && e.charge(1); p = e.preds[p].next {
 			next := query{e.preds[p].inst, q.reg}
 			if seen[next] {
 				continue
@@ -60,7 +64,7 @@ func (e *explorer) tableBase(i int32, reg x86.Reg) (uint64, bool) {
 	var bases []uint64
 	for _, def := range e.definitions(i, reg) {
 		in := &e.insts[def]
-		if _, addr, ok := e.loadedAddress(in.addr, &in.Inst); ok && !in.Is(0x8b) && e.readTable(addr, true, 0) != nil {
+		if _, addr, ok := e.loadedAddress(in.addr, &in.Inst); ok && !in.IsLoad() && e.readTable(addr, true, 0) != nil {
 			bases = append(bases, addr)
 		}
 	}
@@ -80,8 +84,11 @@ func (e *explorer) resolveTables() bool {
 			return false
 		}
 		in := &e.insts[i]
-		in.table, e.u.tables = table, append(e.u.tables, table)
+		in.table = table
+		e.u.tables = append(e.u.tables, table)
+		e.charge(len(e.u.tables)) // the rewriter compares each with the others
 		for _, target := range newAddrSet(table.Targets[:table.cases]) {
+			e.addLanding(target)
 			if !e.atPartEnd(target) {
 				e.arrive(start{target, in.height}, i, in.guess)
 			}
@@ -107,7 +114,7 @@ func (e *explorer) findTable(jump int32) *Table {
 		}
 	}
 	in := &e.insts[load]
-	if m := in.Mem(); in.HasMem() && (load == jump || in.Is(0x8b)) {
+	if m := in.Mem(); in.HasMem() && (load == jump || in.IsLoad()) {
 		if !e.im.Fixed() || m.Base != x86.NoReg || m.Shift != 3 || m.Prefix != 0 {
 			return nil
 		}
@@ -125,18 +132,20 @@ func (e *explorer) findTable(jump int32) *Table {
 
 // sumOperands returns the registers that a 64-bit add or lea adds.
 func sumOperands(in *x86.Inst) (a, b x86.Reg, ok bool) {
-	if m := in.Mem(); in.Is(0x8d) {
-		return m.Base, m.Index, m.Base != x86.NoReg && m.Base != x86.RIP && m.Index != x86.NoReg && m.Shift == 0 && m.Disp == 0
+	if m := in.Mem(); in.IsLea() {
+		return m.Base, m.Index, isRegister(m.Base) && isRegister(m.Index) && m.Shift == 0 && m.Disp == 0
 	}
-	return in.Reg(), in.RM(), (in.Is(0x01) || in.Is(0x03)) && in.Wide() && !in.HasMem()
+	return in.Reg(), in.RM(), (in.IsAddToOperand() || in.IsAddToRegister()) && in.Wide() && !in.HasMem()
 }
+
+func isRegister(r x86.Reg) bool { return r != x86.NoReg && r != x86.RIP }
 
 // relativeTable matches "base + table[i]", where base is the table's own address.
 func (e *explorer) relativeTable(sum int32, base, offset x86.Reg) *Table {
 	load := e.definition(sum, offset)
-	if load >= 0 && e.insts[load].Is(0x98) { // cltq
+	if load >= 0 && e.insts[load].IsWidenRAX() {
 		load = e.definition(load, x86.RAX)
-	} else if load >= 0 && e.insts[load].Is(0x63) && !e.insts[load].HasMem() {
+	} else if load >= 0 && e.insts[load].IsLoadSigned() && !e.insts[load].HasMem() {
 		load = e.definition(load, e.insts[load].RM())
 	}
 	if load < 0 {
@@ -144,7 +153,8 @@ func (e *explorer) relativeTable(sum int32, base, offset x86.Reg) *Table {
 	}
 	in := &e.insts[load]
 	m := in.Mem()
-	if !in.Is(0x63) && (!in.Is(0x8b) || in.Wide()) || !in.HasMem() || m.Disp != 0 || m.Prefix != 0 || m.Base == x86.NoReg || m.Base == x86.RIP {
+	loadsOffset := in.HasMem() && (in.IsLoadSigned() || in.IsLoad() && !in.Wide())
+	if !loadsOffset || m.Disp != 0 || m.Prefix != 0 || !isRegister(m.Base) {
 		return nil
 	}
 	addr, ok := e.tableBase(sum, base)
@@ -171,15 +181,12 @@ func (e *explorer) loadedBy(load int32, t *Table) *Table {
 // caseLimit returns the number of cases that an unsigned compare just before the load allows, or 0.
 func (e *explorer) caseLimit(i int32) int {
 	guarded := false
-	for n := 0; n < 12 && e.insts[i].preds >= 0; n++ {
+	for n := 0; n < maxGuard && e.insts[i].preds >= 0; n++ {
 		i = e.preds[e.insts[i].preds].inst
 		in := &e.insts[i]
 		if _, kills := in.FlagEffects(); guarded && kills != 0 {
-			if in.Is(0x3c) || in.Is(0x80) && in.Ext() == 7 {
-				return int(uint8(in.Imm)) + 1
-			}
-			if in.Is(0x3d) || in.Map == 0 && in.Op&0xfd == 0x81 && in.Ext() == 7 {
-				return int(in.Imm) + 1
+			if highest, ok := in.ComparedConstant(); ok {
+				return int(highest) + 1
 			}
 			break
 		}
@@ -202,16 +209,12 @@ func (e *explorer) readTable(addr uint64, relative bool, limit int) *Table {
 		return nil
 	}
 	t := &Table{Addr: addr, Relative: relative}
-	size := uint64(8)
-	if relative {
-		size = 4
-	}
 	end := e.mentioned.after(addr)
 	inner, aligned := false, true
-	for data, at := e.im.At(addr), addr; uint64(len(data)) >= size && len(t.Targets) < maxEntries; data, at = data[size:], at+size {
-		target := addr + uint64(int32(binary.LittleEndian.Uint32(data)))
-		if !relative {
-			target = binary.LittleEndian.Uint64(data)
+	for len(t.Targets) < maxEntries && e.charge(stepsPerEntry+len(e.u.parts)) {
+		at, target, ok := t.entry(e.im.At(addr), len(t.Targets))
+		if !ok {
+			break
 		}
 		own := e.u.partAt(target) >= 0 || e.atPartEnd(target)
 		if !own && (at >= end && len(t.Targets) >= limit || !e.im.InText(target)) {
@@ -222,7 +225,7 @@ func (e *explorer) readTable(addr uint64, relative bool, limit int) *Table {
 		if believed && t.cases == len(t.Targets)-1 {
 			t.cases++
 			inner = inner || own && target != e.u.entry && !e.atPartEnd(target)
-			aligned = aligned && target%16 == 0
+			aligned = aligned && target%functionAlignment == 0
 		}
 	}
 	// With no FDE to bound the function, an array of function pointers differs from a table only in its alignment.
@@ -230,4 +233,17 @@ func (e *explorer) readTable(addr uint64, relative bool, limit int) *Table {
 		return nil
 	}
 	return t
+}
+
+// entry reads the table's i-th entry from the bytes at its start, and returns where it is and where it leads.
+func (t *Table) entry(data []byte, i int) (at, target uint64, ok bool) {
+	const offsetSize = 4
+	if t.Relative && len(data) >= (i+1)*offsetSize {
+		distance := int32(binary.LittleEndian.Uint32(data[i*offsetSize:]))
+		return t.Addr + uint64(i*offsetSize), t.Addr + uint64(distance), true
+	}
+	if !t.Relative && len(data) >= (i+1)*wordSize {
+		return t.Addr + uint64(i*wordSize), binary.LittleEndian.Uint64(data[i*wordSize:]), true
+	}
+	return 0, 0, false
 }

@@ -80,21 +80,21 @@ func (t *fieldTracker) step(in *Instruction, indirect bool) {
 	to, value := x86.NoReg, origin{}
 	named, names := t.m.Image.Named(in.Addr, &in.Inst)
 	switch {
-	case in.Is(0xff) && (in.Ext() == 2 || in.Ext() == 4):
+	case in.Flow() == x86.CallIndirect, in.Flow() == x86.JumpIndirect:
 		if from := t.source(in, 0); indirect && from.loaded {
 			t.fields = append(t.fields, Field{Block: t.block, Offset: from.offset})
 		}
-	case in.Is(0x8d) && names:
+	case in.IsLea() && names:
 		to, value = in.Reg(), origin{addr: named}
 	case in.Map == 0 && in.Op&0xf8 == 0xb8 && names:
 		to, value = in.OpReg(), origin{addr: named}
 	case in.Is(0xc7) && names && !in.RIPRelative():
 		t.store(in, named)
-	case in.Is(0x8b) && in.Wide():
+	case in.IsLoad() && in.Wide():
 		to, value = in.Reg(), t.source(in, 0)
-	case in.Is(0x89) && in.Wide() && in.HasMem():
+	case in.IsStore() && in.Wide() && in.HasMem():
 		t.store(in, t.registers[in.Reg()].addr)
-	case in.Is(0x89) && in.Wide():
+	case in.IsStore() && in.Wide():
 		to, value = in.RM(), t.registers[in.Reg()]
 	case in.Enc == x86.Legacy && in.Map == 1 && in.HasModRM:
 		t.stepVector(in)

@@ -2,7 +2,6 @@ package program
 
 import (
 	"debug/elf"
-	"encoding/binary"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
@@ -34,7 +33,8 @@ func (m *Module) findMentions() []Mention {
 	return mentions
 }
 
-// exported returns what a slot of the GOT names, if that is the module's own. A library loads the addresses of what it exports.
+// exported returns what a slot of the GOT names, if that is the module's own.
+// A library loads the addresses of what it exports.
 func (m *Module) exported(slot uint64) (uint64, bool) {
 	if r := m.Image.RelocAt(slot); r != nil && r.Type == elf.R_X86_64_GLOB_DAT && m.Image.DynSyms[r.Sym].Defined {
 		return m.Image.DynSyms[r.Sym].Addr, true
@@ -64,15 +64,17 @@ func (m *Module) Slots() []Slot { return m.slots() }
 
 func (m *Module) findSlots() []Slot {
 	var slots []Slot
-	for _, r := range m.Image.Relocs {
-		if addr, ok := m.Image.Pointer(r.Addr); ok && !m.Image.Fixed() {
-			slots = append(slots, Slot{r.Addr, addr})
+	if !m.Image.Fixed() {
+		for _, r := range m.Image.Relocs {
+			if addr, ok := m.Image.Pointer(r.Addr); ok {
+				slots = append(slots, Slot{r.Addr, addr})
+			}
 		}
+		return slots
 	}
 	for _, load := range m.Image.Loads() {
-		at := (load.Vaddr + 7) &^ 7
-		for data := m.Image.At(at); len(data) >= 8 && m.Image.Fixed(); at, data = at+8, data[8:] {
-			if addr := binary.LittleEndian.Uint64(data); m.Image.Span().Contains(addr) && !m.Image.InText(at) {
+		for at, addr := range m.Image.Words(load) {
+			if m.Image.Span().Contains(addr) && !m.Image.InText(at) {
 				slots = append(slots, Slot{at, addr})
 			}
 		}

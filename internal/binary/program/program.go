@@ -70,7 +70,8 @@ func Open(path string) (*Program, error) {
 	for _, library := range first.Libraries {
 		path := filepath.Join(first.LibraryFolder(), library.File)
 		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("the rewritten library %s is missing; keep that folder beside the program, or rewrite it again", path)
+			return nil, fmt.Errorf("the rewritten library %s is missing; "+
+				"keep that folder beside the program, or rewrite it again", path)
 		}
 		m, err := openModule(path)
 		if err != nil {

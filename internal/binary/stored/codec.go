@@ -32,7 +32,8 @@ func near[T integer](c *codec, value *T, base T) {
 		c.data = nil
 		n = 0
 	}
-	*value, c.data = T(int64(base)+difference), c.data[n:]
+	*value = T(int64(base) + difference)
+	c.data = c.data[n:]
 }
 
 func number[T integer](c *codec, value *T) { near(c, value, 0) }
@@ -58,7 +59,8 @@ func (c *codec) count(n int) int {
 
 func (c *codec) bytes(b *[]byte) {
 	if n := c.count(len(*b)); c.reading {
-		*b, c.data = slices.Clone(c.data[:n]), c.data[n:]
+		*b = slices.Clone(c.data[:n])
+		c.data = c.data[n:]
 	} else {
 		c.data = append(c.data, *b...)
 	}
@@ -174,7 +176,8 @@ func codeGraph(c *codec, m *cfg.Module) {
 
 // valid reports whether every index and size is in range, so that users need not check.
 func (m *Module) valid(fileSize uint64) bool {
-	ok := m.Size <= fileSize && len(m.Copies) == len(m.Blocks) && len(m.Libraries) < abi.MaxModules && m.validLayout() && m.validGraph()
+	ok := m.Size <= fileSize && len(m.Copies) == len(m.Blocks) && len(m.Libraries) < abi.MaxModules
+	ok = ok && m.validLayout() && m.validGraph()
 	for _, undo := range m.Undo {
 		ok = ok && undo.At <= m.Size && uint64(len(undo.Data)) <= m.Size-undo.At
 	}

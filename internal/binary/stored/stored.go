@@ -101,7 +101,8 @@ func Decode(file []byte) (*Module, error) {
 	rest := file[:len(file)-trailerSize]
 	trailer := file[len(file)-trailerSize:]
 	if version := le.Uint32(trailer); version > Version {
-		return nil, fmt.Errorf("was rewritten by a newer sieverw (format %d, not %d); upgrade, or rewrite the original again", version, Version)
+		return nil, fmt.Errorf("was rewritten by a newer sieverw (format %d, not %d); "+
+			"upgrade, or rewrite the original again", version, Version)
 	}
 	size := le.Uint64(trailer[8:])
 	if size > uint64(len(rest)) || crc32.ChecksumIEEE(rest[uint64(len(rest))-size:]) != le.Uint32(trailer[4:]) {
