@@ -105,6 +105,16 @@ func TestClusterCampaignOnSlurm(t *testing.T) {
 	b.expect(b.sh("sieverw triage out; sieverw report out"), "(?s)SIGABRT.*wrote")
 }
 
+func TestClusterTasksThatDoNotFinish(t *testing.T) {
+	b, _ := relay(t)
+	const campaign = "sieverw fuzz --slurm 2 -V 1h %s program.sieve @@ 2>&1 || echo exit $?"
+	b.expect(b.sh(campaign, "-o short --sbatch=--partition=short"), `(?s)can never start \(PartitionTimeLimit\).*exit 1`)
+
+	// A minute is the shortest limit.
+	said := b.sh("SQUEUE_PARTITION=short SQUEUE_STATES=PD SBATCH_WAIT=1 "+campaign, "-o out --sbatch=--time=1")
+	b.expect(said, `(?s)2 running.*worker-0 hit its time limit.*worker-1 hit its time limit.*exit 1`)
+}
+
 func TestClusterComparisonOnSlurm(t *testing.T) {
 	b, _ := relay(t)
 	b.write("e.toml", `trials = 2

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/tool/cluster"
 	"github.com/sieverw/sieverw/internal/tool/compare"
-	"github.com/sieverw/sieverw/internal/tool/slurm"
 )
 
 func compareCommand() *cli.Command {
@@ -33,66 +29,27 @@ func compareCommand() *cli.Command {
 func compareFuzzers(c *cli.Context) error {
 	if err := wantArgs(c, 1); err != nil {
 		return err
-	} else if c.Int("jobs") < 1 {
-		return usage(c, "-j takes a number above 0")
 	}
-	experiment, err := compare.Load(c.Args().First())
+	o := compare.Options{
+		File: c.Args().First(), Folder: c.String("output"), Jobs: c.Int("jobs"),
+		Log: func(line string) { fmt.Fprintln(os.Stderr, text.Safe(line)) },
+	}
+	if err := o.Validate(); err != nil {
+		return usage(c, "%v", err)
+	}
+	if c.IsSet("trial") {
+		return compare.RunTrial(c.Context, o, c.String("trial"))
+	}
+	if c.Bool("slurm") {
+		o.Scheduler = cluster.Trials(c.StringSlice("sbatch"))
+	}
+	summary, err := compare.Compare(c.Context, o)
 	if err != nil {
 		return err
 	}
-	r := &compare.Run{Experiment: experiment, Log: func(line string) { fmt.Fprintln(os.Stderr, text.Safe(line)) }}
-	if r.Folder, err = filepath.Abs(c.String("output")); err != nil {
-		return err
-	} else if c.IsSet("trial") {
-		return r.RunAll(c.Context, slices.DeleteFunc(r.All(), func(t compare.Trial) bool { return t.String() != c.String("trial") }), 1)
-	}
-	folder, err := corpus.Lock(r.Folder)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	if err = r.Prepare(c.Context); err == nil && c.Bool("slurm") {
-		err = compareOnSlurm(c, r)
-	} else if err == nil {
-		err = r.RunAll(c.Context, r.All(), c.Int("jobs"))
-	}
-	if err != nil {
-		return err
-	}
-	summary, err := r.Summarise()
-	if err != nil {
-		return err
-	} else if c.Bool("json") {
-		return cmp.Or(summary.Write(r.Folder), printJSON(summary))
+	if c.Bool("json") {
+		return printJSON(summary)
 	}
 	fmt.Print(summary.Markdown())
-	return summary.Write(r.Folder)
-}
-
-func compareOnSlurm(c *cli.Context, r *compare.Run) error {
-	self, err := os.Executable()
-	array := slurm.Array{Folder: filepath.Join(r.Folder, slurmFolder), Options: c.StringSlice("sbatch")}
-	trials := slices.DeleteFunc(r.All(), func(t compare.Trial) bool { return r.Result(t) != nil })
-	for _, t := range trials {
-		array.Tasks = append(array.Tasks, []string{self, "compare", "--output=" + r.Folder, "--trial=" + t.String(), "--", c.Args().First()})
-	}
-	if err != nil || len(trials) == 0 {
-		return err
-	}
-	id, _, err := array.Submit(c.Context)
-	if err != nil {
-		return err
-	}
-	last := ""
-	err = slurm.Follow(c.Context, id, func(states string) bool {
-		if states != last {
-			r.Log("Slurm job " + id + ": " + states)
-		}
-		last = states
-		return true
-	})
-	if i := slices.IndexFunc(trials, func(t compare.Trial) bool { return r.Result(t) == nil }); i >= 0 {
-		return cmp.Or(err, c.Err(), fmt.Errorf("trial %v did not finish: %s; see %s", trials[i], slurm.LastWords(array.Folder, i), array.Folder))
-	}
-	return err
+	return nil
 }

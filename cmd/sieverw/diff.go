@@ -26,7 +26,8 @@ func compareBuilds(c *cli.Context) error {
 	var builds [2]*program.Module
 	for i := range builds {
 		var err error
-		if builds[i], err = program.Lift(c.Args().Get(i)); err != nil {
+		builds[i], err = program.Lift(c.Args().Get(i))
+		if err != nil {
 			return err
 		}
 	}

@@ -7,41 +7,93 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/urfave/cli/v2"
 )
 
-// flagsFirst lets flags come after file names, which the flag package does not. All that follows "--" stays as it is.
+// givenFlag is a flag as it was typed.
+type givenFlag struct {
+	name  string // the long one, or "" if the command has no such flag
+	words []string
+}
+
+// findFlag returns a flag's long name, and whether it takes a value.
+func findFlag(command *cli.Command, name string) (long string, takesValue bool) {
+	for _, flag := range command.Flags {
+		if slices.Contains(flag.Names(), name) {
+			_, isSwitch := flag.(*cli.BoolFlag)
+			return flag.Names()[0], !isSwitch
+		}
+	}
+	return "", false
+}
+
+// cutFlag takes the flag at the start of args. Its value may be missing, and then rest is nil.
+func cutFlag(command *cli.Command, args []string) (flag givenFlag, rest []string) {
+	arg := args[0]
+	name, _, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	long, takesValue := findFlag(command, name)
+	if takesValue && !hasValue {
+		if len(args) == 1 {
+			return givenFlag{long, args}, nil
+		}
+		return givenFlag{long, args[:2]}, args[2:]
+	}
+	if short, takesValue := findFlag(command, arg[1:2]); takesValue && len(arg) > 2 && unicode.IsDigit(rune(arg[2])) {
+		return givenFlag{short, []string{arg[:2], arg[2:]}}, args[1:] // -j4
+	}
+	return givenFlag{long, args[:1]}, args[1:]
+}
+
+// splitArgs parts a command's flags from its other arguments. All that follows "--" stays as it is.
+// If the last flag lacks its value, ok is false.
+func splitArgs(command *cli.Command, args []string) (flags []givenFlag, others []string, ok bool) {
+	for len(args) > 0 {
+		switch arg := args[0]; {
+		case arg == "--":
+			return flags, append(others, args[1:]...), true
+		case !strings.HasPrefix(arg, "-") || arg == "-":
+			others = append(others, arg)
+			args = args[1:]
+		default:
+			var flag givenFlag
+			flag, args = cutFlag(command, args)
+			flags = append(flags, flag)
+			if args == nil {
+				return flags, others, false
+			}
+		}
+	}
+	return flags, others, true
+}
+
+// flagsFirst lets flags come after file names, which the flag package does not.
 func flagsFirst(app *cli.App, args []string) []string {
 	if len(args) < 2 || app.Command(args[1]) == nil {
 		return args
 	}
-	takesValue := map[string]bool{}
-	for _, flag := range app.Command(args[1]).Flags {
-		_, isSwitch := flag.(*cli.BoolFlag)
-		for _, name := range flag.Names() {
-			takesValue[name] = !isSwitch
+	flags, others, ok := splitArgs(app.Command(args[1]), args[2:])
+	words := slices.Clone(args[:2])
+	for _, flag := range flags {
+		words = append(words, flag.words...)
+	}
+	if !ok {
+		return words // so that the parser says what is missing
+	}
+	return slices.Concat(words, []string{"--"}, others)
+}
+
+// flagsBut returns the command's flags as they were typed, so that a flag of any type can be passed on.
+func flagsBut(c *cli.Context, leftOut []string) (words []string) {
+	parent := c.Lineage()[1]
+	flags, _, _ := splitArgs(c.Command, parent.Args().Tail())
+	for _, flag := range flags {
+		if !slices.Contains(leftOut, flag.name) {
+			words = append(words, flag.words...)
 		}
 	}
-	flags, names := slices.Clone(args[:2]), []string{"--"}
-	for rest := args[2:]; len(rest) > 0; rest = rest[1:] {
-		arg := rest[0]
-		switch name := strings.TrimLeft(arg, "-"); {
-		case arg == "--":
-			return slices.Concat(flags, names, rest[1:])
-		case name == arg || arg == "-":
-			names = append(names, arg)
-		case takesValue[name] && len(rest) == 1:
-			return append(flags, arg) // so that the parser says what is missing
-		case takesValue[name]:
-			flags, rest = append(flags, arg, rest[1]), rest[1:]
-		case len(name) > 1 && arg[1] != '-' && takesValue[name[:1]] && name[1] >= '0' && name[1] <= '9':
-			flags = append(flags, arg[:2], arg[2:]) // -j4
-		default:
-			flags = append(flags, arg)
-		}
-	}
-	return append(flags, names...)
+	return words
 }
 
 func didYouMean(c *cli.Context) string {
@@ -50,6 +102,10 @@ func didYouMean(c *cli.Context) string {
 
 func jsonFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "json", Usage: "print one JSON document", DisableDefaultText: true}
+}
+
+func sbatchFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "sbatch", Usage: "pass an `OPTION`, such as --partition=long, to sbatch"}
 }
 
 func targetFlags() []cli.Flag {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sieverw/sieverw/fuzzer"
 	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/tool/cluster"
 	"github.com/sieverw/sieverw/internal/tool/display"
 )
 
@@ -80,7 +81,8 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 	o.Executor, errs[5] = choice(c, "executor", "auto", "snapshot", "fork")
 	o.StopOn, o.Tripwires = fuzzer.Goal(goal), fuzzer.Tripwires(mode)
 	for _, part := range c.StringSlice("without") {
-		if o.Without = append(o.Without, fuzzer.Part(part)); !slices.Contains(parts, fuzzer.Part(part)) {
+		o.Without = append(o.Without, fuzzer.Part(part))
+		if !slices.Contains(parts, fuzzer.Part(part)) {
 			return o, usage(c, "--without takes one of %v, not %q", parts, part)
 		}
 	}
@@ -88,8 +90,6 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 		return o, usage(c, "--part takes the likes of 2/8, not %q", c.String("part"))
 	}
 	switch {
-	case c.IsSet("slurm") && c.Int("slurm") < 1:
-		return o, usage(c, "--slurm takes the number of tasks")
 	case o.Folder == "":
 		return o, usage(c, "name the campaign's folder with -o")
 	case len(o.Command) == 0:
@@ -111,6 +111,10 @@ func fuzz(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	spread := cluster.Campaign{Tasks: c.Int("slurm"), Flags: flagsBut(c, cluster.OwnFlags), Sbatch: c.StringSlice("sbatch")}
+	if err := spread.Validate(); err != nil && c.IsSet("slurm") {
+		return usage(c, "%v", err)
+	}
 	// A worker keeps its processor while it waits for its program, so the rest of the campaign needs one more.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), o.Workers+1))
 	ctx, stop := context.WithCancel(c.Context)
@@ -119,11 +123,13 @@ func fuzz(c *cli.Context) error {
 	o.Progress, o.Log = shown.Progress, shown.Log
 	var status *fuzzer.Status
 	if c.IsSet("slurm") {
-		status, err = fuzzOnSlurm(ctx, c, o)
+		spread.Options = o
+		status, err = spread.Run(ctx)
 	} else {
 		status, err = fuzzer.Run(ctx, o)
 	}
-	if shown.Close(); err != nil {
+	shown.Close()
+	if err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, strings.Join(append([]string{display.Line(status)}, display.Stuck(status)...), "\n"))

@@ -48,7 +48,8 @@ func rewrite(c *cli.Context) error {
 	})
 	if err != nil {
 		return err
-	} else if c.Bool("json") {
+	}
+	if c.Bool("json") {
 		return printJSON(report)
 	}
 	for _, m := range report.Modules {

@@ -35,7 +35,8 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 func Fill(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	f, err := os.CreateTemp(filepath.Dir(path), prefix)
 	if err == nil {
-		if err = errors.Join(fill(f), f.Chmod(mode), f.Close()); err == nil {
+		err = errors.Join(fill(f), f.Chmod(mode), f.Close())
+		if err == nil {
 			err = os.Rename(f.Name(), path)
 		}
 		if err != nil {
@@ -64,7 +65,8 @@ func AppendLine(path, header, line string) error {
 		line = header + line
 	}
 	if err == nil {
-		if _, err = f.WriteString(line); err != nil {
+		_, err = f.WriteString(line)
+		if err != nil {
 			_ = f.Truncate(size)
 		}
 	}

@@ -76,7 +76,8 @@ func Decode(data []byte) string {
 	if little := strings.HasPrefix(s, "\xff\xfe"); little || strings.HasPrefix(s, "\xfe\xff") {
 		units := make([]uint16, len(data)/2)
 		for i := range units {
-			if units[i] = uint16(data[2*i])<<8 | uint16(data[2*i+1]); little {
+			units[i] = uint16(data[2*i])<<8 | uint16(data[2*i+1])
+			if little {
 				units[i] = units[i]>>8 | units[i]<<8
 			}
 		}

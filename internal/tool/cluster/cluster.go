@@ -1,80 +1,74 @@
-// Package cluster gives one view of a campaign's workers on many machines.
+// Package cluster spreads a campaign or a comparison over a Slurm cluster, and gives one view of workers on many machines.
 package cluster
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
-	"time"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
 
-	"github.com/sieverw/sieverw/fuzzer"
-	"github.com/sieverw/sieverw/internal/campaign/share"
+	"github.com/sieverw/sieverw/internal/tool/cluster/internal/slurm"
 )
 
-// silence is how long a running worker may go without a report.
-const silence = 45 * time.Second
+// What a campaign's or a comparison's folder holds when its work runs under Slurm.
+const (
+	slurmFolder   = "slurm"
+	workersFolder = "workers"
+	storeFile     = "store" // the store's address, in slurmFolder
+)
 
-// Worker is one campaign that shares a store.
-type Worker struct {
-	Name       string  `json:"name"`
-	State      string  `json:"state"` // running, done or silent
-	Quiet      float64 `json:"seconds_since_report"`
-	Runs       uint64  `json:"runs"`
-	RunsPerSec float64 `json:"runs_per_sec"`
-	Crashes    int     `json:"crashes"`
+// Cancel cancels the job that works for a folder, and returns its id.
+func Cancel(folder string) (string, error) {
+	job, live, err := slurm.Last(filepath.Join(folder, slurmFolder))
+	if err != nil {
+		return "", fmt.Errorf("%w; nothing was cancelled", err)
+	}
+	if !live {
+		return "", fmt.Errorf("%s has no Slurm job that is waiting or running", folder)
+	}
+	return job.String(), job.Cancel()
 }
 
-// View sums the workers. They all learn each other's findings, so for those it takes the highest count.
-type View struct {
-	fuzzer.Status
-	Members []Worker `json:"members"`
-	Silent  int      `json:"silent"`
-	Skipped int      `json:"skipped"`
+// submit submits a job, or finds the one that was submitted before, and says which.
+func submit(ctx context.Context, request slurm.Request, log func(string)) (*slurm.Job, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	job, resumed, err := request.Submit()
+	if err != nil {
+		return nil, err
+	}
+	verb := "submitted"
+	if resumed {
+		verb = "following"
+	}
+	log(fmt.Sprintf("%s Slurm job %v; Ctrl-C cancels it", verb, job))
+	return job, nil
 }
 
-// Look reads every worker's last report.
-func Look(ctx context.Context, store share.Store, now time.Time) (*View, error) {
-	reports, skipped, err := share.Reports(ctx, store)
-	v := &View{Members: []Worker{}, Skipped: skipped}
-	for _, r := range reports {
-		var s fuzzer.Status
-		if json.Unmarshal(r.Status, &s) != nil {
-			v.Skipped++
-			continue
+// follow is Job.Follow that logs each change in the tasks' states.
+func follow(ctx context.Context, job *slurm.Job, log func(string), goOn func() bool) ([]slurm.Ending, error) {
+	last := ""
+	return job.Follow(ctx, func(states string) bool {
+		if states != last {
+			log("tasks: " + states)
 		}
-		v.Add(r.Worker, &s, now.Sub(r.Time))
-	}
-	return v, err
+		last = states
+		return goOn()
+	})
 }
 
-// Add adds a worker whose last report is so old.
-func (v *View) Add(name string, s *fuzzer.Status, age time.Duration) {
-	w := Worker{name, "done", age.Seconds(), s.Runs, s.RunsPerSec, s.Crashes}
-	if s.Running && age > silence {
-		w.State, v.Silent = "silent", v.Silent+1
-	} else if s.Running {
-		w.State, v.Running = "running", true
+// faultsError makes one error, or none, of what went wrong with tasks.
+func faultsError(job *slurm.Job, faults []string) error {
+	const shown = 3
+	if len(faults) == 0 {
+		return nil
 	}
-	if v.Members = append(v.Members, w); w.State != "silent" {
-		v.RunsPerSec += s.RunsPerSec
+	lines := []string{fmt.Sprintf("Slurm job %v left work undone:", job)}
+	lines = append(lines, faults[:min(len(faults), shown)]...)
+	if len(faults) > shown {
+		lines = append(lines, fmt.Sprintf("and %d more tasks did not finish", len(faults)-shown))
 	}
-	if s.Version > 0 {
-		v.Version, v.State, v.Executor, v.Functions, v.TotalEdges, v.Tripwired = s.Version, s.State, s.Executor, s.Functions, s.TotalEdges, s.Tripwired
-	}
-	v.Workers, v.Runs, v.TrippedRuns, v.Reanalyses = v.Workers+s.Workers, v.Runs+s.Runs, v.TrippedRuns+s.TrippedRuns, v.Reanalyses+s.Reanalyses
-	v.Seconds, v.Edges, v.Queue, v.IndirectEdges = max(v.Seconds, s.Seconds), max(v.Edges, s.Edges), max(v.Queue, s.Queue), max(v.IndirectEdges, s.IndirectEdges)
-	v.Crashes, v.Hangs, v.GoalMet = max(v.Crashes, s.Crashes), max(v.Hangs, s.Hangs), v.GoalMet || s.GoalMet
-	for _, t := range s.Targets {
-		i := slices.IndexFunc(v.Targets, func(known fuzzer.TargetStatus) bool { return known.Name == t.Name })
-		if i < 0 {
-			i, v.Targets = len(v.Targets), append(v.Targets, t)
-		}
-		if t.FirstSeconds != nil && (v.Targets[i].FirstSeconds == nil || *t.FirstSeconds < *v.Targets[i].FirstSeconds) {
-			v.Targets[i] = t
-		}
-		if t.FirstSeconds != nil && (v.FirstReachSeconds == nil || *t.FirstSeconds < *v.FirstReachSeconds) {
-			v.FirstReachSeconds = t.FirstSeconds
-		}
-	}
-	v.Reached = len(v.Targets) > 0 && !slices.ContainsFunc(v.Targets, func(t fuzzer.TargetStatus) bool { return !t.Reached })
+	return errors.New(strings.Join(lines, "\n  "))
 }

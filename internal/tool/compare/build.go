@@ -19,13 +19,6 @@ import (
 	"github.com/sieverw/sieverw/rewriter"
 )
 
-// Run is an experiment and the folder that holds its builds and results.
-type Run struct {
-	*Experiment
-	Folder string // absolute
-	Log    func(string)
-}
-
 func (r *Run) buildPath(p *Program, build string) string {
 	return filepath.Join(r.Folder, "builds", p.Name, build)
 }
@@ -61,8 +54,8 @@ func (r *Run) claim(p *Program) error {
 	return atomicfile.Write(path, settings, 0o644)
 }
 
-// Prepare makes every build that is not there yet, and checks the targets, before any trial starts.
-func (r *Run) Prepare(ctx context.Context) error {
+// prepare makes every build that is not there yet, and checks the targets, before any trial starts.
+func (r *Run) prepare(ctx context.Context) error {
 	if err := r.checkTools(); err != nil {
 		return err
 	}
@@ -103,7 +96,8 @@ func (r *Run) compile(ctx context.Context, p *Program, build, script string, env
 	c.Dir, c.Env = r.folder, slices.Concat(os.Environ(), env, []string{"OUT=" + out + ".partial"})
 	if said, err := c.CombinedOutput(); err != nil {
 		return fmt.Errorf("building %s as %s failed (%w):\n%s", p.Name, build, err, lastLines(said))
-	} else if err := os.Rename(out+".partial", out); err != nil {
+	}
+	if err := os.Rename(out+".partial", out); err != nil {
 		return fmt.Errorf("the build command of %s wrote nothing to $OUT", p.Name)
 	}
 	return nil
@@ -134,7 +128,8 @@ func (r *Run) buildOurs(ctx context.Context, p *Program, build, flags string) er
 		original = r.buildPath(p, build)
 		if err := r.compile(ctx, p, build+".debug", p.Build, "CC=clang", "CXX=clang++", "CFLAGS="+flags+" -g -Wl,--build-id"); err != nil {
 			return err
-		} else if err := r.compile(ctx, p, build, `strip -o "$OUT" "$IN"`, "IN="+original+".debug"); err != nil {
+		}
+		if err := r.compile(ctx, p, build, `strip -o "$OUT" "$IN"`, "IN="+original+".debug"); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,3 @@
-// Package compare runs fuzzers against each other on equal resources, and judges what they find on one neutral build.
 package compare
 
 import (
@@ -14,6 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/sieverw/sieverw/internal/base/limited"
 	"github.com/sieverw/sieverw/internal/base/text"
 )
 
@@ -48,9 +48,18 @@ var Fuzzers = []string{"sieverw-on", "sieverw-paper", "sieverw-off", "afl", "afl
 
 func isPeer(fuzzer string) bool { return strings.HasPrefix(fuzzer, "afl") }
 
+// TrialBudget returns how long one trial fuzzes.
+func (e *Experiment) TrialBudget() time.Duration { return e.budget }
+
+// Limits of an experiment.
+const (
+	maxExperiment = 1 << 20 // bytes
+	maxTrials     = 10000
+)
+
 // Load reads and checks an experiment file.
 func Load(path string) (*Experiment, error) {
-	data, err := os.ReadFile(path)
+	data, err := limited.ReadFile(path, maxExperiment)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name an experiment file", err)
 	}
@@ -97,7 +106,8 @@ func lineOf(source string, program int, key string) int {
 	for i, line := range strings.Split(source, "\n") {
 		name, _, _ := strings.Cut(line, "=")
 		if strings.HasPrefix(strings.TrimSpace(line), "[[") {
-			if current++; current == program {
+			current++
+			if current == program {
 				found = i + 1
 			}
 		} else if current == program && strings.TrimSpace(name) == key {
@@ -111,8 +121,8 @@ func (e *Experiment) check() (key, problem string) {
 	e.budget, _ = time.ParseDuration(e.Budget)
 	stranger := slices.IndexFunc(e.Fuzzers, func(name string) bool { return !slices.Contains(Fuzzers, name) })
 	switch {
-	case e.Trials < 1 || e.Trials > 10000:
-		return "trials", "trials must be a number from 1 to 10000"
+	case e.Trials < 1 || e.Trials > maxTrials:
+		return "trials", fmt.Sprint("trials must be a number from 1 to ", maxTrials)
 	case e.budget < time.Second:
 		return "budget", `budget must be a time of a second or more, such as "60s"`
 	case len(e.Fuzzers) == 0 || stranger >= 0 || len(slices.Compact(slices.Sorted(slices.Values(e.Fuzzers)))) < len(e.Fuzzers):
@@ -166,8 +176,8 @@ type Trial struct {
 	Number  int
 }
 
-// All lists the trials in an order that spreads any drift of the machine over all fuzzers.
-func (e *Experiment) All() []Trial {
+// all lists the trials in an order that spreads any drift of the machine over all fuzzers.
+func (e *Experiment) all() []Trial {
 	var trials []Trial
 	for number := range e.Trials {
 		for i := range e.Programs {

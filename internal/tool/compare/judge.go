@@ -67,9 +67,11 @@ func (j *judge) review(ctx context.Context, kinds ...corpus.Kind) error {
 			input, err := os.ReadFile(path)
 			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
-			} else if size, known := j.judged[path]; known && size == len(input) || seconds > j.budget.Seconds() {
+			}
+			if size, known := j.judged[path]; known && size == len(input) || seconds > j.budget.Seconds() {
 				continue
-			} else if err := j.observe(input, seconds); err != nil {
+			}
+			if err := j.observe(input, seconds); err != nil {
 				return err
 			}
 			j.judged[path] = len(input)
@@ -93,7 +95,8 @@ func (j *judge) observe(input []byte, seconds float64) error {
 			*best = &seconds
 		}
 	}
-	if j.Edges = len(j.edges); len(seen.Reached) > 0 {
+	j.Edges = len(j.edges)
+	if len(seen.Reached) > 0 {
 		earliest(&j.Reach)
 	}
 	if seen.Status == abi.StatusCrashed && (len(j.session.Targets) == 0 || len(seen.Reached) > 0) {

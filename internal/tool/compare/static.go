@@ -81,7 +81,8 @@ func compilersModule(functions []llvm.Function, symbols []image.Symbol) *cfg.Mod
 	entries, next := map[cfg.Addr]cfg.BlockID{}, cfg.BlockID(0)
 	for _, addr := range slices.Sorted(maps.Keys(placed)) {
 		f := cfg.Function{Name: placed[addr].Name, Addr: addr, Entry: next, End: next + cfg.BlockID(len(placed[addr].Blocks))}
-		if m.Funcs, entries[addr], next = append(m.Funcs, f), f.Entry, f.End; f.Name == "main" {
+		m.Funcs, entries[addr], next = append(m.Funcs, f), f.Entry, f.End
+		if f.Name == "main" {
 			m.Main = f.Entry
 		}
 	}
@@ -185,7 +186,8 @@ func (s *Static) compareTripwires(theirs, ours side) {
 				compiled++
 			}
 			if !found.Allowed(ours.entries[addr]) {
-				if recovered++; allowed {
+				recovered++
+				if allowed {
 					onlyRecovered++
 				}
 			}

@@ -61,7 +61,8 @@ func (r *Run) Summarise() (*Summary, error) {
 			results := make([]*Result, r.Trials)
 			for number := range results {
 				t := Trial{&r.Programs[i], fuzzer, number}
-				if results[number] = r.Result(t); results[number] == nil {
+				results[number] = r.Result(t)
+				if results[number] == nil {
 					return nil, fmt.Errorf("trial %v has no result; run the same command again", t)
 				}
 			}
@@ -79,7 +80,8 @@ func (r *Run) Summarise() (*Summary, error) {
 		var speed, edges, reach, crash []float64
 		for i, p := range r.Programs {
 			first, other := s.Rows[i*len(r.Fuzzers)], s.Rows[i*len(r.Fuzzers)+k+1]
-			if speed = append(speed, first.RunsPerSec/other.RunsPerSec); p.Target != "" {
+			speed = append(speed, first.RunsPerSec/other.RunsPerSec)
+			if p.Target != "" {
 				reach = append(reach, other.Reach.Median/first.Reach.Median)
 			}
 			switch p.Goal {
@@ -113,7 +115,8 @@ func (s *Summary) add(program, fuzzer string, results []*Result) {
 }
 
 func (t *Times) add(seconds *float64, budget float64) {
-	if t.Seconds = append(t.Seconds, budget); seconds != nil {
+	t.Seconds = append(t.Seconds, budget)
+	if seconds != nil {
 		t.Succeeded, t.Seconds[len(t.Seconds)-1] = t.Succeeded+1, *seconds
 	}
 }
@@ -127,7 +130,8 @@ func (s *Summary) tables() [][][]string {
 	for _, row := range s.Rows {
 		cells := []string{row.Program, row.Fuzzer, text.Number(int64(row.RunsPerSec)), text.Number(int64(row.Edges))}
 		for _, t := range []Times{row.Reach, row.Crash} {
-			if cells = append(cells, fmt.Sprintf("%d/%d", t.Succeeded, s.Trials), fmt.Sprintf("%.2f s", t.Median), "", ""); row.Fuzzer != s.Fuzzers[0] {
+			cells = append(cells, fmt.Sprintf("%d/%d", t.Succeeded, s.Trials), fmt.Sprintf("%.2f s", t.Median), "", "")
+			if row.Fuzzer != s.Fuzzers[0] {
 				cells[len(cells)-2], cells[len(cells)-1] = fmt.Sprintf("%.3f", t.P), fmt.Sprintf("%.2f", t.A12)
 			}
 		}
@@ -152,7 +156,8 @@ func (s *Summary) Markdown() string {
 	var out strings.Builder
 	for _, table := range s.tables() {
 		for i, cells := range table {
-			if fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")); i == 0 {
+			fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | "))
+			if i == 0 {
 				fmt.Fprintf(&out, "|%s\n", strings.Repeat("---|", len(cells)))
 			}
 		}

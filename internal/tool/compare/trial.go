@@ -44,14 +44,15 @@ func (r *Run) Result(t Trial) *Result {
 	return result
 }
 
-// RunAll runs the trials that have no result yet, so many at once. The first error ends them all.
-func (r *Run) RunAll(ctx context.Context, trials []Trial, jobs int) error {
+// runAll runs the trials that have no result yet, so many at once. The first error ends them all.
+func (r *Run) runAll(ctx context.Context, trials []Trial, jobs int) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var group sync.WaitGroup
 	slots := make(chan struct{}, jobs)
 	for i, t := range trials {
-		if slots <- struct{}{}; ctx.Err() != nil || r.Result(t) != nil {
+		slots <- struct{}{}
+		if ctx.Err() != nil || r.Result(t) != nil {
 			<-slots
 			continue
 		}
@@ -108,7 +109,8 @@ func (r *Run) runTrial(ctx context.Context, t Trial) error {
 	seconds := time.Since(began).Seconds()
 	stop()
 	watcher.Wait()
-	if result.Seconds, result.Runs = seconds, runsOf(j.out); j.goalMet() {
+	result.Seconds, result.Runs = seconds, runsOf(j.out)
+	if j.goalMet() {
 		err = nil
 	}
 	const budgetEnded = 3
@@ -153,10 +155,12 @@ func (r *Run) commandOf(t Trial, out string) (words, env []string) {
 	}
 	env = []string{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1"}
 	build, cmplog := strings.CutSuffix(t.Fuzzer, "-cmplog")
-	if words = append([]string{"afl-fuzz"}, common...); cmplog {
+	words = append([]string{"afl-fuzz"}, common...)
+	if cmplog {
 		words = append(words, "-c", r.buildPath(p, t.Fuzzer))
 	}
-	if words = append(words, "--", r.buildPath(p, build)); build == "afl" {
+	words = append(words, "--", r.buildPath(p, build))
+	if build == "afl" {
 		words = append(words, p.Args...)
 	}
 	return words, env

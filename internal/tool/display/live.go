@@ -71,14 +71,16 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		}
 		m.status = message
 	case event:
-		if m.events = append(m.events, string(message)); len(m.events) == 1 {
+		m.events = append(m.events, string(message))
+		if len(m.events) == 1 {
 			return m, m.next()
 		}
 	case printed:
 		m.events = m.events[1:]
 		return m, m.next()
 	case closing:
-		if m.ending = true; len(m.events) == 0 {
+		m.ending = true
+		if len(m.events) == 0 {
 			return m, tea.Quit
 		}
 	}
@@ -89,7 +91,8 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) next() tea.Cmd {
 	if len(m.events) > 0 {
 		return tea.Sequence(tea.Println(m.events[0]), func() tea.Msg { return printed{} })
-	} else if m.ending {
+	}
+	if m.ending {
 		return tea.Quit
 	}
 	return nil
@@ -142,7 +145,8 @@ func (m *model) render() string {
 	if s.Crashes > 0 {
 		style = bad
 	}
-	if row("findings", style, "%s, %s", text.Count(s.Crashes, "crash"), text.Count(s.Hangs, "hang")); isStuck(s) {
+	row("findings", style, "%s, %s", text.Count(s.Crashes, "crash"), text.Count(s.Hangs, "hang"))
+	if isStuck(s) {
 		rows = append(rows, "")
 		for _, line := range Stuck(s) {
 			rows = append(rows, text.Shorten(line, width))

@@ -148,10 +148,12 @@ func (v *View) Explain(entry cfg.Node) *Explanation {
 		for _, caller := range v.Callers()[entry] {
 			e.Chain = append(e.Chain, v.Label(caller))
 		}
-		if e.Reason += " can be followed by the target"; len(e.Chain) > 0 {
+		e.Reason += " can be followed by the target"
+		if len(e.Chain) > 0 {
 			e.Reason += " (it is called by " + text.Shorten(strings.Join(e.Chain, ", "), 300) + ")"
 		}
-		if e.Chain = []string{}; v.Sound.Allowed(entry) {
+		e.Chain = []string{}
+		if v.Sound.Allowed(entry) {
 			e.Reason += "; an indirect call that no run has made could change that, so the sound share of runs allows it"
 		}
 	}

@@ -79,7 +79,8 @@ func MannWhitney(a, b []float64) float64 {
 	}
 	extreme, total := 0.0, 0.0
 	for sum, count := range ways[len(a)] {
-		if total += count; math.Abs(float64(sum)/2-n*(n+m+1)/2) >= distance {
+		total += count
+		if math.Abs(float64(sum)/2-n*(n+m+1)/2) >= distance {
 			extreme += count
 		}
 	}

@@ -66,7 +66,9 @@ func (r *reader) read(line string) {
 	} else if match := call.FindStringSubmatch(line); match != nil {
 		if strings.HasPrefix(match[3], "llvm.") || strings.Contains(line, " asm ") {
 			return
-		} else if b.Exit = cfg.CallIndirect; match[2] == "@" {
+		}
+		b.Exit = cfg.CallIndirect
+		if match[2] == "@" {
 			b.Exit, b.Callee = cfg.Call, match[3]
 		}
 		if match[1] == "call" { // an invoke names its successors on the next line
