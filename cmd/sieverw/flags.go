@@ -125,11 +125,6 @@ func targetsOf(c *cli.Context) ([]string, error) {
 	for _, path := range c.StringSlice("targets") {
 		specs = append(specs, "file:"+path)
 	}
-	for _, path := range c.StringSlice("debug-file") {
-		if _, err := os.Stat(path); err != nil {
-			return nil, err
-		}
-	}
 	return specs, nil
 }
 
@@ -141,7 +136,10 @@ func debugFilesOf(c *cli.Context) []string {
 	if files := c.StringSlice("debug-file"); len(files) > 0 {
 		return files
 	}
-	return filepath.SplitList(os.Getenv(debugVariable))
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv(debugVariable)), func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil // as in any search path
+	})
 }
 
 func wantArgs(c *cli.Context, count int) error {

@@ -1,114 +1,62 @@
 package target
 
 import (
-	"bytes"
 	"debug/dwarf"
-	"debug/elf"
-	"errors"
 	"fmt"
-	"hash/crc32"
+	"maps"
+	"math"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 var sourceLine = regexp.MustCompile(`^(.+\.[A-Za-z][\w+]*):(\d+)(?::\d+)?$`)
 
-// debugInfo is what a module's own debug data, or a separate file's, says.
-type debugInfo struct {
-	symbols []image.Symbol
-	data    *dwarf.Data
-}
-
-func (r resolver) debugInfo(m *program.Module) *debugInfo {
-	if r.lines[m] == nil {
-		r.lines[m] = &debugInfo{}
-		if im := findDebugFile(m, r.debugFiles); im != nil {
-			r.lines[m] = &debugInfo{im.Symbols, readDWARF(im.Data)}
-		}
-	}
-	return r.lines[m]
-}
-
-func readDWARF(file []byte) (data *dwarf.Data) {
-	defer func() { _ = recover() }() // debug/elf can panic on a damaged file, which then has no usable data
-	if f, err := elf.NewFile(bytes.NewReader(file)); err == nil {
-		data, _ = f.DWARF()
-	}
-	return data
-}
-
-func sectionBytes(im *image.Image, name string) []byte {
-	if s := im.Section(name); s != nil {
-		return im.File(s.Off, s.Size)
-	}
-	return nil
-}
-
-// findDebugFile looks where gdb does. A file counts only if its build id or its checksum shows that it belongs.
-func findDebugFile(m *program.Module, given []string) *image.Image {
-	if m.Image.Section(".debug_line") != nil {
-		return m.Image
-	}
-	const noteHeader = 16
-	note, link := sectionBytes(m.Image, ".note.gnu.build-id"), sectionBytes(m.Image, ".gnu_debuglink")
-	linked, _, _ := bytes.Cut(link, []byte{0})
-	names := []string{"", filepath.Base(string(linked)), filepath.Base(m.Path) + ".debug", filepath.Base(m.Path) + ".dbg"}
-	if len(note) > noteHeader+1 {
-		names = append(names, fmt.Sprintf(".build-id/%x/%x.debug", note[noteHeader:noteHeader+1], note[noteHeader+1:]))
-	}
-	own := filepath.Dir(m.Path)
-	for _, folder := range append(slices.Clone(given), own, own+"/.debug", filepath.Dir(m.File), "/usr/lib/debug", "/usr/lib/debug"+own) {
-		for _, name := range names {
-			im, err := image.OpenDebug(filepath.Join(folder, name))
-			if err != nil || len(im.Symbols) == 0 && im.Section(".debug_line") == nil {
-				continue
-			}
-			sum := crc32.ChecksumIEEE(im.Data)
-			if len(note) > 0 && bytes.Equal(note, sectionBytes(im, ".note.gnu.build-id")) ||
-				bytes.HasSuffix(link, []byte{byte(sum), byte(sum >> 8), byte(sum >> 16), byte(sum >> 24)}) {
-				return im
-			}
-		}
-	}
-	return nil
-}
-
 // lineRow is the start of some code for one line.
 type lineRow struct {
-	file  string
-	line  int
-	place Place
+	file   *sourceFile
+	line   int
+	addr   cfg.Addr
+	module *program.Module
 }
 
-func (r resolver) rowsOf(m *program.Module, file string) (rows []lineRow, files []string) {
-	defer func() { _ = recover() }() // so can debug/dwarf
-	data, base := r.debugInfo(m).data, path.Base(file)
-	for units := data.Reader(); ; units.SkipChildren() {
+type sourceFile struct{ path, base string }
+
+// linesOf reads a module's line table once.
+func (r resolver) linesOf(m *program.Module) map[string][]lineRow {
+	info := r.debugInfo(m)
+	if info.lines == nil && info.data != nil {
+		info.lines = map[string][]lineRow{}
+		info.readLines(m)
+	}
+	return info.lines
+}
+
+func (d *debugInfo) readLines(m *program.Module) {
+	defer func() { _ = recover() }() // debug/dwarf can panic on damaged data; the rows before it stay
+	files := map[string]*sourceFile{}
+	for units := d.data.Reader(); ; units.SkipChildren() {
 		unit, err := units.Next()
 		if unit == nil || err != nil {
-			return rows, files
+			return
 		}
-		lines, _ := data.LineReader(unit)
+		lines, _ := d.data.LineReader(unit)
 		var row dwarf.LineEntry
 		for lines != nil && lines.Next(&row) == nil {
-			if row.File == nil || row.EndSequence || !row.IsStmt {
+			if row.File == nil || row.EndSequence || !row.IsStmt || m.BlockAt(cfg.Addr(row.Address)) == cfg.NoBlock {
 				continue
-			} else if name := path.Base(row.File.Name); name != base {
-				if len(files) == 0 || files[len(files)-1] != name {
-					files = append(files, name)
-				}
-			} else if place, ok := r.placeAt(m, cfg.Addr(row.Address)); ok {
-				place.IsFunction = false
-				rows = append(rows, lineRow{path.Clean(row.File.Name), row.Line, place})
 			}
+			file := files[row.File.Name]
+			if file == nil {
+				file = &sourceFile{path.Clean(row.File.Name), path.Base(row.File.Name)}
+				files[row.File.Name] = file
+			}
+			d.lines[file.base] = append(d.lines[file.base], lineRow{file, row.Line, cfg.Addr(row.Address), m})
 		}
 	}
 }
@@ -123,41 +71,72 @@ func sharedTail(a, b string) int {
 	return n
 }
 
+// rowsOf returns the rows of the files whose paths end most like the given one.
+func (r resolver) rowsOf(file string) ([]lineRow, error) {
+	if rows := r.rows[file]; rows != nil && len(r.scope) == len(r.Modules) {
+		return rows, nil
+	}
+	var rows []lineRow
+	for _, m := range r.scope {
+		rows = append(rows, r.linesOf(m)[path.Base(file)]...)
+	}
+	if len(rows) == 0 {
+		return nil, r.noSuchFile(file)
+	}
+	tails, best := map[*sourceFile]int{}, 0
+	for _, row := range rows {
+		if tails[row.file] == 0 {
+			tails[row.file] = sharedTail(file, row.file.path)
+			best = max(best, tails[row.file])
+		}
+	}
+	rows = slices.DeleteFunc(rows, func(row lineRow) bool { return tails[row.file] < best })
+	if len(r.scope) == len(r.Modules) {
+		r.rows[file] = rows
+	}
+	return rows, nil
+}
+
+func (r resolver) noSuchFile(file string) error {
+	var others []string
+	for _, m := range r.scope {
+		others = slices.AppendSeq(others, maps.Keys(r.linesOf(m)))
+	}
+	if len(others) == 0 {
+		return fmt.Errorf("needs debug data, and none was found%s; "+
+			"give its file with --debug-file, or name a function or an address", r.unusedDebugFile())
+	}
+	return fmt.Errorf("names a file that has no code here; the nearest names are: %s", some(nearest(path.Base(file), others)))
+}
+
 func (r resolver) sourceLine(spec string) ([]Place, error) {
 	match := sourceLine.FindStringSubmatch(strings.ReplaceAll(spec, `\`, "/"))
-	file := path.Clean(match[1])
 	line, _ := strconv.Atoi(match[2]) // one too large to parse matches nothing
-	var rows []lineRow
-	var others []string
-	hasLines := false
-	for _, m := range r.scope {
-		if r.debugInfo(m).data != nil {
-			own, files := r.rowsOf(m, file)
-			rows, others, hasLines = append(rows, own...), append(others, files...), true
-		}
+	rows, err := r.rowsOf(path.Clean(match[1]))
+	if err != nil {
+		return nil, err
 	}
-	if !hasLines {
-		return nil, errors.New("needs debug data, and none was found; give its file with --debug-file, or name a function or an address")
-	} else if len(rows) == 0 {
-		return nil, fmt.Errorf("names a file that has no code here; the nearest names are: %s", some(nearest(path.Base(file), others)))
-	}
-	best := sharedTail(file, slices.MaxFunc(rows, func(a, b lineRow) int { return sharedTail(file, a.file) - sharedTail(file, b.file) }).file)
 	var places []Place
-	var files []string
-	closest := -1 << 30
+	files, blocks := map[string]bool{}, map[cfg.Node]bool{}
+	closest, gap := 0, math.MaxInt
 	for _, row := range rows {
-		if sharedTail(file, row.file) < best {
-			continue
-		} else if max(row.line-line, line-row.line) < max(closest-line, line-closest) {
-			closest = row.line
+		if distance := max(row.line-line, line-row.line); distance < gap {
+			closest, gap = row.line, distance
 		}
-		if row.line == line && !slices.ContainsFunc(places, func(p Place) bool { return p.Node == row.place.Node }) {
-			places, files = append(places, row.place), append(files, row.file)
+		if row.line != line {
+			continue
+		}
+		place, _ := r.placeAt(row.module, row.addr)
+		place.IsFunction = false
+		if !blocks[place.Node] {
+			blocks[place.Node], files[row.file.path] = true, true
+			places = append(places, place)
 		}
 	}
-	if slices.Sort(files); len(slices.Compact(slices.Clone(files))) > 1 {
-		return nil, fmt.Errorf("is ambiguous; name one of %s", some(slices.Compact(files)))
-	} else if len(places) == 0 {
+	if len(files) > 1 {
+		return nil, fmt.Errorf("is ambiguous; name one of %s", some(slices.Sorted(maps.Keys(files))))
+	}
+	if len(places) == 0 {
 		return nil, fmt.Errorf("has no code of its own; the nearest line that has is %s:%d", match[1], closest)
 	}
 	return places, nil

@@ -26,7 +26,8 @@ func Store(p *program.Program, targets []Target) []Saved {
 		stored[i].Name = t.Name
 		for _, place := range t.Places {
 			m, _ := p.Locate(place.Node)
-			stored[i].Places = append(stored[i].Places, SavedPlace{Module: m.Name, Addr: place.Addr, IsFunction: place.IsFunction})
+			stored[i].Places = append(stored[i].Places,
+				SavedPlace{Module: m.Name, Addr: place.Addr, IsFunction: place.IsFunction})
 		}
 	}
 	return stored

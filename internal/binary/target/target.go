@@ -3,13 +3,11 @@ package target
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
@@ -30,46 +28,88 @@ type Place struct {
 type resolver struct {
 	*program.Program
 	scope      []*program.Module
-	lines      map[*program.Module]*debugInfo
 	debugFiles []string
+
+	// These keep what was worked out for one target for the next.
+	debug map[*program.Module]*debugInfo
+	names map[nameTable]map[string][]named
+	rows  map[string][]lineRow // by the file's path as it was given
 }
 
-func newResolver(p *program.Program, debugFiles []string) resolver {
-	return resolver{Program: p, scope: p.Modules, lines: map[*program.Module]*debugInfo{}, debugFiles: debugFiles}
+func newResolver(p *program.Program, debugFiles []string) (resolver, error) {
+	for _, path := range debugFiles {
+		if err := checkDebugFile(path); err != nil {
+			return resolver{}, err
+		}
+	}
+	return resolver{
+		Program: p, scope: p.Modules, debugFiles: debugFiles,
+		debug: map[*program.Module]*debugInfo{}, names: map[nameTable]map[string][]named{}, rows: map[string][]lineRow{},
+	}, nil
 }
 
 // Resolve finds the targets that the user named. One name may give several, as a diff does.
 // debugFiles are more files and folders in which to look for debug data.
 func Resolve(p *program.Program, specs []string, debugFiles ...string) ([]Target, error) {
-	r := newResolver(p, debugFiles)
-	var targets []Target
+	r, err := newResolver(p, debugFiles)
+	if err != nil {
+		return nil, err
+	}
+	var targets targetSet
 	for _, spec := range specs {
-		found, err := r.resolve(spec)
-		if err != nil {
+		if err := r.resolveInto(&targets, spec); err != nil {
 			return nil, err
 		}
-		for _, t := range found {
-			if t, err = r.watchable(t); err != nil {
-				return nil, err
-			} else if !slices.ContainsFunc(targets, func(other Target) bool { return slices.Equal(other.Places, t.Places) }) {
-				targets = append(targets, t)
-			}
-		}
 	}
-	if len(targets) > abi.MaxTargets {
-		return nil, fmt.Errorf("%d targets are more than the limit of %d; name fewer", len(targets), abi.MaxTargets)
-	}
-	return targets, nil
+	return targets.list, nil
 }
 
 // Function finds the one function that a name or an address means.
 func Function(p *program.Program, spec string, debugFiles ...string) (cfg.Node, error) {
-	r := newResolver(p, debugFiles)
+	r, err := newResolver(p, debugFiles)
+	if err != nil {
+		return cfg.NoNode, err
+	}
 	found, err := r.resolve(spec)
 	if err != nil {
 		return cfg.NoNode, err
 	}
 	return p.Graph.Entry(found[0].Places[0].Node), nil
+}
+
+// targetSet holds each set of places once, under the first name that it was given.
+type targetSet struct {
+	list    []Target
+	byFirst map[Place][][]Place
+}
+
+func (s *targetSet) add(t Target) {
+	if s.byFirst == nil {
+		s.byFirst = map[Place][][]Place{}
+	}
+	alike := s.byFirst[t.Places[0]]
+	if !slices.ContainsFunc(alike, func(places []Place) bool { return slices.Equal(places, t.Places) }) {
+		s.byFirst[t.Places[0]] = append(alike, t.Places)
+		s.list = append(s.list, t)
+	}
+}
+
+func (r resolver) resolveInto(targets *targetSet, spec string) error {
+	found, err := r.resolve(spec)
+	if err != nil {
+		return err
+	}
+	for _, t := range found {
+		watched, err := r.watchable(t)
+		if err != nil {
+			return err
+		}
+		targets.add(watched)
+	}
+	if len(targets.list) > abi.MaxTargets {
+		return fmt.Errorf("%d targets are more than the limit of %d; name fewer", len(targets.list), abi.MaxTargets)
+	}
+	return nil
 }
 
 func (r resolver) resolve(spec string) ([]Target, error) {
@@ -78,12 +118,14 @@ func (r resolver) resolve(spec string) ([]Target, error) {
 		if m := r.module(module); m != nil {
 			r.scope, rest = []*program.Module{m}, place
 		} else if strings.Contains(module, ".so") && !sourceLine.MatchString(rest) {
-			return nil, fmt.Errorf("target %s: %s was not rewritten with this program; rewrite it again with --lib %s", spec, module, module)
+			return nil, fmt.Errorf("target %s: %s was not rewritten with this program; rewrite it again with --lib %s", spec,
+				module, module)
 		}
 	}
 	var places []Place
 	var err error
-	switch kind, value, _ := strings.Cut(spec, ":"); {
+	kind, value, _ := strings.Cut(spec, ":")
+	switch {
 	case rest == "":
 		return nil, fmt.Errorf(`a target is empty; name a function or an address, which "sieverw inspect" lists`)
 	case kind == "diff":
@@ -114,7 +156,8 @@ func (r resolver) resolve(spec string) ([]Target, error) {
 func cutModule(spec string) (module, place string, ok bool) {
 	if at := strings.IndexAny(spec, ":!"); at > 0 && !strings.HasPrefix(spec[at:], "::") {
 		return spec[:at], spec[at+1:], true
-	} else if at := strings.LastIndex(spec, "+0x"); at > 0 {
+	}
+	if at := strings.LastIndex(spec, "+0x"); at > 0 {
 		return spec[:at], spec[at+1:], true
 	}
 	return "", "", false
@@ -128,7 +171,8 @@ func (r resolver) module(name string) *program.Module {
 			return m.Name == name || strings.HasSuffix(m.File, "/"+name) || strings.HasSuffix(m.Path, "/"+name)
 		},
 		func(m *program.Module) bool {
-			return m.Index > 0 && (strings.HasPrefix(name, m.Name+".") || strings.HasPrefix(name, "lib") && strings.HasPrefix(m.Name, name))
+			return m.Index > 0 && (strings.HasPrefix(name, m.Name+".") || strings.HasPrefix(name, "lib") &&
+				strings.HasPrefix(m.Name, name))
 		},
 	} {
 		if i := slices.IndexFunc(r.Modules, matches); i >= 0 {
@@ -164,39 +208,10 @@ func (r resolver) watchable(t Target) (Target, error) {
 		return !copied
 	})
 	if len(t.Places) == 0 {
-		return t, fmt.Errorf("target %s is in a function that is not instrumented, because %s; aim at its caller", t.Name, reason)
+		return t, fmt.Errorf("target %s is in a function that is not instrumented, because %s; aim at its caller", t.Name,
+			reason)
 	}
 	return t, nil
-}
-
-func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("%w; check the path", err)
-	}
-	return colourCode.ReplaceAllString(text.Decode(data), ""), nil
-}
-
-// listedIn reads a file with a target on each line, as AFLGo's BBtargets.txt has them.
-func (r resolver) listedIn(path string) ([]Target, error) {
-	list, err := readText(path)
-	var targets []Target
-	for i, line := range strings.Split(list, "\n") {
-		if line = strings.TrimSpace(logPrefix.ReplaceAllString(line, "")); line == "" || line[0] == '#' {
-			continue
-		} else if strings.HasPrefix(line, "file:") {
-			return nil, fmt.Errorf("%s:%d: a file of targets cannot name another; give each its own -t", path, i+1)
-		}
-		found, err := r.resolve(line)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
-		}
-		targets = append(targets, found...)
-	}
-	if err == nil && len(targets) == 0 {
-		err = fmt.Errorf("%s lists no target; put one on each line", path)
-	}
-	return targets, err
 }
 
 // Goals gives the analysis its targets.
@@ -237,16 +252,8 @@ func Unreachable(p *program.Program, t Target) string {
 		}
 	}
 	if len(tops) <= 1 {
-		return "nothing that the program runs calls " + p.Label(t.Places[0].Node) + " or takes its address, or the way to it lies past a call that never returns"
+		return "nothing that the program runs calls " + p.Label(t.Places[0].Node) +
+			" or takes its address, or the way to it lies past a call that never returns"
 	}
 	return "it is used only by " + some(tops) + ", which the program never calls and whose addresses it never takes"
-}
-
-// some lists the first few of many names.
-func some(names []string) string {
-	const shown = 8
-	if len(names) > shown {
-		return strings.Join(names[:shown], ", ") + fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/diff"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
+
+var conversion = regexp.MustCompile(`%[-+ #0-9.*hlLqjzt]*[a-zA-Z%]`)
 
 // usersOfString finds the instructions that name a string which is, or else holds, the text.
 func (r resolver) usersOfString(wanted string) ([]Place, error) {

@@ -1,0 +1,57 @@
+package target
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// nearest returns the few names that are a small slip away from name, or that hold it.
+func nearest(name string, names []string) []string {
+	const shown = 5
+	name = strings.ToLower(name)
+	slips := map[string]int{}
+	for _, other := range names {
+		lower := strings.ToLower(other)
+		if d := editDistance(name, lower[strings.LastIndex(lower, ":")+1:]); d <= 1+len(name)/5 {
+			slips[other] = d
+		} else if d := editDistance(name, lower); d <= 1+len(name)/5 || len(name) > 3 && strings.Contains(lower, name) {
+			slips[other] = d
+		}
+	}
+	near := slices.Sorted(maps.Keys(slips))
+	slices.SortStableFunc(near, func(a, b string) int { return slips[a] - slips[b] })
+	return near[:min(len(near), shown)]
+}
+
+func editDistance(a, b string) int {
+	const longestSlip = 16 // names whose lengths differ by more are not compared
+	if gap := max(len(a)-len(b), len(b)-len(a)); gap > longestSlip {
+		return gap
+	}
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
+
+// some lists the first few of many names.
+func some(names []string) string {
+	const shown = 8
+	if len(names) > shown {
+		return strings.Join(names[:shown], ", ") + fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
