@@ -5,32 +5,32 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/binary/eh"
+	"github.com/sieverw/sieverw/internal/binary/elftest"
 	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/stored"
 )
 
 // sample is a small program with exception tables.
-func sample(f *testing.F) (path string, data []byte) {
-	path = filepath.Join(f.TempDir(), "program")
-	cases := "../tests/testdata/cases"
-	if out, err := exec.Command("g++", "-O2", "-s", "-w", "-Wl,-z,noseparate-code,-z,norelro", "-I"+cases, cases+"/binaries/exceptions.cc", "-o", path).CombinedOutput(); err != nil {
-		f.Skipf("%v: %s", err, out)
-	}
+func sample(t testing.TB) (path string, data []byte) {
+	const cases = "../tests/testdata/cases"
+	path = filepath.Join(t.TempDir(), "program")
+	elftest.Run(t, "g++", "-O2", "-s", "-w", "-Wl,-z,noseparate-code,-z,norelro", "-I"+cases,
+		cases+"/binaries/exceptions.cc", "-o", path)
 	data, err := os.ReadFile(path)
 	if err != nil {
-		f.Fatal(err)
+		t.Fatal(err)
 	}
 	return path, data
 }
 
-// FuzzRewrite feeds the whole rewriter, and so the ELF parser and the lifter. What it accepts must open again, with the original intact.
+// FuzzRewrite feeds the whole rewriter, and so the ELF parser and the lifter.
+// What it accepts must open again, with the original intact.
 func FuzzRewrite(f *testing.F) {
 	_, data := sample(f)
 	f.Add(data)
@@ -41,7 +41,9 @@ func FuzzRewrite(f *testing.F) {
 		out := filepath.Join(folder, "out")
 		if err := os.WriteFile(in, data, 0o644); err != nil {
 			t.Fatal(err)
-		} else if _, err := Rewrite(context.Background(), Options{Program: in, Output: out, HeapChecks: len(data)%2 == 1}); err != nil {
+		}
+		options := Options{Program: in, Output: out, HeapChecks: len(data)%2 == 1}
+		if _, err := Rewrite(context.Background(), options); err != nil {
 			return
 		}
 		file, _ := os.ReadFile(out)

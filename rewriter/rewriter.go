@@ -59,6 +59,11 @@ type LeftFunction struct {
 
 // Rewrite writes the copies. If it fails, it leaves nothing behind.
 func Rewrite(ctx context.Context, o Options) (*Report, error) {
+	return rewrite(ctx, o, func(p pass, j *job) error { return p.run(j) })
+}
+
+// rewrite leaves it to do to run each pass, so that tests can check its invariants too.
+func rewrite(ctx context.Context, o Options, do func(pass, *job) error) (*Report, error) {
 	if o.Progress == nil {
 		o.Progress = func(string, string) {}
 	}
@@ -79,7 +84,7 @@ func Rewrite(ctx context.Context, o Options) (*Report, error) {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			if err := pass.run(j); err != nil {
+			if err := do(pass, j); err != nil {
 				return nil, err
 			}
 		}
@@ -91,18 +96,21 @@ func Rewrite(ctx context.Context, o Options) (*Report, error) {
 	return report, out.commit()
 }
 
+type pass struct {
+	name       string
+	run        func(*job) error
+	invariants func(*checker) // what holds once it has run
+}
+
 // passes is the rewrite of one file.
-var passes = []struct {
-	name string
-	run  func(*job) error
-}{
-	{"lifting", (*job).lift},
-	{"placing counters", (*job).planCounters},
-	{"laying out", (*job).layOut},
-	{"copying functions", (*job).copyFunctions},
-	{"patching entries", (*job).patchEntries},
-	{"writing unwind tables", (*job).writeUnwindTables},
-	{"writing", (*job).write},
+var passes = []pass{
+	{"lifting", (*job).lift, (*checker).checkGraph},
+	{"placing counters", (*job).planCounters, (*checker).checkCounters},
+	{"laying out", (*job).layOut, (*checker).checkLayout},
+	{"copying functions", (*job).copyFunctions, (*checker).checkCopies},
+	{"patching entries", (*job).patchEntries, (*checker).checkEntries},
+	{"writing unwind tables", (*job).writeUnwindTables, (*checker).checkUnwindIndex},
+	{"writing", (*job).write, (*checker).checkFile},
 }
 
 // job is the state of one file's rewrite.

@@ -51,9 +51,13 @@ type Detail struct {
 
 // Lift recovers the program in im. shared says whether another module may hold a pointer to an exported symbol.
 func Lift(im *image.Image, name string, shared func(symbol string) bool) (*Program, error) {
+	return newLifter(im, name, shared).lift()
+}
+
+func newLifter(im *image.Image, name string, shared func(string) bool) *lifter {
 	l := &lifter{im: im, name: name, shared: shared, started: map[uint64]bool{}, guessed: map[uint64]bool{}}
 	l.effort.allow(im)
-	return l.lift()
+	return l
 }
 
 func (l *lifter) lift() (*Program, error) {
