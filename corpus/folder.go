@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/limited"
 )
 
 // Kind names a subfolder of inputs.
@@ -118,6 +119,14 @@ func Names(campaign string, kind Kind) ([]string, error) {
 	// Numbers outgrow their six digits.
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(ID(a), ID(b)) })
 	return names, nil
+}
+
+// MaxInput is the size of the largest input that is read from a campaign's folder.
+const MaxInput = 1 << 28
+
+// Read returns one of a campaign's inputs.
+func Read(campaign string, kind Kind, name string) ([]byte, error) {
+	return limited.ReadFile(filepath.Join(Dir(campaign, kind), name), MaxInput)
 }
 
 // ID returns the number in an input's name, or -1.

@@ -1,184 +1,180 @@
 package fuzzer
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer/internal/cover"
+	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
+	"github.com/sieverw/sieverw/fuzzer/internal/finding"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/base/text"
-	"github.com/sieverw/sieverw/internal/binary/program"
-	"github.com/sieverw/sieverw/internal/binary/target"
-	"github.com/sieverw/sieverw/internal/campaign/share"
-	"github.com/sieverw/sieverw/internal/run/cpu"
-	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
-// campaign is what its workers share.
+// campaign is what its workers share. Each piece guards its own state, and the fields do not change once it is open.
 type campaign struct {
-	Options
-	began       time.Time
-	beganCycles uint64
-	stop        func()
+	options Options
+	began   time.Time
+	teller  *teller
+	subject *subject
+	folder  *folder
 
-	// These do not change once the workers start.
-	program         *program.Program
-	coverage        *program.CoverageMap
-	invocation      executor.Invocation
-	targets         []target.Target
-	userTokens      [][]byte
-	seeds           []corpus.Seed
-	earlierQueue    []string
-	earlierFindings []shared
-	earlier         Status
-	folder          *corpus.Folder
-	store           *share.Client
-
-	claimed  atomic.Uint64 // runs taken from the budget
-	seeded   chan struct{} // closed when the first worker has run the seeds
-	openGate func()        // closes it
-	news     atomic.Int64  // counts additions to inputs and edges
-	telling  sync.Mutex
-
-	mutex        sync.Mutex // guards the rest
-	inputs       []shared
-	edges        []cfg.Edge
-	buckets      []byte
-	views        []view // by worker
-	targetStatus []TargetStatus
-	causes       map[causeKey]bool
-	saved        map[[32]byte]bool
-	hangCounters map[uint32]bool
-	findings     []string
-	runTimeout   time.Duration
-	hangTimeout  time.Duration
-	goalMet      bool
-
-	crashes, hangs, unconfirmed   int
-	lastFind, lastCrash, lastHang time.Time
-	timeline                      timeline
+	budget     *runner.Budget
+	total      *cover.Total
+	book       *finding.Book
+	board      *exchange.Board
+	store      *exchange.Store
+	neighbours *exchange.Neighbours
+	seeded     *gate
 }
 
-// shared is an input for every worker to try.
-type shared struct {
-	data []byte
-	kind corpus.Kind
-	name string // in the folder, or "" if it comes from outside
-	from int    // the worker that found it, or outside
-	note string // where outside
+// openCampaign checks everything that the user gave before it changes anything. stop ends the campaign.
+func openCampaign(o Options, stop func()) (*campaign, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	o = o.withDefaults()
+	c := &campaign{
+		options: o, began: time.Now(), teller: &teller{onLog: o.Log, onProgress: o.Progress},
+		board: exchange.NewBoard(o.Workers), seeded: newGate(),
+	}
+	var err error
+	c.subject, err = openSubject(&o, c.teller)
+	if err != nil {
+		return nil, err
+	}
+	c.store, err = exchange.Connect(exchange.StoreConfig{
+		Address: o.Store, Name: o.WorkerName, Folder: o.Folder, Program: c.subject.program,
+		Board: c.board, Gather: o.Gather, Log: c.teller.log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.folder, err = claimFolder(o.Folder, c.subject)
+	if err != nil {
+		return nil, err
+	}
+	if !o.repeats() {
+		c.neighbours = exchange.NewNeighbours(o.Folder, o.MaxLen, c.board)
+	}
+	c.total = cover.NewTotal(int(c.subject.program.Counters))
+	c.book = finding.NewBook(finding.BookConfig{
+		Targets: c.subject.targetNames(), Save: c.saveFinding, Seconds: c.seconds, Log: c.teller.log,
+		StopOnReach: o.StopOn == Reach, StopOnCrash: o.StopOn == Crash,
+		Stop: func() {
+			c.budget.Close() // at once, so that a campaign that must repeat ends at the same run
+			stop()
+		},
+	})
+	c.resume()
+	for _, warning := range sandbox.Missing() {
+		c.teller.log("warning: %s", warning)
+	}
+	return c, nil
 }
 
-const outside = -1
-
-type causeKey struct {
-	cause   string
-	reached bool
-}
-
-func savedKey(kind corpus.Kind, data []byte) [32]byte {
-	return sha256.Sum256(append([]byte(kind), data...))
-}
-
-func newCampaign(o Options) *campaign {
-	seeded := make(chan struct{})
-	return &campaign{
-		Options: o, began: time.Now(), beganCycles: cpu.Cycles(), seeded: seeded, openGate: sync.OnceFunc(func() { close(seeded) }), views: make([]view, o.Workers),
-		causes: map[causeKey]bool{}, saved: map[[32]byte]bool{}, hangCounters: map[uint32]bool{},
+// resume takes up the counts, findings and edges of earlier campaigns in the folder.
+func (c *campaign) resume() {
+	earlier := &c.folder.earlier
+	used := uint64(0)
+	if c.options.TotalBudget {
+		used = earlier.status.Runs
+	}
+	c.budget = runner.NewBudget(c.options.Runs, used)
+	c.book.Resume(earlier.findings, earlier.firstReaches())
+	c.board.AddEdges(earlier.edges)
+	c.store.OfferEarlier()
+	if len(earlier.queue) > 0 {
+		c.teller.log("resuming with %d inputs from %s", len(earlier.queue), c.options.Folder)
 	}
 }
 
-func (c *campaign) log(format string, args ...any) {
-	c.telling.Lock()
-	defer c.telling.Unlock()
-	if c.Log != nil {
-		c.Log(text.Safe(fmt.Sprintf(format, args...)))
+// seconds is the campaign's age, with its earlier sittings.
+func (c *campaign) seconds() float64 {
+	return c.folder.earlier.status.Seconds + time.Since(c.began).Seconds()
+}
+
+func (c *campaign) timeLeft() time.Duration {
+	if c.options.TotalBudget {
+		return c.options.Duration - time.Duration(c.seconds()*float64(time.Second))
 	}
+	return c.options.Duration - time.Since(c.began)
 }
 
-// exact reports whether the campaign must repeat, and so may decide nothing by a clock.
-func (c *campaign) exact() bool { return c.Runs > 0 && c.Workers == 1 }
-
-// directed reports whether tripwires or anything else lead the campaign toward its targets.
-func (c *campaign) directed() bool { return len(c.targets) > 0 && c.Tripwires != Off }
-
-// aimsAt reports whether a target falls to this campaign's part. With fewer targets than parts, several parts have each.
-func (c *campaign) aimsAt(target int) bool {
-	parts := min(c.Parts, len(c.targets))
-	return parts == 0 || target%parts == (c.Part-1)%parts
-}
-
-// uses reports whether a part of the search is at work. The first two belong to the engine; the others are direction.
-func (c *campaign) uses(part Part) bool {
-	return !slices.Contains(c.Without, part) && (part == Solving || part == Tokens || c.directed() && c.Tripwires == On)
-}
-
-func (c *campaign) seconds() float64 { return c.earlier.Seconds + time.Since(c.began).Seconds() }
-
-// stamp is the end of a new input's name. A campaign that must repeat names its files the same each time.
-func (c *campaign) stamp() string {
-	if c.exact() {
-		return fmt.Sprintf(",execs:%d", c.earlier.Runs+c.claimed.Load())
+// save writes an input, and ends its name with when it was found. A campaign that must repeat counts that in runs.
+func (c *campaign) save(kind corpus.Kind, description string, data []byte) (string, error) {
+	const millisPerSecond = 1000
+	if c.options.repeats() {
+		description += fmt.Sprintf(",execs:%d", c.folder.earlier.status.Runs+c.budget.Used())
+	} else {
+		description += fmt.Sprintf(",time:%d", int64(millisPerSecond*c.seconds()))
 	}
-	return fmt.Sprintf(",time:%d", int64(1000*c.seconds()))
+	return c.folder.inputs.Save(kind, description, data)
 }
 
-// claim takes up to want runs from the budget.
-func (c *campaign) claim(want int) (int, error) {
-	if c.Runs == 0 {
-		return want, nil
-	}
-	for {
-		used := c.claimed.Load()
-		if used >= c.Runs {
-			return 0, errDone
-		}
-		if got := min(uint64(want), c.Runs-used); c.claimed.CompareAndSwap(used, used+got) {
-			return int(got), nil
-		}
-	}
-}
-
-// refund gives back runs that were claimed and not made.
-func (c *campaign) refund(runs int) {
-	if c.Runs > 0 {
-		c.claimed.Add(-uint64(runs))
-	}
-}
-
-func (c *campaign) post(input shared) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.inputs = append(c.inputs, input)
-	c.news.Add(1)
-}
-
-func (c *campaign) postEdges(edges []cfg.Edge) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.edges = append(c.edges, edges...)
-	c.news.Add(1)
-}
-
-// keep saves a finding, unless the same bytes are there already. The caller holds the mutex.
-func (c *campaign) keep(kind corpus.Kind, description string, data []byte) (string, error) {
-	key := savedKey(kind, data)
-	if c.saved[key] {
-		return "", nil
-	}
-	name, err := c.folder.Save(kind, description+c.stamp(), data)
-	if c.saved[key] = err == nil; err == nil {
-		c.shareInput(kind, description, data)
+func (c *campaign) saveFinding(kind corpus.Kind, description string, data []byte) (string, error) {
+	name, err := c.save(kind, description, data)
+	if err == nil {
+		c.store.Offer(kind, description, data)
 	}
 	return name, err
 }
 
-// finish ends the campaign because its goal is met. The caller holds the mutex.
-func (c *campaign) finish() error {
-	c.goalMet = true
-	c.stop()
-	return errDone
+// queueFiles is a campaign's queue on disk.
+type queueFiles struct{ campaign *campaign }
+
+func (q queueFiles) Add(description string, data []byte) (string, error) {
+	return q.campaign.save(corpus.Queued, description, data)
+}
+
+func (q queueFiles) Replace(name string, data []byte) error {
+	return q.campaign.folder.inputs.Replace(corpus.Queued, name, data)
+}
+
+// teller calls Options.Log and Options.Progress, never two at once.
+type teller struct {
+	mutex      sync.Mutex
+	onLog      func(string)
+	onProgress func(*Status)
+}
+
+func (t *teller) log(format string, args ...any) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.onLog != nil {
+		t.onLog(text.Safe(fmt.Sprintf(format, args...)))
+	}
+}
+
+func (t *teller) progress(s *Status) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.onProgress != nil {
+		t.onProgress(s)
+	}
+}
+
+// gate holds the other workers back until the first has run the seeds, which give the timeouts.
+type gate struct {
+	once   sync.Once
+	opened chan struct{}
+	limits runner.Limits
+}
+
+func newGate() *gate { return &gate{opened: make(chan struct{})} }
+
+// open lets them go on. Only the first call counts, and zero limits say that the first worker has failed.
+func (g *gate) open(limits runner.Limits) {
+	g.once.Do(func() {
+		g.limits = limits
+		close(g.opened)
+	})
+}
+
+func (g *gate) wait() (limits runner.Limits, ok bool) {
+	<-g.opened
+	return g.limits, g.limits != runner.Limits{}
 }

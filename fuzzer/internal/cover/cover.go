@@ -1,0 +1,90 @@
+// Package cover is the one owner of coverage: the buckets that kept inputs have hit, and the blocks that those imply.
+package cover
+
+import (
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
+)
+
+// Relation says which blocks a counter stands for. A *program.CoverageMap is one.
+type Relation interface {
+	Visit(abi.Counter, func(cfg.Node) bool)
+	Evidence(hit []byte) []int32
+}
+
+var _ Relation = (*program.CoverageMap)(nil)
+
+// Map is one worker's coverage.
+type Map struct {
+	relation Relation
+	total    *Total
+	seen     []byte // by counter: its buckets
+	covered  []bool // by block
+	virgin   []byte
+}
+
+// New returns an empty map for a program of so many blocks. virgin is the runner's: by counter, the buckets that are news.
+func New(relation Relation, blocks int, virgin []byte, total *Total) *Map {
+	return &Map{relation: relation, total: total, seen: make([]byte, len(virgin)), covered: make([]bool, blocks), virgin: virgin}
+}
+
+// Counters returns the size of the map.
+func (m *Map) Counters() int { return len(m.seen) }
+
+// IsNews reports whether no kept input has had this hit.
+func (m *Map) IsNews(hit abi.Hit) bool { return hit.Bucket()&^m.seen[hit.Counter()] != 0 }
+
+// Covered reports whether a kept input has run a block.
+func (m *Map) Covered(n cfg.Node) bool { return m.covered[n] }
+
+// Add takes in the trace of an input that is kept, and returns the blocks that no other had run.
+func (m *Map) Add(trace abi.Trace) []cfg.Node {
+	var fresh []cfg.Node
+	enter := func(n cfg.Node) bool {
+		if m.covered[n] {
+			return false
+		}
+		m.covered[n] = true
+		fresh = append(fresh, n)
+		return true
+	}
+	for hit := range trace.Hits() {
+		counter := hit.Counter()
+		if m.seen[counter] == 0 {
+			m.relation.Visit(counter, enter)
+		}
+		m.seen[counter] |= hit.Bucket()
+		m.virgin[counter] &^= hit.Bucket()
+	}
+	m.total.add(trace)
+	return fresh
+}
+
+// ForgetDropped makes news again of the coverage that runs have had but that earned no place in the queue.
+func (m *Map) ForgetDropped() {
+	for counter, buckets := range m.seen {
+		m.virgin[counter] = ^buckets
+	}
+}
+
+// Evidence returns, for each block, a counter that shows that it ran, or program.NoCounter.
+func (m *Map) Evidence() []int32 { return m.relation.Evidence(m.seen) }
+
+// Blocks returns the blocks that a trace implies, each once.
+func (m *Map) Blocks(trace abi.Trace) []cfg.Node {
+	var blocks []cfg.Node
+	listed := map[cfg.Node]bool{}
+	enter := func(n cfg.Node) bool {
+		if listed[n] {
+			return false
+		}
+		listed[n] = true
+		blocks = append(blocks, n)
+		return true
+	}
+	for hit := range trace.Hits() {
+		m.relation.Visit(hit.Counter(), enter)
+	}
+	return blocks
+}

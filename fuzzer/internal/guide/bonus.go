@@ -1,0 +1,203 @@
+package guide
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
+)
+
+const (
+	// guidedShare is how much of the weight goes by distance. The rest keeps the queue broad, for ways that the graph misjudges.
+	guidedShare = 0.75
+	// pointerShare is what the obstacles that are guessed from pointers get, beside 1 for branches.
+	pointerShare = 0.25
+	// reachedShare is what a target still gets once it is reached, beside 1 for one that is not.
+	reachedShare = 0.25
+	// rankPower gives the second obstacle two fifths of what the first gets, and the tenth a twentieth.
+	rankPower = -1.3
+	// An obstacle keeps half of its bonus once it has had leastPatience and one part in patienceParts of the campaign.
+	leastPatience = 200 * time.Millisecond
+	patienceParts = 8
+)
+
+// bonuses says what weight an entry earns by hitting each counter.
+type bonuses struct {
+	config    *Config
+	byCounter []float64                     // for each unit of an entry's cheapness
+	tried     map[abi.Counter]time.Duration // the time that each has earned
+	varied    []bool                        // by entry: it gets to the first obstacle in a way of its own
+	around    map[int][]abi.Counter         // by target: its own counter, and those of its function
+}
+
+func newBonuses(c *Config) bonuses {
+	return bonuses{config: c, tried: map[abi.Counter]time.Duration{}, around: map[int][]abi.Counter{}}
+}
+
+// cheapness says how the entries at one obstacle divide its weight: the small and the fast get more.
+func cheapness(e *queue.Entry) float64 { return 1 / math.Sqrt(float64(e.Cost())) }
+
+// eligible returns an entry's trace if it can earn bonuses. Most entries cannot, as a cheaper one hits all that they do.
+func (b *bonuses) eligible(e *queue.Entry) abi.Trace {
+	if e.Favoured || e.Owned > 0 || e.Reached || e.Cut || e.Index < len(b.varied) && b.varied[e.Index] {
+		return e.Hits()
+	}
+	return nil
+}
+
+func (b *bonuses) total(e *queue.Entry) float64 {
+	if b.byCounter == nil {
+		return 0
+	}
+	sum := 0.0
+	for hit := range b.eligible(e).Hits() {
+		sum += b.byCounter[hit.Counter()]
+	}
+	return sum * cheapness(e)
+}
+
+func (b *bonuses) best(e *queue.Entry) (counter abi.Counter, weight float64) {
+	if b.byCounter == nil {
+		return 0, 0
+	}
+	for hit := range b.eligible(e).Hits() {
+		if bonus := b.byCounter[hit.Counter()]; bonus > weight {
+			counter, weight = hit.Counter(), bonus
+		}
+	}
+	return counter, weight * cheapness(e)
+}
+
+// freshness falls as time goes to an obstacle that does not give way. The weight that it loses goes to the whole queue.
+func (b *bonuses) freshness(counter abi.Counter) float64 {
+	patience := leastPatience + b.config.Clock.Now()/patienceParts
+	return float64(patience) / float64(patience+b.tried[counter])
+}
+
+// markVaried marks a few of the entries that hit a counter, which together hit all that those do. The cheapest
+// input that sets an option seldom gets to the branch that tests it, so the queue's favourites are not enough.
+func (b *bonuses) markVaried(counter abi.Counter) {
+	entries := b.config.Queue.Entries
+	there := slices.DeleteFunc(slices.Clone(entries), func(e *queue.Entry) bool { return !e.Hits().Has(counter) })
+	slices.SortStableFunc(there, func(a, b *queue.Entry) int { return cmp.Compare(a.Cost(), b.Cost()) })
+	b.varied = make([]bool, len(entries))
+	taken := make([]bool, b.config.Cover.Counters())
+	for _, e := range there {
+		for hit := range e.Hits().Hits() {
+			if !taken[hit.Counter()] {
+				taken[hit.Counter()] = true
+				b.varied[e.Index] = true
+			}
+		}
+	}
+}
+
+func (b *bonuses) countersAround(index int) []abi.Counter {
+	if b.around[index] != nil {
+		return b.around[index]
+	}
+	graph := b.config.Graph
+	functions := map[cfg.Node]bool{}
+	for _, place := range b.config.Targets[index].Places {
+		functions[graph.Entry(place.Node)] = true
+	}
+	counters := []abi.Counter{abi.Counter(index)}
+	for counter, to := range b.config.Coverage.To {
+		if to != cfg.NoNode && functions[graph.Entry(to)] {
+			counters = append(counters, abi.Counter(counter))
+		}
+	}
+	b.around[index] = counters
+	return counters
+}
+
+// division divides weight fairly among the groups, within each by the rank of its obstacles, and then among the entries at each.
+type division struct {
+	bonuses  *bonuses
+	evidence []int32
+	earnable []bool    // by counter: an eligible entry hits it
+	shares   []float64 // by counter
+	whole    float64   // what the shares would sum to if every obstacle were fresh
+}
+
+func (b *bonuses) begin(evidence []int32) *division {
+	counters := b.config.Cover.Counters()
+	d := &division{bonuses: b, evidence: evidence, earnable: make([]bool, counters), shares: make([]float64, counters)}
+	for _, e := range b.config.Queue.Entries {
+		for hit := range b.eligible(e).Hits() {
+			d.earnable[hit.Counter()] = true
+		}
+	}
+	return d
+}
+
+// addOpen gives a group that has open targets its share.
+func (d *division) addOpen(branches, pointers []program.Obstacle) {
+	// Every unresolved call is as near as any other, which says nothing of where to go. Pointers say more, but are guesses.
+	d.addByRank(slices.DeleteFunc(branches, func(o program.Obstacle) bool { return o.Distance >= cfg.Unresolved }), 1)
+	d.addByRank(pointers, pointerShare)
+	d.whole++
+}
+
+// addByRank divides a share by rank, not by distance: the nearest obstacle may be one that no input can pass.
+func (d *division) addByRank(list []program.Obstacle, share float64) {
+	list = slices.DeleteFunc(list, func(o program.Obstacle) bool {
+		return d.evidence[o.Branch] == program.NoCounter || !d.earnable[d.evidence[o.Branch]]
+	})
+	program.SortObstacles(list)
+	scores, sum := make([]float64, len(list)), 0.0
+	for first, end := 0, 0; first < len(list); first = end {
+		for end < len(list) && list[end].Distance == list[first].Distance {
+			end++
+		}
+		meanRank := float64(first+end+1) / 2
+		for i := first; i < end; i++ {
+			scores[i] = math.Pow(meanRank, rankPower)
+			sum += scores[i]
+		}
+	}
+	for i, o := range list {
+		counter := abi.Counter(d.evidence[o.Branch])
+		d.shares[counter] += share * scores[i] / sum * d.bonuses.freshness(counter)
+	}
+}
+
+// addReached gives half of each reached target's share to the inputs that reach it, and
+// half to the edges of its function, so that the rare ways through that get as much as the usual ones.
+func (d *division) addReached(targets []int) {
+	for _, index := range targets {
+		share := reachedShare / float64(len(targets))
+		around := slices.DeleteFunc(slices.Clone(d.bonuses.countersAround(index)), func(c abi.Counter) bool { return !d.earnable[c] })
+		d.shares[index] += share / 2
+		for _, counter := range around {
+			d.shares[counter] += share / 2 / float64(len(around))
+		}
+		d.whole += share
+	}
+}
+
+// finish turns the shares into bonuses, beside entries whose own weights sum to total.
+func (d *division) finish(total float64) {
+	b := d.bonuses
+	b.markVaried(abi.Counter(slices.Index(d.shares, slices.Max(d.shares))))
+	claims := make([]float64, len(d.shares))
+	for _, e := range b.config.Queue.Entries {
+		claim := cheapness(e)
+		for hit := range b.eligible(e).Hits() {
+			claims[hit.Counter()] += claim
+		}
+	}
+	weight := total * guidedShare / (1 - guidedShare)
+	for counter, share := range d.shares {
+		d.shares[counter] = 0
+		if share > 0 && claims[counter] > 0 {
+			d.shares[counter] = share / d.whole * weight / claims[counter]
+		}
+	}
+	b.byCounter = d.shares
+}

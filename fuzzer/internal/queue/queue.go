@@ -1,0 +1,140 @@
+// Package queue owns a worker's entries: the inputs that are worth mutating, and what their runs showed.
+package queue
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// Entry is an input in the queue. What only one stage, the guide or the schedule needs to know of it, that one keeps.
+type Entry struct {
+	corpus.Entry
+	Index int
+	Depth int // how many entries it descends from
+
+	// These describe its last run.
+	Length    uint64   // in function entries
+	TrippedAt cfg.Node // or NoNode
+	Reached   bool
+
+	Text    bool
+	Wide    bool // it is of use only when the observed set's tripwires are off
+	Record  bool // it was kept for its length
+	Foreign bool // its file is not ours to trim
+	Cut     bool // it is what the focus stage left of another
+
+	Checksums []hooks.ComparisonID // those that its mutants must pass
+	RunCost   time.Duration        // of one mutant
+}
+
+// Hits returns its trace.
+func (e *Entry) Hits() abi.Trace { return e.Trace }
+
+// Arming returns the tripwires under which it is of use.
+func (e *Entry) Arming() sieve.Arming {
+	if e.Wide {
+		return sieve.Sound
+	}
+	return sieve.Usual
+}
+
+// Op names the way in which an input was made from an entry.
+type Op string
+
+// The ways.
+const (
+	Havoc  Op = "op:havoc"
+	Repair Op = "op:repair"
+	Solve  Op = "op:solve"
+	Colour Op = "op:colour"
+	Trim   Op = "op:trim"
+	Focus  Op = "op:focus"
+	Rerun  Op = "op:rerun"
+)
+
+// Origin says where an input came from: from a Parent by an Op, or from elsewhere.
+type Origin struct {
+	Parent *Entry
+	Op     Op
+	Source string // such as "orig:a.xml"
+	Name   string // of its file in the queue, if it has one already
+}
+
+// String is the part of an input's name that tells its origin.
+func (o Origin) String() string {
+	if o.Parent == nil {
+		return o.Source
+	}
+	return fmt.Sprintf("src:%s,%s", corpus.Field(o.Parent.Name, "id"), o.Op)
+}
+
+// Queue holds the entries, in the order in which they came.
+type Queue struct {
+	Entries []*Entry
+	ranking *corpus.Queue
+	counts  Counts
+}
+
+// Counts sums a queue up.
+type Counts struct {
+	Favoured, MaxDepth int
+	// Finds is how many entries were the first to hit some counter, and Solved how many of those came from solving.
+	Finds, Solved int
+}
+
+// New returns an empty queue for a coverage map of this size.
+func New(counters int) *Queue { return &Queue{ranking: corpus.NewQueue(counters)} }
+
+// Add appends an entry whose data and trace are set, and works out the rest.
+func (q *Queue) Add(e *Entry, from Origin) {
+	e.Index, e.Text = len(q.Entries), mutate.IsText(e.Data)
+	if from.Parent != nil {
+		e.Depth, e.Checksums = from.Parent.Depth+1, from.Parent.Checksums
+	}
+	q.Entries = append(q.Entries, e)
+	q.ranking.Add(&e.Entry)
+	q.counts.MaxDepth = max(q.counts.MaxDepth, e.Depth)
+	if e.Favoured {
+		e.Owned = 1
+		q.counts.Finds++
+		if from.Op == Solve {
+			q.counts.Solved++
+		}
+	}
+}
+
+// Counts returns the counts so far.
+func (q *Queue) Counts() Counts { return q.counts }
+
+// Shorten gives an entry shorter data that runs as its own did.
+func (q *Queue) Shorten(e *Entry, data []byte) {
+	e.Data = data
+	q.ranking.Rate(&e.Entry)
+}
+
+// Rerate ranks the entries afresh, after their traces have changed.
+func (q *Queue) Rerate() { q.ranking.Rerate() }
+
+// Hits reports whether some entry hits a counter.
+func (q *Queue) Hits(counter abi.Counter) bool { return q.ranking.Hits(int(counter)) }
+
+// Favour chooses the favoured entries anew, for the counters that matter.
+func (q *Queue) Favour(matters func(abi.Counter) bool) {
+	q.counts.Favoured = q.ranking.Favour(func(counter int) bool { return matters(abi.Counter(counter)) })
+}
+
+// Draw returns the data of a random entry, more often a favoured one.
+func (q *Queue) Draw(r *mutate.Rand) []byte {
+	e := q.Entries[r.Below(len(q.Entries))]
+	if !e.Favoured {
+		e = q.Entries[r.Below(len(q.Entries))]
+	}
+	return e.Data
+}

@@ -1,0 +1,121 @@
+package review
+
+import (
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// An entry's Work is workPerRun, workPerEntry for each function entered, and the buckets of its hits.
+const (
+	workPerRun, workPerEntry = 256, 2
+	cyclesPerWork            = 64
+)
+
+// recordParts says by how much a run must beat the longest so far: by one part in so many.
+const recordParts = 4
+
+// setsRecord reports whether a run is much longer than any before, which is the way to stack exhaustion.
+func (v *Reviewer) setsRecord(run *abi.Run) bool {
+	return run.Length > v.longest+v.longest/recordParts && v.config.Tripwires.Directed()
+}
+
+// hasNews reports whether a run has a new hit that counts.
+func (v *Reviewer) hasNews(r *runner.Result, counts func(abi.Counter) bool) bool {
+	for hit := range r.Trace.Hits() {
+		if v.config.Cover.IsNews(hit) && counts(hit.Counter()) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasNewsFor reports whether a run has a new hit that can come before a target. All of one that reached a target can.
+func (v *Reviewer) hasNewsFor(r *runner.Result, arming sieve.Arming) bool {
+	return v.hasNews(r, func(counter abi.Counter) bool { return r.Reached() || v.config.Tripwires.Matters(counter, arming) })
+}
+
+// consider queues an input that has news for the target, a new indirect edge, or a record length.
+func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
+	c := &v.config
+	news, record := v.hasNewsFor(r, sieve.Sound), v.setsRecord(&r.Run)
+	if record {
+		v.longest = r.Length
+	}
+	if r.Trace == nil || !news && !newEdge && !record {
+		return nil
+	}
+	e, err := v.keep(r, &queue.Entry{})
+	if err != nil {
+		return err
+	}
+	e.Record, e.Foreign = record && !news, r.From.Parent == nil
+	if r.From.Name == "" || c.Seeds && c.Tripwires.State() == sieve.Init {
+		c.Outbox.Input(e.Name, e.Data)
+	}
+	if err := c.Oracle.ExamineReach(r); err != nil {
+		return err
+	}
+	if r.Arm != c.Tripwires.Arm(sieve.Usual) && c.Tripwires.State() == sieve.Fuzz {
+		return v.retrace(e)
+	}
+	return nil
+}
+
+// KeepCut queues what is left of an entry that was cut down, although it has no news.
+func (v *Reviewer) KeepCut(r *runner.Result) error {
+	_, err := v.keep(r, &queue.Entry{Cut: true})
+	return err
+}
+
+// KeepEmpty queues an empty input that has no file, for a campaign whose every seed crashed or hung.
+func (v *Reviewer) KeepEmpty() {
+	v.add(&runner.Result{Input: []byte{}, TrippedAt: cfg.NoNode}, &queue.Entry{Foreign: true})
+}
+
+// Shorten gives an entry shorter data that runs as its own did.
+func (v *Reviewer) Shorten(e *queue.Entry, data []byte) error {
+	v.config.Queue.Shorten(e, data)
+	if e.Foreign {
+		return nil
+	}
+	return v.config.Files.Replace(e.Name, data)
+}
+
+// keep saves a run's input, unless it has a file already, and makes an entry of it.
+func (v *Reviewer) keep(r *runner.Result, e *queue.Entry) (*queue.Entry, error) {
+	e.Name = r.From.Name
+	if e.Name == "" {
+		name, err := v.config.Files.Add(r.From.String(), r.Input)
+		if err != nil {
+			return nil, err
+		}
+		e.Name = name
+	}
+	v.add(r, e)
+	return e, nil
+}
+
+func (v *Reviewer) add(r *runner.Result, e *queue.Entry) {
+	e.Data, e.RunCost = r.Input, v.config.Runs.MeanCost()
+	e.Wide = v.hasNews(r, func(abi.Counter) bool { return true }) && !v.hasNewsFor(r, sieve.Usual)
+	v.adopt(e, r)
+	v.config.Queue.Add(e, r.From)
+	v.config.Schedule.Add(e)
+}
+
+// adopt makes a run the one that describes an entry.
+func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
+	e.Trace, e.Length, e.TrippedAt, e.Reached = r.Trace, r.Length, r.TrippedAt, r.Reached()
+	e.Work = workPerRun + workPerEntry*r.Length
+	for hit := range r.Trace.Hits() {
+		e.Work += uint64(hit.Bucket())
+	}
+	e.Work = max(e.Work, r.Cycles/cyclesPerWork) // a bucket says little of a long loop
+	v.Cover(r.Trace)
+}
+
+// Cover adds a trace to what has been seen.
+func (v *Reviewer) Cover(trace abi.Trace) { v.config.Schedule.NoteCovered(v.config.Cover.Add(trace)) }

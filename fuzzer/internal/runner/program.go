@@ -1,0 +1,82 @@
+package runner
+
+import (
+	"slices"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// Program is the Runner of a rewritten program. What the snapshot cannot finish, it repeats in the fork server.
+type Program struct {
+	executor *executor.Executor
+	// ForkRuns counts the runs that the snapshot passed on, and ForkReason says why it did so last.
+	ForkRuns   uint64
+	ForkReason string
+}
+
+// NewProgram returns a runner that uses an executor.
+func NewProgram(e *executor.Executor) *Program { return &Program{executor: e} }
+
+// Apply implements Runner.
+func (p *Program) Apply(plan sieve.Plan) { plan.ApplyTo(p.executor) }
+
+// Edges implements Runner.
+func (p *Program) Edges() []cfg.Edge { return p.executor.Edges() }
+
+// Run implements Runner.
+func (p *Program) Run(b Batch) ([]*Result, error) {
+	e := p.executor
+	for n := 0; n < b.Size && !e.Full(); n++ {
+		e.Commit(len(b.Next(e.Buffer())))
+	}
+	if b.Log {
+		e.ResetCompares()
+	}
+	options := executor.Options{Arm: b.Arm, Learn: b.Learn, Trace: b.Trace, Fresh: b.Fresh, Timeout: b.Timeout}
+	runs, err := e.Run(options)
+	if err != nil {
+		return nil, err
+	}
+	var results []*Result
+	for i := range runs {
+		if run := &runs[i]; run.Status == abi.StatusUnsupported || b.Keep(run) {
+			results = append(results, p.take(run, slices.Clone(e.Input(run)), b.Options))
+		}
+	}
+	// A repeat overwrites the batch, so it waits until all is taken out.
+	wanted := results[:0]
+	for _, r := range results {
+		if r.Status == abi.StatusUnsupported {
+			p.ForkRuns++
+			p.ForkReason = executor.Explain(&r.Run)
+			run, err := e.Repeat(r.Input, r.Run, options)
+			if err != nil {
+				return wanted, err
+			}
+			if !b.Keep(run) {
+				continue
+			}
+			r = p.take(run, r.Input, b.Options)
+		}
+		wanted = append(wanted, r)
+	}
+	return wanted, nil
+}
+
+// take copies a run out of shared memory.
+func (p *Program) take(run *abi.Run, input []byte, o Options) *Result {
+	r := &Result{Run: *run, Input: input, Trace: p.executor.CopyTrace(run), TrippedAt: cfg.NoNode, Arm: o.Arm, From: o.From}
+	if r.Tripped() {
+		r.TrippedAt = p.executor.TrippedAt(run)
+	}
+	if o.Log {
+		r.Log = slices.Clone(p.executor.Compares())
+	}
+	if p.executor.FixedClock {
+		r.Cycles = 0 // a campaign that must repeat decides nothing by them
+	}
+	return r
+}

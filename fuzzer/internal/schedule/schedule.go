@@ -1,0 +1,231 @@
+// Package schedule says which entry is fuzzed next, and under which tripwires.
+// Each entry gets time in proportion to its weight. A new one has had none, so it catches up first.
+package schedule
+
+import (
+	"container/heap"
+	"math"
+	"time"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/clock"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// Guide adds weight to the entries that get near a target. See guide.Guide.
+type Guide interface {
+	Update(total float64)
+	Bonus(*queue.Entry) float64
+	BestBonus(*queue.Entry) (abi.Counter, float64)
+	Charge(abi.Counter, time.Duration)
+	Nearer(cfg.Node) bool
+	HasReached() bool
+}
+
+// Tripwires is what a schedule needs of a sieve.Sieve.
+type Tripwires interface {
+	Arm(sieve.Arming) uint32
+	Matters(abi.Counter, sieve.Arming) bool
+	SetsDiffer() bool
+}
+
+// Depth says when long runs are preferred. They are slow, but they are the way to stack exhaustion.
+type Depth int
+
+// The choices.
+const (
+	Never Depth = iota
+	Later       // once a target is reached, or coverage has stalled
+	Always
+)
+
+// Config says what to schedule.
+type Config struct {
+	Clock      clock.Clock
+	Rand       *mutate.Rand
+	Queue      *queue.Queue
+	Counters   int // the size of the coverage map
+	Guide      Guide
+	Tripwires  Tripwires
+	MeanLength func() float64 // of recent runs
+
+	Shares bool // give some turns the sound set, and some no tripwires
+	Depth  Depth
+}
+
+// Turn is one entry's time at the runner.
+type Turn struct {
+	Entry  *queue.Entry
+	Arming sieve.Arming
+	Arm    uint32 // the abi.Arm bits of that arming
+
+	Weight, BaseWeight float64       // with the guide's bonus, and without
+	Spent              time.Duration // on the entry's earlier turns
+	// Obstacle is the counter that earns the entry the most weight, and Bonus is that weight.
+	Obstacle abi.Counter
+	Bonus    float64
+
+	began time.Duration
+}
+
+// Schedule is one worker's.
+type Schedule struct {
+	config         Config
+	accounts       []*account // by entry
+	ordinary, wide line
+	byArming       [sieve.Armings]time.Duration
+	weighAt        time.Duration
+	grewAt         time.Duration // when a run last covered a new block
+	usualWork      float64       // the geometric mean of the entries'
+	fuzzed         int
+}
+
+// New returns a schedule with no entries.
+func New(c Config) *Schedule { return &Schedule{config: c} }
+
+// Fuzzed returns how many entries have had a turn.
+func (s *Schedule) Fuzzed() int { return s.fuzzed }
+
+// Add takes in the queue's newest entry.
+func (s *Schedule) Add(e *queue.Entry) {
+	a := &account{entry: e, weight: s.baseWeight(e)}
+	s.adjust(a)
+	s.accounts = append(s.accounts, a)
+	heap.Push(s.lineOf(e), a)
+}
+
+// NoteCovered takes in blocks that have run for the first time.
+func (s *Schedule) NoteCovered(blocks []cfg.Node) {
+	if len(blocks) > 0 {
+		s.grewAt = s.config.Clock.Now()
+	}
+	for _, n := range blocks {
+		if s.config.Guide.Nearer(n) {
+			s.Reweigh()
+		}
+	}
+}
+
+// Reweigh has the weights set again before the next turn.
+func (s *Schedule) Reweigh() { s.weighAt = 0 }
+
+// Next begins a turn, which must be ended before the next begins.
+func (s *Schedule) Next() *Turn {
+	if s.config.Clock.Now() >= s.weighAt {
+		s.weigh()
+	}
+	arming, from := s.dueArming(), &s.ordinary
+	if len(s.ordinary) == 0 || len(s.wide) > 0 && arming == sieve.Sound && !s.config.Rand.OneIn(ordinaryOneIn) {
+		from = &s.wide
+	}
+	a := heap.Pop(from).(*account)
+	if arming == sieve.Usual {
+		arming = a.entry.Arming()
+	}
+	t := &Turn{
+		Entry: a.entry, Arming: arming, Arm: s.config.Tripwires.Arm(arming),
+		Weight: a.weight, BaseWeight: s.baseWeight(a.entry), Spent: a.spent, began: s.config.Clock.Now(),
+	}
+	t.Obstacle, t.Bonus = s.config.Guide.BestBonus(a.entry)
+	return t
+}
+
+// End charges a turn to its entry, and to the obstacle that earned it, and puts the entry back in line.
+func (s *Schedule) End(t *Turn) {
+	took, a := s.config.Clock.Now()-t.began, s.accounts[t.Entry.Index]
+	if a.spent == 0 {
+		s.fuzzed++
+	}
+	s.byArming[t.Arming] += took
+	a.spent += max(took, leastCharge)
+	t.Obstacle, t.Bonus = s.config.Guide.BestBonus(a.entry)
+	if t.Bonus > 0 {
+		s.config.Guide.Charge(t.Obstacle, time.Duration(float64(took)*min(t.Bonus/a.weight, 1)))
+	}
+	heap.Push(s.lineOf(a.entry), a)
+}
+
+// dueArming returns an arming that has had less than its share of the time.
+func (s *Schedule) dueArming() sieve.Arming {
+	total := float64(s.byArming[sieve.Usual] + s.byArming[sieve.Sound] + s.byArming[sieve.Unarmed])
+	switch {
+	case !s.config.Shares:
+	case float64(s.byArming[sieve.Unarmed]) < unarmedShare*total:
+		return sieve.Unarmed
+	case s.config.Tripwires.SetsDiffer() && float64(s.byArming[sieve.Sound]) < soundShare*total:
+		return sieve.Sound
+	}
+	return sieve.Usual
+}
+
+func (s *Schedule) lineOf(e *queue.Entry) *line {
+	if e.Wide {
+		return &s.wide
+	}
+	return &s.ordinary
+}
+
+// weigh chooses the favoured entries and sets every weight.
+func (s *Schedule) weigh() {
+	c := &s.config
+	began := c.Clock.Now()
+	c.Queue.Favour(func(counter abi.Counter) bool { return c.Tripwires.Matters(counter, sieve.Sound) })
+	total, logWork := 0.0, 0.0
+	for _, a := range s.accounts {
+		a.weight = s.baseWeight(a.entry)
+		if !a.entry.Wide {
+			total += a.weight
+		}
+		logWork += math.Log(float64(a.entry.Work))
+	}
+	c.Guide.Update(total)
+	s.usualWork = math.Exp(logWork / float64(len(s.accounts)))
+	s.ordinary, s.wide = s.ordinary[:0], s.wide[:0]
+	for _, a := range s.accounts {
+		s.adjust(a)
+		s.lineOf(a.entry).Push(a)
+	}
+	heap.Init(&s.ordinary)
+	heap.Init(&s.wide)
+	took := c.Clock.Cost(began, s.weighingCost())
+	s.weighAt = c.Clock.Now() + max(weighingParts*took, leastPause)
+}
+
+func (s *Schedule) weighingCost() time.Duration {
+	cost := time.Duration(s.config.Counters)*costPerCounter + time.Duration(len(s.accounts))*costPerEntry
+	for _, a := range s.accounts {
+		if a.entry.Favoured {
+			cost += time.Duration(len(a.entry.Trace)) * costPerFavouredHit
+		}
+	}
+	return cost
+}
+
+func (s *Schedule) baseWeight(e *queue.Entry) float64 {
+	weight, seeksDepth := plainWeight, s.seeksDepth()
+	if e.Favoured || e.Record && seeksDepth {
+		weight = 1 + math.Log2(float64(1+e.Owned))/ownedDoublings
+	}
+	if seeksDepth {
+		weight *= diversity(float64(e.Length), s.config.MeanLength())
+	}
+	return weight
+}
+
+// adjust adds the guide's bonus to a base weight, and takes time from an entry that is far slower than most, as it finds far less in it.
+func (s *Schedule) adjust(a *account) {
+	a.weight += s.config.Guide.Bonus(a.entry)
+	if s.usualWork > 0 && !a.entry.Record {
+		a.weight *= min(1, math.Sqrt(toleratedSlowness*s.usualWork/float64(a.entry.Work)))
+	}
+}
+
+func (s *Schedule) seeksDepth() bool {
+	if s.config.Depth == Later {
+		return s.config.Guide.HasReached() || s.config.Clock.Now() > 2*s.grewAt+leastStall
+	}
+	return s.config.Depth == Always
+}

@@ -1,0 +1,68 @@
+package stage
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+)
+
+const (
+	// loggingSlowness is how many times the usual timeout a logging run gets.
+	loggingSlowness = 4
+	widestNumber    = 8 // bytes
+)
+
+// comparisonsOn returns the comparisons in the blocks of a trace.
+func (t *Tools) comparisonsOn(trace abi.Trace) []hooks.ComparisonID {
+	var ids []hooks.ComparisonID
+	for _, n := range t.Cover.Blocks(trace) {
+		ids = append(ids, t.Comparisons.In(n)...)
+	}
+	return ids
+}
+
+// logging has some comparisons log their operands, until undo is called.
+func (t *Tools) logging(ids []hooks.ComparisonID) (undo func()) {
+	comparisons := make([]*hooks.Comparison, len(ids))
+	for i, id := range ids {
+		comparisons[i] = t.Comparisons.At(id)
+	}
+	return t.Runs.Logging(comparisons)
+}
+
+// logOf runs an input while some comparisons are logging. The program can write over the log, so each record is checked.
+func (t *Tools) logOf(input []byte, arm uint32) ([]abi.Compare, error) {
+	r, err := t.Runs.One(input, runner.Options{Arm: arm, Log: true, Timeout: loggingSlowness * t.Runs.Limits.Run})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(r.Log, func(c abi.Compare) bool {
+		return !t.Comparisons.Has(idOf(&c)) || c.Size > widestNumber || c.Length > abi.OperandSize
+	}), nil
+}
+
+// logAt returns what some comparisons see in one run.
+func (t *Tools) logAt(ids []hooks.ComparisonID, input []byte, arm uint32) ([]abi.Compare, error) {
+	defer t.logging(ids)()
+	return t.logOf(input, arm)
+}
+
+func idOf(c *abi.Compare) hooks.ComparisonID { return hooks.ComparisonID(c.Site) }
+
+func (t *Tools) siteOf(c *abi.Compare) *hooks.Comparison { return t.Comparisons.At(idOf(c)) }
+
+func ofNumbers(c *abi.Compare) bool { return c.Size > 0 }
+
+// differ reports whether a record is of two numbers that are not equal.
+func differ(c *abi.Compare) bool { return !bytes.Equal(c.A[:c.Size], c.B[:c.Size]) }
+
+// operands takes one side of a comparison for what the input holds, and the other for what it should.
+type operands struct{ have, want []byte }
+
+// bothWays returns the first size bytes of a record's operands, either way round.
+func bothWays(c *abi.Compare, size int) [2]operands {
+	return [2]operands{{c.A[:size], c.B[:size]}, {c.B[:size], c.A[:size]}}
+}

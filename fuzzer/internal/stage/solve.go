@@ -1,0 +1,134 @@
+package stage
+
+import (
+	"slices"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+const (
+	// The least and the most of the time that goes to this stage.
+	minSolveShare, maxSolveShare = 0.1, 0.4
+	// solvedWorth is how many of havoc's finds one by solving counts for, as havoc might never have made it.
+	solvedWorth = 3
+	// assumedSolved lets the stage start with its largest share.
+	assumedSolved = 2
+	// An entry that is neither favoured nor near a target gets here once it has had this much havoc.
+	havocFirst = 10 * schedule.TurnTime
+
+	maxAttempts = 3000    // for one entry
+	maxWaiting  = 200_000 // for all; beyond it they are run at once, to bound the memory
+)
+
+// solve is an entry's first real turns: it is trimmed and coloured, its comparisons are logged, and edits that may pass them are run.
+type solve struct {
+	tools     *Tools
+	solver    *solver
+	checksums *checksums
+	time      timeShare
+	begun     map[*queue.Entry]bool
+	waiting   map[*queue.Entry][]attempt
+	count     int // of waiting attempts
+}
+
+func newSolve(t *Tools, s *solver) *solve {
+	return &solve{
+		tools: t, solver: s, checksums: newChecksums(t), time: timeShare{clock: t.Clock},
+		begun: map[*queue.Entry]bool{}, waiting: map[*queue.Entry][]attempt{},
+	}
+}
+
+func (s *solve) Wants(turn *schedule.Turn) bool {
+	e := turn.Entry
+	idle := float64(s.time.spent) < minSolveShare/2*float64(s.tools.Clock.Now())
+	deserves := e.Favoured || turn.Weight > 1 || turn.Spent > havocFirst || idle
+	return (len(s.waiting[e]) > 0 || deserves && !s.begun[e]) && s.time.isWithin(s.share(turn))
+}
+
+// share gives the stage more time the more it finds, and the most at the obstacles before a target.
+func (s *solve) share(turn *schedule.Turn) float64 {
+	if turn.Weight > 2*turn.BaseWeight {
+		return maxSolveShare
+	}
+	counts := s.tools.Queue.Counts()
+	earned := solvedWorth * float64(counts.Solved+assumedSolved) / float64(counts.Finds+1)
+	return min(max(earned, minSolveShare), maxSolveShare)
+}
+
+func (s *solve) Run(turn *schedule.Turn) error {
+	defer s.time.measure()()
+	e, arm := turn.Entry, turn.Arm
+	if turn.Arming == sieve.Unarmed { // what is learned here must hold for the entry's other turns
+		arm = s.tools.Arm(e.Arming())
+	}
+	if !s.begun[e] {
+		s.begun[e] = true
+		if err := s.begin(e, arm); err != nil {
+			return err
+		}
+	}
+	return s.runWaiting(e, arm)
+}
+
+// begin trims an entry, and lists its attempts.
+func (s *solve) begin(e *queue.Entry, arm uint32) error {
+	t := s.tools
+	run, err := t.Runs.One(e.Data, runner.Options{From: queue.Origin{Parent: e}, Arm: arm, Trace: true})
+	if err != nil || !run.Finished() {
+		return err
+	}
+	same := alike(t, e, run)
+	if err := trim(same); err != nil || !t.Solving {
+		return err
+	}
+	coloured, err := colour(same)
+	if err != nil {
+		return err
+	}
+	log, err := t.logAt(t.comparisonsOn(run.Trace), coloured, arm)
+	if err != nil {
+		return err
+	}
+	e.Checksums, err = s.checksums.find(coloured, arm, log)
+	if err != nil {
+		return err
+	}
+	attempts, err := s.solver.spell(coloured, arm, log)
+	if err != nil {
+		return err
+	}
+	attempts = append(attempts, s.solver.attemptsFor(coloured, log)...)
+	s.setWaiting(e, slices.Clone(attempts[:min(len(attempts), maxAttempts)]))
+	return nil
+}
+
+func (s *solve) setWaiting(e *queue.Entry, attempts []attempt) {
+	s.count += len(attempts) - len(s.waiting[e])
+	s.waiting[e] = attempts
+	if len(attempts) == 0 {
+		delete(s.waiting, e)
+	}
+}
+
+// runWaiting runs an entry's urgent attempts, and at least a turn's worth. The rest wait, so an entry that a better one replaces costs little.
+func (s *solve) runWaiting(e *queue.Entry, arm uint32) error {
+	for attempts := s.waiting[e]; len(attempts) > 0; {
+		try, count := s.tools.try, runsPerTurn(e)
+		if len(e.Checksums) > 0 {
+			try, count = s.tools.tryRepaired, repairBatch
+		}
+		ran, err := try(editsOf(e, arm, attempts[:min(len(attempts), count)]))
+		attempts = attempts[max(ran, 1):]
+		s.setWaiting(e, attempts)
+		if err != nil {
+			return err
+		}
+		if len(attempts) > 0 && !attempts[0].isUrgent() && s.count <= maxWaiting {
+			break
+		}
+	}
+	return nil
+}

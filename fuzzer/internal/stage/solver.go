@@ -1,0 +1,203 @@
+package stage
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"hash/maphash"
+	"math"
+	"slices"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+)
+
+const (
+	// How many entries try one value at one comparison, if its branch has gone both ways and if it has not.
+	closedTries = 3
+	openTries   = 40
+	// maxRemembered bounds the memory for those counts.
+	maxRemembered = 1 << 20
+	// A log is searched in the time of searchRuns runs. After that, only its open comparisons are.
+	searchRuns      = 64
+	recordsPerClock = 16
+)
+
+// Delays order the attempts: the lowest runs first, and those below zero in the same turn.
+// Each further edit for one value waits one more, so that the first of every value comes early.
+const (
+	delaySpelled = -64 // a whole word that the program was seen to want
+	delayClosest = -48 // at the nearest obstacle
+	delayUntried = -16 // a branch with an untaken way, and a value that is new to it
+	delayOnWay   = -8  // the same on a known way to a target, and one more for each earlier try
+	delayOpen    = -4  // the same elsewhere
+	delayClosed  = 16  // a branch that has gone both ways, and as much again for each earlier try
+)
+
+// attempt is an edit that may pass a comparison.
+type attempt struct {
+	mutate.Edit
+	delay int
+}
+
+func (a attempt) isUrgent() bool { return a.delay < 0 }
+
+// editsOf makes each edit on the entry itself, and not on its coloured variant, as its other bytes may matter to later comparisons.
+func editsOf(e *queue.Entry, arm uint32, attempts []attempt) mutants {
+	return mutants{len(attempts), arm, queue.Origin{Parent: e, Op: queue.Solve}, func(buffer []byte) []byte {
+		edit := attempts[0]
+		attempts = attempts[1:]
+		return edit.Apply(buffer, e.Data)
+	}}
+}
+
+// solver passes comparisons by finding one operand in the input and putting the other in its place.
+type solver struct {
+	tools *Tools
+	tries map[uint64]uint8 // by comparison and wanted value
+	seed  maphash.Seed
+}
+
+func newSolver(t *Tools) *solver { return &solver{t, map[uint64]uint8{}, maphash.MakeSeed()} }
+
+func (s *solver) hash(number uint64, parts ...[]byte) uint64 {
+	var h maphash.Hash
+	h.SetSeed(s.seed)
+	maphash.WriteComparable(&h, number)
+	for _, part := range parts {
+		_, _ = h.Write(part) // it never fails
+	}
+	return h.Sum64()
+}
+
+// urgency says how much passing a comparison is worth.
+type urgency struct {
+	open     bool  // its branch has a way that no run took
+	distance int32 // from that way to a target
+	closest  bool  // no block that has run is nearer
+}
+
+func (s *solver) urgencyOf(id hooks.ComparisonID) urgency {
+	u := urgency{distance: cfg.Far}
+	for _, way := range s.tools.Comparisons.Ways(id) {
+		if !s.tools.Cover.Covered(way) {
+			u.open, u.distance = true, min(u.distance, s.tools.Guide.Distance(way))
+		}
+	}
+	u.closest = u.open && u.distance <= s.tools.Guide.Closest()
+	return u
+}
+
+func (u urgency) allows(tries uint8) bool {
+	return tries < closedTries || u.open && tries < openTries || u.closest
+}
+
+func (u urgency) delay(tries uint8) int {
+	onWay := u.distance < cfg.Unresolved
+	switch {
+	case !u.open:
+		return delayClosed + delayClosed*int(tries)
+	case u.closest && onWay:
+		return delayClosest
+	case tries == 0:
+		return delayUntried
+	case onWay:
+		return delayOnWay + int(tries)
+	}
+	return delayOpen + int(tries)
+}
+
+// search turns one log into attempts.
+type search struct {
+	solver   *solver
+	finder   mutate.Finder
+	attempts []attempt
+	listed   map[uint64]bool // edits
+	byValue  map[uint64]int  // how many edits there are for a key of solver.tries
+}
+
+// attemptsFor returns the edits that a log of an input suggests, in the order in which to run them.
+func (s *solver) attemptsFor(input []byte, log []abi.Compare) []attempt {
+	if len(s.tries) > maxRemembered {
+		clear(s.tries)
+	}
+	finder := mutate.Finder{Rand: s.tools.Mutator.Rand, Input: input}
+	found := search{solver: s, finder: finder, listed: map[uint64]bool{}, byValue: map[uint64]int{}}
+	late, end := false, s.tools.allow(searchRuns)
+	log = append(log, s.inlinedStrings(log)...)
+	for i := range log {
+		c := &log[i]
+		late = late || i%recordsPerClock == 0 && end.passed()
+		u := s.urgencyOf(idOf(c))
+		if late && !u.open {
+			continue
+		}
+		ways := bothWays(c, abi.OperandSize)
+		found.add(c, ways[0], u)
+		if !s.tools.siteOf(c).Constant {
+			found.add(c, ways[1], u)
+		}
+	}
+	slices.SortStableFunc(found.attempts, func(a, b attempt) int { return cmp.Compare(a.delay, b.delay) })
+	return found.attempts
+}
+
+// add lists the edits for one wanted value, unless enough other entries have tried it.
+func (f *search) add(c *abi.Compare, o operands, u urgency) {
+	s, wanted := f.solver, o.want[:c.Size]
+	if !ofNumbers(c) {
+		wanted = mutate.CString(o.want)
+	}
+	key := s.hash(uint64(c.Site), wanted)
+	tries := s.tries[key]
+	if f.byValue[key] > 0 {
+		tries-- // this entry's own
+	} else if !u.allows(tries) {
+		return
+	}
+	emit := func(edit mutate.Edit) {
+		id := s.hash(uint64(edit.At)<<32|uint64(edit.Size), edit.With)
+		if f.listed[id] {
+			return
+		}
+		f.listed[id] = true
+		f.attempts = append(f.attempts, attempt{edit, u.delay(tries) + f.byValue[key]})
+		f.byValue[key]++
+		s.tries[key] = min(tries, math.MaxUint8-1) + 1
+	}
+	if ofNumbers(c) {
+		f.findNumber(s.tools.siteOf(c), o, int(c.Size), emit)
+	} else {
+		f.findText(o, int(c.Length), emit)
+	}
+}
+
+func (f *search) findNumber(site *hooks.Comparison, o operands, size int, emit func(mutate.Edit)) {
+	mask := ^uint64(0) >> (64 - 8*size)
+	have, want := binary.LittleEndian.Uint64(o.have), binary.LittleEndian.Uint64(o.want)
+	first, count := want, uint64(1)
+	if site.Cases {
+		first, count = 0, want+1
+	} else if site.Ordered { // one below, the value itself, and one above
+		first, count = want-1, 3
+	}
+	for i := range count {
+		if value := first + i; value&mask != have {
+			f.finder.Number((have+site.Bias)&mask, (value+site.Bias)&mask, size, emit)
+		}
+	}
+}
+
+func (f *search) findText(o operands, length int, emit func(mutate.Edit)) {
+	word := mutate.CString(o.want)
+	if bytes.Equal(o.have[:length], o.want[:length]) && bytes.Equal(mutate.CString(o.have), word) {
+		return
+	}
+	f.finder.Text(o.have, o.want, length, emit)
+	if mutate.IsText(word) && !bytes.Contains(f.finder.Input, word) {
+		f.solver.tools.Learn(word)
+	}
+}

@@ -1,0 +1,153 @@
+// Package stage holds the ways of making inputs from an entry. Each turn goes to the first stage that wants it.
+package stage
+
+import (
+	"time"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/clock"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// Stage spends an entry's turn.
+type Stage interface {
+	Wants(*schedule.Turn) bool
+	Run(*schedule.Turn) error
+}
+
+// Table lists stages in the order in which they are asked.
+type Table []Stage
+
+// NewTable returns the stages of a campaign. One with no state of its own is one function, and one line here.
+func NewTable(t *Tools) Table {
+	solver := newSolver(t)
+	return Table{
+		newAim(t, solver),
+		newFocus(t),
+		newSolve(t, solver),
+		plain{t, halfOfChecksummed, havocWithRepair},
+		plain{t, always, havoc},
+	}
+}
+
+// Run gives a turn to the first stage that wants it.
+func (table Table) Run(turn *schedule.Turn) error {
+	for _, s := range table {
+		if s.Wants(turn) {
+			return s.Run(turn)
+		}
+	}
+	return nil
+}
+
+// plain is a stage that keeps nothing from turn to turn.
+type plain struct {
+	tools *Tools
+	wants func(*Tools, *schedule.Turn) bool
+	run   func(*Tools, *schedule.Turn) error
+}
+
+func (p plain) Wants(turn *schedule.Turn) bool { return p.wants(p.tools, turn) }
+func (p plain) Run(turn *schedule.Turn) error  { return p.run(p.tools, turn) }
+
+func always(*Tools, *schedule.Turn) bool { return true }
+
+// Tools is what stages work with.
+type Tools struct {
+	Clock       clock.Clock
+	Mutator     *mutate.Mutator
+	Runs        *runner.Meter
+	Queue       *queue.Queue
+	Reviewer    Reviewer
+	Cover       Cover
+	Guide       Guide
+	Comparisons Comparisons
+	Arm         func(sieve.Arming) uint32
+	Learn       func(token []byte)
+	AfterHavoc  func(*schedule.Turn) error
+
+	MaxLen         int
+	Solving, Focus bool
+}
+
+// Reviewer decides what becomes of runs. See review.Reviewer.
+type Reviewer interface {
+	Wants(*abi.Run) bool
+	Review(...*runner.Result) error
+	KeepCut(*runner.Result) error
+	Shorten(e *queue.Entry, data []byte) error
+}
+
+// Cover is what stages need of a cover.Map.
+type Cover interface {
+	Covered(cfg.Node) bool
+	Blocks(abi.Trace) []cfg.Node
+}
+
+// Guide is what stages need of a guide.Guide.
+type Guide interface {
+	Distance(cfg.Node) int32
+	Closest() int32
+}
+
+// Comparisons is what stages need of hooks.Comparisons.
+type Comparisons interface {
+	In(cfg.Node) []hooks.ComparisonID
+	Has(hooks.ComparisonID) bool
+	At(hooks.ComparisonID) *hooks.Comparison
+	Ways(hooks.ComparisonID) []cfg.Node
+}
+
+// mutants says how to make and run a batch.
+type mutants struct {
+	count int
+	arm   uint32
+	from  queue.Origin
+	next  func(buffer []byte) []byte
+}
+
+// try runs some mutants and has them reviewed. It returns how many ran.
+func (t *Tools) try(m mutants) (int, error) {
+	options := runner.Options{From: m.from, Arm: m.arm, Learn: true}
+	results, ran, err := t.Runs.Run(runner.Batch{Options: options, Size: m.count, Next: m.next, Keep: t.Reviewer.Wants})
+	if err == nil && len(results) > 0 {
+		err = t.Reviewer.Review(results...)
+	}
+	return ran, err
+}
+
+// runsPerTurn is how many of an entry's mutants fill a turn.
+func runsPerTurn(e *queue.Entry) int {
+	const least = 4 // so that a slow entry still shares the cost of a hand-over
+	return max(int(schedule.TurnTime/max(e.RunCost, 1)), least)
+}
+
+// atObstacle reports whether a turn comes mostly from the entry's getting to an obstacle.
+func atObstacle(turn *schedule.Turn) bool {
+	return turn.Bonus > turn.BaseWeight/2 && turn.Arming == sieve.Usual
+}
+
+// headStart lets a stage that has a share of the time begin before the campaign has had much.
+const headStart = 50 * schedule.TurnTime
+
+// timeShare adds up the time that a stage has taken.
+type timeShare struct {
+	clock clock.Clock
+	spent time.Duration
+}
+
+func (s *timeShare) isWithin(share float64) bool {
+	return float64(s.spent) <= share*float64(s.clock.Now()+headStart)
+}
+
+// measure counts the time until stop is called.
+func (s *timeShare) measure() (stop func()) {
+	began := s.clock.Now()
+	return func() { s.spent += s.clock.Now() - began }
+}

@@ -1,0 +1,88 @@
+package fuzzer
+
+import (
+	"slices"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/finding"
+	"github.com/sieverw/sieverw/fuzzer/internal/guide"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// method says what the options ask of each piece.
+type method struct {
+	options *Options
+	subject *subject
+	book    *finding.Book
+}
+
+func methodOf(c *campaign) method { return method{&c.options, c.subject, c.book} }
+
+func (m method) mode() sieve.Mode {
+	switch {
+	case len(m.subject.targets) == 0 || m.options.Tripwires == Off:
+		return sieve.Off
+	case m.options.Tripwires == Paper:
+		return sieve.Paper
+	}
+	return sieve.On
+}
+
+// uses reports whether a part of the search is at work. Solving and Tokens belong to the engine; the others are direction.
+func (m method) uses(part Part) bool {
+	return !slices.Contains(m.options.Without, part) && (part == Solving || part == Tokens || m.mode() == sieve.On)
+}
+
+func (m method) aimsAt(target int) bool { return m.options.aimsAt(target, len(m.subject.targets)) }
+
+func (m method) aimed() []target.Target {
+	var aimed []target.Target
+	for i, t := range m.subject.targets {
+		if m.aimsAt(i) {
+			aimed = append(aimed, t)
+		}
+	}
+	return aimed
+}
+
+func (m method) sieveConfig(comparisons *hooks.Comparisons) sieve.Config {
+	c := sieve.Config{
+		Program: m.subject.program, Coverage: m.subject.coverage, Watched: m.subject.targets, Aimed: m.aimed(),
+		Mode: m.mode(), Frontier: m.uses(Frontier), Relevance: m.uses(Relevance),
+	}
+	if m.uses(Values) && m.options.StopOn != Reach {
+		c.Values, c.Reached = comparisons, m.book.Reached
+	}
+	return c
+}
+
+func (m method) guideMode(worker int) guide.Mode {
+	switch {
+	case m.uses(Distance):
+		return guide.Steer
+	case len(m.subject.targets) > 0 && worker == 0: // whose obstacle the status shows
+		return guide.Watch
+	}
+	return guide.Idle
+}
+
+func (m method) depth() schedule.Depth {
+	switch m.mode() {
+	case sieve.Paper:
+		return schedule.Always
+	case sieve.On:
+		return schedule.Later
+	}
+	return schedule.Never
+}
+
+// tokensMatterIn says which blocks' tokens are drawn most.
+func (m method) tokensMatterIn(g *cfg.Graph) func(cfg.Node) bool {
+	if m.uses(Distance) {
+		return g.Analyze(target.Goals(m.aimed()), cfg.SoundView).Allowed
+	}
+	return func(cfg.Node) bool { return true }
+}

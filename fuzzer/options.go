@@ -1,0 +1,160 @@
+package fuzzer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sieverw/sieverw/internal/run/executor"
+)
+
+// Tripwires says how a campaign is directed.
+type Tripwires string
+
+// The modes.
+const (
+	On    Tripwires = "on"    // every kind of direction
+	Paper Tripwires = "paper" // the published method alone
+	Off   Tripwires = "off"   // none; targets are only watched for
+)
+
+// Goal says what ends a campaign before its budget does.
+type Goal string
+
+// The goals.
+const (
+	Reach Goal = "reach" // every target is reached
+	Crash Goal = "crash" // a crash is confirmed, in a run that reached a target if there are any
+)
+
+// Part is a part of the search that can be left out, to measure what it is worth.
+type Part string
+
+// The parts.
+const (
+	Solving   Part = "solving"   // comparison solving
+	Tokens    Part = "tokens"    // the dictionary taken from the binary
+	Frontier  Part = "frontier"  // tripwires inside functions
+	Relevance Part = "relevance" // ignoring coverage that cannot matter
+	Shares    Part = "shares"    // sound and unarmed runs
+	Distance  Part = "distance"  // favouring what is near a target
+	Focus     Part = "focus"     // cutting inputs down to what gets them to an obstacle
+	Values    Part = "values"    // variety in the values compared at a target
+)
+
+// Options describes a campaign. Only Command and Folder are needed.
+type Options struct {
+	Command      []string // the rewritten program and its arguments; "@@" stands for the input file
+	Folder       string
+	Seeds        string
+	Targets      []string
+	DebugFiles   []string // more files and folders in which to look for the targets' symbols and lines
+	Dictionaries []string
+
+	Duration time.Duration
+	Runs     uint64 // with one worker, a campaign that is limited this way repeats exactly
+	StopOn   Goal
+	Seed     uint64
+	Workers  int
+
+	Executor  string // auto, snapshot or fork
+	Tripwires Tripwires
+	Without   []Part
+	Timeout   time.Duration // 0 works one out from the seeds
+	MaxLen    int
+	Memory    uint64 // bytes
+
+	InputName  string // the name that the program wants its input under
+	WorkFolder string
+	Writable   []string
+	Network    bool
+
+	Store      string // a folder or an s3:// address through which campaigns share
+	WorkerName string // this campaign's name in the store
+	// Part, from 1, and Parts divide the targets among campaigns that share. Each aims at its own, and watches for the rest.
+	Part, Parts int
+	// TotalBudget counts the folder's earlier campaigns against Duration and Runs, as a job that is requeued needs.
+	TotalBudget bool
+	// Gather only takes in the seeds and what the store holds, and mutates nothing.
+	Gather bool
+
+	// Progress, if set, is called a few times a second, and Log with each event worth telling. They are never called at once.
+	Progress func(*Status)
+	Log      func(string)
+}
+
+// Defaults of Options.
+const (
+	DefaultMaxLen = 1 << 20
+	DefaultMemory = 2 << 30
+)
+
+// Limits of Options.
+const (
+	mostWorkers = 1024
+	longestLen  = 1 << 28
+)
+
+var parts = []Part{Solving, Tokens, Frontier, Relevance, Shares, Distance, Focus, Values}
+
+// Validate says what is wrong with the options by themselves, by the names of their flags. Run calls it.
+func (o Options) Validate() error {
+	o = o.withDefaults()
+	switch {
+	case o.Folder == "":
+		return errors.New("name the campaign's folder with -o")
+	case len(o.Command) == 0:
+		return errors.New("name the rewritten program after --")
+	case o.Workers > mostWorkers:
+		return fmt.Errorf("-j takes a number from 1 to %d", mostWorkers)
+	case o.MaxLen < 1 || o.MaxLen > longestLen:
+		return fmt.Errorf("--max-len takes a number from 1 to %d", longestLen)
+	case o.Timeout < 0:
+		return errors.New("--timeout takes a time above 0")
+	case o.Parts != 0 && (o.Part < 1 || o.Part > o.Parts):
+		return fmt.Errorf("--part takes the likes of 2/8, not %d/%d", o.Part, o.Parts)
+	case o.StopOn == Reach && len(o.Targets) == 0:
+		return errors.New("--stop-on reach needs a target, given with -t")
+	}
+	wrong := []error{
+		oneOf("stop-on", cmp.Or(o.StopOn, Reach), Reach, Crash),
+		oneOf("tripwires", o.Tripwires, On, Paper, Off),
+		oneOf("executor", executor.Kind(o.Executor), executor.Auto, executor.Snapshot, executor.Fork),
+	}
+	for _, part := range o.Without {
+		wrong = append(wrong, oneOf("without", part, parts...))
+	}
+	return cmp.Or(wrong...)
+}
+
+func oneOf[T ~string](flag string, value T, choices ...T) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return fmt.Errorf("--%s takes %s, not %q", flag, strings.Join(names, ", "), value)
+}
+
+func (o Options) withDefaults() Options {
+	o.Workers = max(o.Workers, 1)
+	o.MaxLen = cmp.Or(o.MaxLen, DefaultMaxLen)
+	o.Memory = cmp.Or(o.Memory, DefaultMemory)
+	o.Executor = cmp.Or(o.Executor, string(executor.Auto))
+	o.Tripwires = cmp.Or(o.Tripwires, On)
+	return o
+}
+
+// repeats reports whether the campaign must repeat exactly, and so may decide nothing by real time.
+func (o *Options) repeats() bool { return o.Runs > 0 && o.Workers == 1 }
+
+// aimsAt reports whether one of so many targets falls to this campaign's part. With fewer targets than parts, several parts have each.
+func (o *Options) aimsAt(target, targets int) bool {
+	parts := min(o.Parts, targets)
+	return parts == 0 || target%parts == (o.Part-1)%parts
+}

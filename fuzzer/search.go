@@ -1,0 +1,90 @@
+package fuzzer
+
+import (
+	"github.com/sieverw/sieverw/fuzzer/internal/clock"
+	"github.com/sieverw/sieverw/fuzzer/internal/cover"
+	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
+	"github.com/sieverw/sieverw/fuzzer/internal/finding"
+	"github.com/sieverw/sieverw/fuzzer/internal/guide"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/review"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/fuzzer/internal/stage"
+	"github.com/sieverw/sieverw/fuzzer/internal/tokens"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// search is the pieces of one worker. Each uses only those above it.
+type search struct {
+	clock       clock.Clock
+	mutator     *mutate.Mutator
+	queue       *queue.Queue
+	cover       *cover.Map
+	runs        *runner.Meter
+	comparisons *hooks.Comparisons
+	sieve       *sieve.Sieve
+	dictionary  *tokens.Dictionary
+	guide       *guide.Guide
+	schedule    *schedule.Schedule
+	examiner    *finding.Examiner
+	reviewer    *review.Reviewer
+	stages      stage.Table
+}
+
+// newSearch wires a worker's pieces together.
+func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *mutate.Rand, afterHavoc func(*schedule.Turn) error) *search {
+	p, m := c.subject.program, methodOf(c)
+	s := &search{clock: timer, queue: queue.New(int(p.Counters)), comparisons: hooks.NewComparisons(p)}
+	s.mutator = &mutate.Mutator{Rand: random, Other: func() []byte { return s.queue.Draw(random) }}
+	s.cover = cover.New(c.subject.coverage, p.Graph.Blocks(), at.executor.Virgin, c.total)
+	s.runs = runner.NewMeter(at.runner, timer, c.budget, seedLimits(c.options.Timeout))
+	s.sieve = sieve.New(m.sieveConfig(s.comparisons))
+	s.dictionary = tokens.New(s.mutator, c.subject.tokens)
+	s.guide = guide.New(guide.Config{
+		Mode: m.guideMode(worker), Program: p, Coverage: c.subject.coverage, Graph: s.sieve.Graph(),
+		Targets: c.subject.targets, Aims: m.aimsAt, Reached: c.book.Reached, AfterReach: c.options.StopOn != Reach,
+		Clock: timer, Cover: s.cover, Queue: s.queue, Dictionary: s.dictionary,
+		OnProgress: func() { s.runs.Apply(s.sieve.Plan()) }, // a target that is reached gets value hooks
+	})
+	s.schedule = schedule.New(schedule.Config{
+		Clock: timer, Rand: random, Queue: s.queue, Counters: int(p.Counters), Guide: s.guide, Tripwires: s.sieve,
+		MeanLength: func() float64 { return s.runs.Stats().MeanLength }, Shares: m.uses(Shares), Depth: m.depth(),
+	})
+	s.examiner = finding.NewExaminer(finding.Config{
+		Book: c.book, Clock: timer, Runs: s.runs, Judge: at.judge, OnReach: s.onReach,
+		Short: func() bool {
+			return c.options.Runs > 0 || c.options.Duration > 0 && c.options.Duration < 8*s.runs.Limits.Hang
+		},
+		Review: func(r *runner.Result) error { return s.reviewer.Review(r) },
+	})
+	s.reviewer = review.New(review.Config{
+		Runs: s.runs, Queue: s.queue, Cover: s.cover, Tripwires: s.sieve, Schedule: s.schedule, Oracle: s.examiner,
+		Outbox: exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, Files: queueFiles{c},
+		OnAnalysis: func(change sieve.Change) { s.tellOf(change, c.teller, worker) }, Widen: m.uses(Shares), Seeds: worker == 0,
+	})
+	s.stages = stage.NewTable(&stage.Tools{
+		Clock: timer, Mutator: s.mutator, Runs: s.runs, Queue: s.queue, Reviewer: s.reviewer, Cover: s.cover, Guide: s.guide,
+		Comparisons: s.comparisons, Arm: s.sieve.Arm, Learn: s.dictionary.Learn, AfterHavoc: afterHavoc,
+		MaxLen: c.options.MaxLen, Solving: m.uses(Solving), Focus: m.uses(Focus),
+	})
+	s.runs.Apply(s.sieve.Plan())
+	return s
+}
+
+// onReach makes the most of a target's first reach: what lies beyond it has become news.
+func (s *search) onReach() {
+	s.schedule.Reweigh()
+	s.cover.ForgetDropped()
+}
+
+func (s *search) tellOf(change sieve.Change, tell *teller, worker int) {
+	if change.PathFound && worker == 0 && s.schedule.Fuzzed() > 0 {
+		tell.log("FUZZ: a path to the target is known")
+	}
+	if change.Disarmed {
+		tell.log("tripwires are off: %s", s.sieve.Summary().Disarmed)
+	}
+}

@@ -1,0 +1,124 @@
+package fuzzer
+
+import (
+	"cmp"
+	"path/filepath"
+	"time"
+
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer/internal/finding"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/base/limited"
+)
+
+const (
+	seedTimeout = 3 * time.Second
+	// A run may take runsOfSlowest times as long as the slowest seed, and a hang lasts hangOfRun times as long as that.
+	runsOfSlowest, hangOfRun = 5, 2
+	// repeatableTimeout is long enough that a busy machine does not change what a campaign finds.
+	repeatableTimeout = 250 * time.Millisecond
+
+	skippingSeed = "skipping the seed %s: %s"
+)
+
+// seedLimits are those that hold until the seeds have run.
+func seedLimits(given time.Duration) runner.Limits {
+	timeout := cmp.Or(given, seedTimeout)
+	return runner.Limits{Run: timeout, Hang: timeout}
+}
+
+// limitsFor works a campaign's timeouts out from its slowest seed, unless the user gave one.
+func limitsFor(o *Options, slowest time.Duration) runner.Limits {
+	if o.Timeout != 0 {
+		return seedLimits(o.Timeout)
+	}
+	run := max(finding.MinTimeout, runsOfSlowest*slowest.Round(time.Millisecond))
+	if o.repeats() {
+		run = max(run, repeatableTimeout)
+	}
+	return runner.Limits{Run: run, Hang: max(finding.MinHangTimeout, hangOfRun*run)}
+}
+
+// middleSeed returns a seed of the usual size, or nothing.
+func (s *subject) middleSeed() []byte {
+	if len(s.seeds) == 0 {
+		return nil
+	}
+	data, _ := limited.ReadFile(s.seeds[len(s.seeds)/2].Path, corpus.MaxInput) // seeding tells of one that cannot be read
+	return data
+}
+
+// seeding runs what a campaign starts from.
+type seeding struct {
+	campaign *campaign
+	search   *search
+	publish  func()
+}
+
+// run runs what earlier campaigns kept, then the user's seeds, and returns the timeouts that those suggest.
+func (s seeding) run() (runner.Limits, error) {
+	c := s.campaign
+	if err := s.resume(); err != nil {
+		return runner.Limits{}, err
+	}
+	var slowest time.Duration
+	for _, seed := range c.subject.seeds {
+		took, err := s.tryFile(seed.Path, queue.Origin{Source: "orig:" + corpus.Label(seed.Path)})
+		if err != nil {
+			return runner.Limits{}, err
+		}
+		slowest = max(slowest, took)
+	}
+	if len(s.search.queue.Entries) == 0 || len(c.subject.seeds) == 0 {
+		took, err := s.try(nil, queue.Origin{Source: "orig:empty"})
+		if err != nil {
+			return runner.Limits{}, err
+		}
+		slowest = max(slowest, took)
+	}
+	limits := limitsFor(&c.options, slowest)
+	return limits, c.folder.describe(limits.Hang)
+}
+
+// resume takes no times from the earlier queue, which has inputs that only just finish.
+func (s seeding) resume() error {
+	f := s.campaign.folder
+	for _, name := range f.earlier.queue {
+		if _, err := s.tryFile(filepath.Join(corpus.Dir(f.path, corpus.Queued), name), queue.Origin{Name: name}); err != nil {
+			return err
+		}
+	}
+	for _, earlier := range f.earlier.findings {
+		if err := s.search.examiner.Recall(earlier); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s seeding) tryFile(path string, from queue.Origin) (time.Duration, error) {
+	data, err := limited.ReadFile(path, corpus.MaxInput)
+	if err != nil {
+		s.campaign.teller.log(skippingSeed, path, corpus.Cause(err))
+		return 0, nil
+	}
+	return s.try(data, from)
+}
+
+// try returns how long a seed that ends by itself took.
+func (s seeding) try(data []byte, from queue.Origin) (took time.Duration, err error) {
+	began, queued := time.Now(), from.Name != ""
+	r, err := s.search.runs.One(data, runner.Options{From: from, Learn: true, Trace: queued})
+	if err != nil {
+		return 0, err
+	}
+	if r.Finished() {
+		took = time.Since(began)
+	}
+	s.publish()
+	if queued || s.search.reviewer.Wants(&r.Run) {
+		err = s.search.reviewer.Review(r)
+	}
+	return took, err
+}

@@ -1,0 +1,65 @@
+package fuzzer
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/run/cpu"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/trace"
+)
+
+// station is where one worker's inputs run: its core, its scratch folder, its executor and its judge.
+type station struct {
+	executor *executor.Executor
+	runner   *runner.Program
+	judge    *trace.Judge
+	release  func()
+}
+
+// openStation binds the calling goroutine to a core, which its program shares.
+func openStation(c *campaign, worker int) (*station, error) {
+	workspace, err := executor.NewWorkspace(c.subject.invocation, c.folder.scratch(worker))
+	if err != nil {
+		return nil, err
+	}
+	e, err := executor.New(executor.Config{
+		Program: c.subject.program, Workspace: workspace, Kind: executor.Kind(c.options.Executor),
+		MaxLen: c.options.MaxLen, FixedClock: c.options.repeats(),
+	})
+	if err != nil {
+		workspace.Remove()
+		return nil, err
+	}
+	s := &station{executor: e, runner: runner.NewProgram(e), judge: trace.NewJudge(c.subject.program, workspace)}
+	workspace.Core, s.release = cpu.Claim()
+	return s, nil
+}
+
+// start starts the program. If that does not get to its input, the error has its last words.
+func (s *station) start(input []byte) error {
+	err := s.executor.Start(input)
+	if !errors.As(err, new(*executor.StartError)) {
+		return err
+	}
+	_, outcome, _ := s.judge.TryFile(s.executor.Program.Modules[0].File, input, time.Second)
+	if outcome == nil || outcome.LastWords() == "" {
+		return err
+	}
+	return fmt.Errorf("%w\nit said: %.300s", err, outcome.LastWords())
+}
+
+// interrupt ends the run in progress, and makes every later one fail. Any goroutine may call it.
+func (s *station) interrupt() {
+	s.executor.Interrupt()
+	s.judge.Interrupt()
+}
+
+func (s *station) close() {
+	s.judge.Close()
+	s.executor.Close()
+	s.executor.Workspace.Remove()
+	s.release()
+}

@@ -1,0 +1,97 @@
+package fuzzer
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
+)
+
+// subject is what a campaign fuzzes and what it starts from: the options, read and checked. It never changes.
+type subject struct {
+	program    *program.Program
+	coverage   *program.CoverageMap
+	invocation executor.Invocation
+	targets    []target.Target
+	oldBuild   string // of a diff: target
+	tokens     [][]byte
+	seeds      []corpus.Seed
+}
+
+func openSubject(o *Options, tell *teller) (*subject, error) {
+	p, err := program.Open(o.Command[0])
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{program: p, coverage: p.NewCoverageMap()}
+	for _, step := range []func(*Options, *teller) error{s.resolveTargets, s.readDictionaries, s.findSeeds, s.setInvocation} {
+		if err := step(o, tell); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *subject) resolveTargets(o *Options, tell *teller) (err error) {
+	s.targets, err = target.Resolve(s.program, o.Targets, o.DebugFiles...)
+	if err != nil {
+		return err
+	}
+	if len(s.targets) == 0 && o.StopOn == Reach {
+		return errors.New("--stop-on reach needs a target; name one with -t")
+	}
+	for _, t := range s.targets {
+		if why := target.Unreachable(s.program, t); why != "" {
+			tell.log("warning: %s cannot be reached: %s", t.Name, why)
+		}
+	}
+	for _, spec := range o.Targets {
+		if old, ok := strings.CutPrefix(spec, "diff:"); ok {
+			s.oldBuild, _ = filepath.Abs(old) // it was just read
+		}
+	}
+	return nil
+}
+
+func (s *subject) targetNames() []string {
+	names := make([]string, len(s.targets))
+	for i, t := range s.targets {
+		names[i] = t.Name
+	}
+	return names
+}
+
+func (s *subject) findSeeds(o *Options, tell *teller) (err error) {
+	if o.Seeds != "" && o.Seeds != "-" { // "-i -" is how AFL++ resumes
+		s.seeds, err = corpus.FindSeeds(o.Seeds, o.MaxLen, func(path, why string) { tell.log(skippingSeed, path, why) })
+	}
+	return err
+}
+
+func (s *subject) setInvocation(o *Options, _ *teller) error {
+	// The program sees its original's name, by which it may decide what to be or where its files are.
+	s.invocation = executor.Invocation{
+		Name: s.program.Modules[0].Path, Args: o.Command[1:], InputName: o.InputName, Folder: o.WorkFolder,
+		Policy: sandbox.Policy{Writable: o.Writable, Network: o.Network, Memory: o.Memory},
+	}.Anchored()
+	if info, err := os.Stat(s.invocation.Folder); o.WorkFolder != "" && (err != nil || !info.IsDir()) {
+		return fmt.Errorf("the working folder %s does not exist; check --cwd", o.WorkFolder)
+	}
+	for _, path := range s.invocation.Policy.Writable {
+		if _, err := os.Stat(path); err != nil {
+			return fmt.Errorf("%s does not exist; make it before giving it to --allow-write", path)
+		}
+	}
+	oneFile := o.InputName != "" && (o.InputName != filepath.Base(o.InputName) || o.WorkFolder != "")
+	if oneFile && o.Workers > 1 {
+		return fmt.Errorf("workers cannot share the one file %s; give -f a bare name, and each gets its own", o.InputName)
+	}
+	return nil
+}

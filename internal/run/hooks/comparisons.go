@@ -1,0 +1,164 @@
+package hooks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/amd64/asm"
+	"github.com/sieverw/sieverw/internal/amd64/compare"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/trampolines"
+)
+
+// ComparisonID numbers a comparison. The runtime logs it as abi.Compare.Site.
+type ComparisonID uint32
+
+// Comparison is an instruction that compares two numbers, or a call that may compare two strings.
+type Comparison struct {
+	Node     cfg.Node
+	Hook     Hook   // the one that logs its operands
+	Constant bool   // the second operand is
+	Ordered  bool   // the branch asks which is greater, not whether they are equal
+	Bias     uint64 // was taken from the first operand just before, as for a range or a switch
+	Cases    bool   // the constant is the last case of a switch
+}
+
+// MaxCase is the highest last case that a Comparison can have.
+const MaxCase = 255
+
+// Comparisons finds the comparisons of blocks when they are first asked for, and numbers them in that order.
+type Comparisons struct {
+	program *program.Program
+	all     []Comparison
+	byBlock map[cfg.Node][]ComparisonID
+}
+
+// NewComparisons returns a table that is empty so far.
+func NewComparisons(p *program.Program) *Comparisons {
+	return &Comparisons{program: p, byBlock: map[cfg.Node][]ComparisonID{}}
+}
+
+// Has reports whether an id was given out.
+func (c *Comparisons) Has(id ComparisonID) bool { return int(id) < len(c.all) }
+
+// At returns a comparison.
+func (c *Comparisons) At(id ComparisonID) *Comparison { return &c.all[id] }
+
+// In returns the comparisons of a block.
+func (c *Comparisons) In(n cfg.Node) []ComparisonID {
+	if ids, ok := c.byBlock[n]; ok {
+		return ids
+	}
+	var ids []ComparisonID
+	for _, found := range c.find(n) {
+		const sizeBits = 4 // see abi.HookCompare
+		id := ComparisonID(len(c.all))
+		found.Hook.ID = uint32(id)
+		if found.Hook.Kind == abi.HookCompare {
+			found.Hook.ID = uint32(id)<<sizeBits | uint32(found.Hook.A.Size)
+		}
+		c.all = append(c.all, found)
+		ids = append(ids, id)
+	}
+	c.byBlock[n] = ids
+	return ids
+}
+
+// Ways returns the blocks among which a comparison chooses.
+func (c *Comparisons) Ways(id ComparisonID) []cfg.Node {
+	m, block := c.program.Locate(c.all[id].Node)
+	direct := m.Blocks[block].Succs
+	ways := direct
+	for _, to := range direct {
+		// The branch on a call's result, and the cases behind a range check, lie one block further.
+		if len(ways) == 1 || m.Blocks[to].Exit == cfg.Switch {
+			ways = slices.Concat(direct, m.Blocks[to].Succs)
+		}
+	}
+	nodes := make([]cfg.Node, len(ways))
+	for i, to := range ways {
+		nodes[i] = c.program.Graph.Node(m.Index, to)
+	}
+	return nodes
+}
+
+// AddValueHooks makes coverage of the values that are compared in some functions, given by their entries.
+func (c *Comparisons) AddValueHooks(set Set, functions []cfg.Node) {
+	const enough = 128 // more would crowd the value counters
+	count := 0
+	for _, entry := range functions {
+		m, block := c.program.Locate(entry)
+		for end := m.Funcs[m.Blocks[block].Func].End; block < end && count < enough; block++ {
+			n := c.program.Graph.Node(m.Index, block)
+			for _, id := range c.In(n) {
+				if hook := c.all[id].Hook; hook.Kind == abi.HookCompare {
+					hook.Kind = abi.HookValue
+					set.Add(n, hook)
+					count++
+				}
+			}
+		}
+	}
+}
+
+func (c *Comparisons) find(n cfg.Node) []Comparison {
+	m, id := c.program.Locate(n)
+	block, code := &m.Blocks[id], m.Instructions(id, nil)
+	guardsSwitch := slices.ContainsFunc(block.Succs, func(to cfg.BlockID) bool { return m.Blocks[to].Exit == cfg.Switch })
+	var found []Comparison
+	for _, site := range compare.Sites(code) {
+		found = append(found, Comparison{
+			Node: n, Hook: Hook{Addr: site.Addr, Kind: abi.HookCompare, A: argument(site.A), B: argument(site.B)},
+			Constant: site.IsConstant(), Ordered: site.Ordered, Bias: site.Bias,
+			Cases: guardsSwitch && site.IsConstant() && site.B.Constant <= MaxCase,
+		})
+	}
+	if len(code) > 0 && comparesStrings(m, block) {
+		second := x86.RSI
+		if block.Exit == cfg.CallImport && m.Imports[block.Callee].Name == "memmem" {
+			second = x86.RDX
+		}
+		hook := Hook{Addr: code[len(code)-1].Addr, Kind: abi.HookStrings, A: pointerIn(x86.RDI), B: pointerIn(second)}
+		found = append(found, Comparison{Node: n, Hook: hook})
+	}
+	return found
+}
+
+func argument(o compare.Operand) trampolines.Argument {
+	return trampolines.Argument{Operand: o.At, Size: o.Size, Constant: o.Constant}
+}
+
+func pointerIn(r x86.Reg) trampolines.Argument {
+	const pointerSize = 8
+	return trampolines.Argument{Operand: asm.Reg(r), Size: pointerSize}
+}
+
+// The names of functions that compare strings hold one of these.
+var comparingNames = []string{"cmp", "compare", "equal", "strstr", "strcasestr", "memmem", "strcoll", "prefix"}
+
+// comparesStrings reports whether a block's call may be of strcmp or a relative: by its name, or because
+// its result is tested at once and it is a small function that calls little, as the program's own versions are.
+func comparesStrings(m *program.Module, b *cfg.Block) bool {
+	switch b.Exit {
+	case cfg.CallImport, cfg.JumpImport:
+		if name := strings.ToLower(m.Imports[b.Callee].Name); name != "" {
+			return slices.ContainsFunc(comparingNames, func(part string) bool { return strings.Contains(name, part) })
+		}
+	case cfg.Call:
+		if !isSmallAndPlain(m, &m.Funcs[m.Blocks[b.Callee].Func]) {
+			return false
+		}
+	default:
+		return false
+	}
+	return len(b.Succs) == 1 && compare.TestsResult(m.Instructions(b.Succs[0], nil))
+}
+
+func isSmallAndPlain(m *program.Module, f *cfg.Function) bool {
+	const small = 40 // blocks
+	blocks := m.Blocks[f.Entry:f.End]
+	return len(blocks) <= small && !slices.ContainsFunc(blocks, func(b cfg.Block) bool { return b.Exit == cfg.CallIndirect })
+}
