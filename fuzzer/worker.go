@@ -44,6 +44,9 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 	w := &worker{index: index, campaign: c, progress: progress, station: station}
 	w.search = newSearch(c, index, station, timer, mutate.NewRand(c.options.Seed+uint64(index)*seedsApart), w.checkSnapshot)
 	w.crossCheck = finding.NewCrossCheck(w.search.runs)
+	if err := w.start(); err != nil {
+		return err
+	}
 	defer w.publish()
 
 	err = w.initialise()
@@ -54,19 +57,22 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 	return err
 }
 
-// initialise is INIT: it starts the program, runs the seeds with no tripwires to collect their edges, and analyses.
-func (w *worker) initialise() error {
-	c, s := w.campaign, w.search
+// start starts the program: in the first worker at once, and in the others when that has run the seeds.
+func (w *worker) start() error {
+	c := w.campaign
 	if w.index != 0 {
 		limits, ok := c.seeded.wait()
 		if !ok {
 			return executor.ErrInterrupted // the first worker has failed, and says why
 		}
-		s.runs.Limits = limits
+		w.search.runs.Limits = limits
 	}
-	if err := w.station.start(c.subject.middleSeed()); err != nil {
-		return err
-	}
+	return w.station.start(c.subject.middleSeed())
+}
+
+// initialise is INIT: it runs the seeds with no tripwires to collect their edges, and analyses.
+func (w *worker) initialise() error {
+	c, s := w.campaign, w.search
 	s.reviewer.Cover(w.station.executor.StartUp)
 	if w.index == 0 {
 		limits, err := seeding{c, s, w.publish}.run()

@@ -9,11 +9,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 	"github.com/sieverw/sieverw/internal/tool/replay"
 )
 
@@ -72,11 +72,11 @@ func TestSoundSetTripsNoReach(t *testing.T) {
 		s, err := replay.Start(p, executor.Invocation{Name: "program", Args: []string{"@@"}}, targets, time.Second)
 		b.check(err)
 		defer s.Close()
-		s.Arm(p.Graph.Analyze(target.Goals(targets), cfg.SoundView))
+		sound := s.Arm(nil).Arm(sieve.Sound)
 		for _, input := range rapid.SliceOfN(rapid.SliceOfN(rapid.ByteRange(0, 1), 24, 24), 60, 60).Draw(r, "inputs") {
 			unarmed, err := s.Observe(input, false)
 			b.check(err)
-			armed, err := s.Executor.RunOne(input, executor.Options{Arm: abi.ArmObserved, Timeout: time.Second})
+			armed, err := s.Executor.RunOne(input, executor.Options{Arm: sound, Timeout: time.Second})
 			b.check(err)
 			if len(unarmed.Reached) > 0 && armed.Facts&abi.FactReached == 0 {
 				r.Fatalf("%v trips in %s:\n%s", input, p.Label(s.Executor.TrippedAt(armed)), b.read("program.c"))

@@ -2,7 +2,6 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -134,44 +133,4 @@ func (s *Session) names(reached []int) []string {
 		names = append(names, s.Targets[i].Name)
 	}
 	return names
-}
-
-func (s *Session) whereTripped(input []byte, edges []cfg.Edge) (string, error) {
-	g := s.Program.NewGraph()
-	for _, e := range edges {
-		g.Observe(e)
-	}
-	a := g.Analyze(target.Goals(s.Targets), cfg.ObservedView)
-	if !a.Reachable {
-		a = g.Analyze(target.Goals(s.Targets), cfg.SoundView)
-	}
-	s.Arm(a)
-	defer s.Executor.SetHooks(hooks.ForTargets(s.Targets).Blocks())
-	run, err := s.Executor.RunOne(input, executor.Options{Arm: abi.ArmObserved, Fresh: true, Timeout: s.Timeout})
-	if err != nil || run.Status != abi.StatusTripped || !a.Reachable {
-		return "", err
-	}
-	n := s.Executor.TrippedAt(run)
-	if n == cfg.NoNode {
-		return "", errors.New("the program overwrote the record of where it tripped")
-	} else if g.Entry(n) == n {
-		return "the entry of " + s.Program.Label(n), nil
-	}
-	return fmt.Sprintf("%v in %s", g.Block(n).Addr, s.Program.Label(n)), nil
-}
-
-// Arm sets the tripwires of an analysis, for the runs that ask for abi.ArmObserved.
-func (s *Session) Arm(a *cfg.Analysis) {
-	for _, m := range s.Program.Modules {
-		for f := range m.Funcs {
-			if s.Executor.Bitmap(m)[f] = 0; !a.Allowed(s.Program.Graph.Node(m.Index, m.Funcs[f].Entry)) {
-				s.Executor.Bitmap(m)[f] = abi.ArmObserved
-			}
-		}
-	}
-	set := hooks.ForTargets(s.Targets)
-	for _, n := range a.Frontier() {
-		set.Add(n, hooks.Frontier(n, abi.ArmObserved, program.NoCounter))
-	}
-	s.Executor.SetHooks(set.Blocks())
 }
