@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
@@ -52,14 +53,14 @@ KEEP void goal(void) { GOAL; }
 	return source.String() + "int main(int argc, char **argv) { load(argv[1]); f0(); f1(); f7(); }\n"
 }
 
-func TestSoundSetTripsNoReach(t *testing.T) {
+func TestTripwiresTripNoReach(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "60", "rapid.shrinktime": "5s",
 		"rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			t.Fatal(err)
 		}
 	}
-	b, reaches, trips := newBench(t), 0, 0
+	b, reaches, trips := newBench(t), 0, [sieve.Armings]int{}
 	rapid.Check(t, func(r *rapid.T) {
 		b.write("program.c", generate(r))
 		build := rapid.SampledFrom([]string{"-O0", "-O2", "-Os -fno-plt", "-O2 -static", "-O2 -no-pie"}).Draw(r, "build")
@@ -72,22 +73,31 @@ func TestSoundSetTripsNoReach(t *testing.T) {
 		s, err := replay.Start(p, executor.Invocation{Name: "program", Args: []string{"@@"}}, targets, time.Second)
 		b.check(err)
 		defer s.Close()
-		sound := s.Arm(nil).Arm(sieve.Sound)
-		for _, input := range rapid.SliceOfN(rapid.SliceOfN(rapid.ByteRange(0, 1), 24, 24), 60, 60).Draw(r, "inputs") {
+		inputs := rapid.SliceOfN(rapid.SliceOfN(rapid.ByteRange(0, 1), 24, 24), 240, 240).Draw(r, "inputs")
+		reached := make([]bool, len(inputs))
+		for i, input := range inputs {
 			unarmed, err := s.Observe(input, false)
 			b.check(err)
-			armed, err := s.Executor.RunOne(input, executor.Options{Arm: sound, Timeout: time.Second})
-			b.check(err)
-			if len(unarmed.Reached) > 0 && armed.Facts&abi.FactReached == 0 {
-				r.Fatalf("%v trips in %s:\n%s", input, p.Label(s.Executor.TrippedAt(armed)), b.read("program.c"))
-			}
+			reached[i] = len(unarmed.Reached) > 0
 			reaches += len(unarmed.Reached)
-			if armed.Status == abi.StatusTripped {
-				trips++
+		}
+		// The sound set needs no edges. The observed set must let through the runs whose edges it has.
+		for arming, edges := range [][]cfg.Edge{sieve.Sound: nil, sieve.Usual: s.Executor.Edges()} {
+			options := executor.Options{Arm: s.Arm(edges).Arm(sieve.Arming(arming)), Timeout: time.Second}
+			for i, input := range inputs {
+				armed, err := s.Executor.RunOne(input, options)
+				b.check(err)
+				if reached[i] && armed.Facts&abi.FactReached == 0 {
+					where := p.Label(s.Executor.TrippedAt(armed))
+					r.Fatalf("with arming %d, %v trips in %s:\n%s", arming, input, where, b.read("program.c"))
+				}
+				if armed.Status == abi.StatusTripped {
+					trips[arming]++
+				}
 			}
 		}
 	})
-	if reaches < 200 || trips < 200 {
-		t.Errorf("with %d reaches and %d trips, the test shows too little", reaches, trips)
+	if reaches < 200 || trips[sieve.Sound] < 200 || trips[sieve.Usual] < 200 {
+		t.Errorf("with %d reaches and %v trips, the test shows too little", reaches, trips)
 	}
 }
