@@ -13,14 +13,18 @@ import (
 
 func compareCommand() *cli.Command {
 	return &cli.Command{
-		Name: "compare", Usage: "measure sieverw against AFL++ on source builds", ArgsUsage: "EXPERIMENT.toml", Before: outliveReaders, Action: compareFuzzers,
+		Name: "compare", Usage: "measure sieverw against AFL++ on source builds", ArgsUsage: "EXPERIMENT.toml",
+		Before: outliveReaders, Action: compareFuzzers,
 		Description: "The same command goes on with a comparison that was stopped. Example:\n\n   sieverw compare examples/parsers/speed.toml -o results -j 2",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: "comparison", Usage: "keep builds, trials and results in `DIR`"},
-			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "run `N` trials at once, each on a core of its own"},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: "comparison",
+				Usage: "keep builds, trials and results in `DIR`"},
+			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1,
+				Usage: "run `N` trials at once, each on a core of its own"},
 			&cli.BoolFlag{Name: "slurm", Usage: "run the trials as a Slurm job array", DisableDefaultText: true},
 			sbatchFlag(),
-			&cli.StringFlag{Name: "trial", Usage: "run only the trial `NAME`, with the builds that are there, as a task of a job does"},
+			&cli.StringFlag{Name: "trial",
+				Usage: "run only the trial `NAME`, with the builds that are there, as a task of a job does"},
 			jsonFlag(),
 		},
 	}
@@ -35,7 +39,7 @@ func compareFuzzers(c *cli.Context) error {
 		Log: func(line string) { fmt.Fprintln(os.Stderr, text.Safe(line)) },
 	}
 	if err := o.Validate(); err != nil {
-		return usage(c, "%v", err)
+		return asUsage(c, err)
 	}
 	if c.IsSet("trial") {
 		return compare.RunTrial(c.Context, o, c.String("trial"))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -97,7 +98,8 @@ func flagsBut(c *cli.Context, leftOut []string) (words []string) {
 }
 
 func didYouMean(c *cli.Context) string {
-	return strings.TrimSuffix(strings.TrimPrefix(cli.SuggestCommand(c.App.Commands, c.Args().First()), "Did you mean "), "?") + "?"
+	return strings.TrimSuffix(strings.TrimPrefix(cli.SuggestCommand(c.App.Commands, c.Args().First()), "Did you mean "),
+		"?") + "?"
 }
 
 func jsonFlag() cli.Flag {
@@ -115,17 +117,18 @@ func targetFlags() []cli.Flag {
 			Usage: "aim at `TARGET`: a symbol, 0x1234, FUN_00101234, libz.so.1:inflate, file.c:120, string:TEXT, import:NAME, trace:REPORT, diff:OLD or file:LIST",
 		},
 		&cli.StringSliceFlag{Name: "targets", Usage: "read targets from `FILE`, one on each line"},
-		&cli.StringSliceFlag{Name: "debug-file", Usage: "take symbols and lines from `FILE`, or from files in that folder", DefaultText: "$" + debugVariable},
+		&cli.StringSliceFlag{Name: "debug-file", Usage: "take symbols and lines from `FILE`, or from files in that folder",
+			DefaultText: "$" + debugVariable},
 	}
 }
 
 // targetsOf returns the targets that the flags name.
-func targetsOf(c *cli.Context) ([]string, error) {
+func targetsOf(c *cli.Context) []string {
 	specs := slices.Clone(c.StringSlice("target"))
 	for _, path := range c.StringSlice("targets") {
 		specs = append(specs, "file:"+path)
 	}
-	return specs, nil
+	return specs
 }
 
 // debugVariable gives --debug-file its default: files and folders, parted by colons.
@@ -149,11 +152,18 @@ func wantArgs(c *cli.Context, count int) error {
 	return nil
 }
 
-func choice(c *cli.Context, flag string, choices ...string) (string, error) {
-	if value := c.String(flag); c.IsSet(flag) && !slices.Contains(choices, value) {
-		return "", usage(c, "--%s takes %s, not %q", flag, strings.Join(choices, ", "), value)
+// notBlank refuses a flag that was given nothing, or no number above zero. The library would take that for its default.
+func notBlank(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		switch value := fmt.Sprint(c.Value(flag)); {
+		case !c.IsSet(flag):
+		case value == "":
+			return usage(c, "--%s needs a value", flag)
+		case value == "0" || strings.HasPrefix(value, "-"):
+			return usage(c, "--%s takes a number above 0", flag)
+		}
 	}
-	return c.String(flag), nil
+	return nil
 }
 
 // duration reads "30s" and the like. A bare number has the unit that AFL++'s flag has.

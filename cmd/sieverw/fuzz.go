@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -19,11 +19,13 @@ import (
 	"github.com/sieverw/sieverw/internal/tool/display"
 )
 
-var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Frontier, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values}
+var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Frontier, fuzzer.Relevance, fuzzer.Shares,
+	fuzzer.Distance, fuzzer.Focus, fuzzer.Values}
 
 func fuzzCommand() *cli.Command {
 	return &cli.Command{
-		Name: "fuzz", Usage: "run a campaign, or resume one", ArgsUsage: "-o DIR -- OUT [ARG | @@]...", Before: outliveReaders, Action: fuzz,
+		Name: "fuzz", Usage: "run a campaign, or resume one", ArgsUsage: "-o DIR -- OUT [ARG | @@]...",
+		Before: outliveReaders, Action: fuzz,
 		Description: `@@ stands for the input file; without it, the input is standard input. With no target, the
 campaign is undirected. It exits with 3 if --stop-on was given and the budget ended first. Examples:
 
@@ -35,24 +37,32 @@ campaign is undirected. It exits with 3 if --stop-on was given and the budget en
 			&cli.StringFlag{Name: "duration", Aliases: []string{"V"}, Usage: "stop after `TIME`, such as 30s"},
 			&cli.Uint64Flag{Name: "runs", Aliases: []string{"E"}, Usage: "stop after `N` runs", DefaultText: "no limit"},
 			&cli.StringFlag{Name: "stop-on", Usage: "stop at a `GOAL`: reach or crash"},
-			&cli.Uint64Flag{Name: "seed", Aliases: []string{"s"}, Usage: "draw from `N`; with --runs and one worker, the campaign repeats exactly", DefaultText: "random"},
+			&cli.Uint64Flag{Name: "seed", Aliases: []string{"s"},
+				Usage: "draw from `N`; with --runs and one worker, the campaign repeats exactly", DefaultText: "random"},
 			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "use `N` workers, each on one core"},
 			&cli.StringFlag{Name: "executor", Value: "auto", Usage: "run inputs by `KIND`: auto, snapshot or fork"},
 			&cli.StringFlag{Name: "tripwires", Value: "on", Usage: "`MODE` of direction: on, paper or off"},
-			&cli.StringSliceFlag{Name: "without", Usage: fmt.Sprintf("leave out a `PART` of the search, to measure it: %v", parts)},
-			&cli.StringSliceFlag{Name: "dictionary", Aliases: []string{"x"}, Usage: "add the tokens of an AFL dictionary `FILE`"},
-			&cli.StringFlag{Name: "timeout", Usage: "take a run that lasts `TIME`, such as 100ms, for a hang", DefaultText: "from the seeds"},
+			&cli.StringSliceFlag{Name: "without",
+				Usage: fmt.Sprintf("leave out a `PART` of the search, to measure it: %v", parts)},
+			&cli.StringSliceFlag{Name: "dictionary", Aliases: []string{"x"},
+				Usage: "add the tokens of an AFL dictionary `FILE`, or FILE@LEVEL"},
+			&cli.StringFlag{Name: "timeout", Usage: "take a run that lasts `TIME`, such as 100ms, for a hang",
+				DefaultText: "from the seeds"},
 			&cli.IntFlag{Name: "max-len", Value: fuzzer.DefaultMaxLen, Usage: "make no input longer than `N` bytes"},
-			&cli.Uint64Flag{Name: "memory", Aliases: []string{"m"}, Value: fuzzer.DefaultMemory >> 20, Usage: "let a run use `N` MiB"},
+			&cli.Uint64Flag{Name: "memory", Aliases: []string{"m"}, Value: fuzzer.DefaultMemory >> 20,
+				Usage: "let a run use `N` MiB"},
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "give the input the file `NAME` that the program wants"},
 			&cli.StringFlag{Name: "cwd", Usage: "run the program in `DIR`, not in its scratch folder"},
 			&cli.StringSliceFlag{Name: "allow-write", Usage: "let the program change `PATH` too"},
 			&cli.BoolFlag{Name: "allow-network", Usage: "let the program open sockets", DisableDefaultText: true},
-			&cli.StringFlag{Name: "share", Usage: "exchange news with other machines through `STORE`: a folder or s3://BUCKET/PREFIX"},
+			&cli.StringFlag{Name: "share",
+				Usage: "exchange news with other machines through `STORE`: a folder or s3://BUCKET/PREFIX"},
 			&cli.StringFlag{Name: "name", Usage: "go by `NAME` in the store"},
 			&cli.StringFlag{Name: "part", Usage: "aim at part `I/N` of the targets, and only watch for the others"},
-			&cli.BoolFlag{Name: "total-budget", Usage: "count the folder's earlier campaigns against the budget", DisableDefaultText: true},
-			&cli.IntFlag{Name: "slurm", Usage: "run as a Slurm job array of `N` tasks, each with -j workers", DefaultText: "run here"},
+			&cli.BoolFlag{Name: "total-budget", Usage: "count the folder's earlier campaigns against the budget",
+				DisableDefaultText: true},
+			&cli.IntFlag{Name: "slurm", Usage: "run as a Slurm job array of `N` tasks, each with -j workers",
+				DefaultText: "run here"},
 			sbatchFlag(),
 			&cli.BoolFlag{Name: "plain", Usage: "print log lines, even on a terminal", DisableDefaultText: true},
 			jsonFlag(),
@@ -60,50 +70,47 @@ campaign is undirected. It exits with 3 if --stop-on was given and the budget en
 	}
 }
 
+// fuzzOptions reads the flags. What their values may be is for the library to say.
 func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
-	const mostWorkers, longest = 1024, 1 << 28
 	o := fuzzer.Options{
-		Command: c.Args().Slice(), Folder: c.String("output"), Seeds: c.String("input"), Dictionaries: c.StringSlice("dictionary"),
-		Runs: c.Uint64("runs"), Seed: rand.Uint64(), Workers: c.Int("jobs"), MaxLen: c.Int("max-len"), Memory: c.Uint64("memory") << 20,
-		InputName: c.String("file"), WorkFolder: c.String("cwd"), Writable: c.StringSlice("allow-write"), Network: c.Bool("allow-network"),
-		Store: c.String("share"), WorkerName: c.String("name"), TotalBudget: c.Bool("total-budget"), DebugFiles: debugFilesOf(c),
+		Command:      c.Args().Slice(),
+		Folder:       c.String("output"),
+		Seeds:        c.String("input"),
+		Targets:      targetsOf(c),
+		DebugFiles:   debugFilesOf(c),
+		Dictionaries: c.StringSlice("dictionary"),
+		Runs:         c.Uint64("runs"),
+		StopOn:       fuzzer.Goal(c.String("stop-on")),
+		Seed:         rand.Uint64(),
+		Workers:      c.Int("jobs"),
+		Executor:     c.String("executor"),
+		Tripwires:    fuzzer.Tripwires(c.String("tripwires")),
+		MaxLen:       c.Int("max-len"),
+		Memory:       c.Uint64("memory") << 20,
+		InputName:    c.String("file"),
+		WorkFolder:   c.String("cwd"),
+		Writable:     c.StringSlice("allow-write"),
+		Network:      c.Bool("allow-network"),
+		Store:        c.String("share"),
+		WorkerName:   c.String("name"),
+		TotalBudget:  c.Bool("total-budget"),
 	}
 	if c.IsSet("seed") {
 		o.Seed = c.Uint64("seed")
 	}
-	var errs [6]error
-	var goal, mode string
-	o.Targets, errs[0] = targetsOf(c)
-	o.Duration, errs[1] = duration(c, "duration", time.Second)
-	o.Timeout, errs[2] = duration(c, "timeout", time.Millisecond)
-	goal, errs[3] = choice(c, "stop-on", "reach", "crash")
-	mode, errs[4] = choice(c, "tripwires", "on", "paper", "off")
-	o.Executor, errs[5] = choice(c, "executor", "auto", "snapshot", "fork")
-	o.StopOn, o.Tripwires = fuzzer.Goal(goal), fuzzer.Tripwires(mode)
 	for _, part := range c.StringSlice("without") {
 		o.Without = append(o.Without, fuzzer.Part(part))
-		if !slices.Contains(parts, fuzzer.Part(part)) {
-			return o, usage(c, "--without takes one of %v, not %q", parts, part)
-		}
 	}
-	if _, err := fmt.Sscanf(c.String("part"), "%d/%d", &o.Part, &o.Parts); c.IsSet("part") && (err != nil || o.Part < 1 || o.Part > o.Parts) {
+	if _, err := fmt.Sscanf(c.String("part"), "%d/%d", &o.Part, &o.Parts); c.IsSet("part") && (err != nil || o.Parts == 0) {
 		return o, usage(c, "--part takes the likes of 2/8, not %q", c.String("part"))
 	}
-	switch {
-	case o.Folder == "":
-		return o, usage(c, "name the campaign's folder with -o")
-	case len(o.Command) == 0:
-		return o, usage(c, "name the rewritten program after --")
-	case o.Workers < 1 || o.Workers > mostWorkers:
-		return o, usage(c, "-j takes a number from 1 to %d", mostWorkers)
-	case o.MaxLen < 1 || o.MaxLen > longest:
-		return o, usage(c, "--max-len takes a number from 1 to %d", longest)
-	case c.IsSet("runs") && o.Runs == 0:
-		return o, usage(c, "--runs takes a number above 0")
-	case o.StopOn == fuzzer.Reach && len(o.Targets) == 0:
-		return o, usage(c, "--stop-on reach needs a target, given with -t")
-	}
-	return o, errors.Join(errs[:]...)
+	var badDuration, badTimeout error
+	o.Duration, badDuration = duration(c, "duration", time.Second)
+	o.Timeout, badTimeout = duration(c, "timeout", time.Millisecond)
+	return o, cmp.Or(
+		badDuration, badTimeout,
+		notBlank(c, "runs", "jobs", "max-len", "stop-on", "tripwires", "executor"),
+		asUsage(c, o.Validate()))
 }
 
 func fuzz(c *cli.Context) error {
@@ -113,7 +120,7 @@ func fuzz(c *cli.Context) error {
 	}
 	spread := cluster.Campaign{Tasks: c.Int("slurm"), Flags: flagsBut(c, cluster.OwnFlags), Sbatch: c.StringSlice("sbatch")}
 	if err := spread.Validate(); err != nil && c.IsSet("slurm") {
-		return usage(c, "%v", err)
+		return asUsage(c, err)
 	}
 	// A worker keeps its processor while it waits for its program, so the rest of the campaign needs one more.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), o.Workers+1))
@@ -132,15 +139,25 @@ func fuzz(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, strings.Join(append([]string{display.Line(status)}, display.Stuck(status)...), "\n"))
-	if status.Crashes > 0 {
-		fmt.Fprintln(os.Stderr, "to group the crashes:", text.Command("sieverw", "triage", o.Folder))
-	}
-	if c.Bool("json") {
-		err = printJSON(status)
-	}
+	err = printEnd(c, status)
 	if o.StopOn != "" && !status.GoalMet && ctx.Err() == nil {
 		return errGoalMissed
 	}
 	return err
+}
+
+func printEnd(c *cli.Context, status *fuzzer.Status) error {
+	lines := append([]string{display.Line(status)}, display.Stuck(status)...)
+	triage := text.Command("sieverw", "triage", c.String("output"))
+	switch {
+	case status.Crashes > 0:
+		lines = append(lines, "to group the crashes: "+triage)
+	case status.Unconfirmed > 0:
+		lines = append(lines, "to try the unconfirmed findings again: "+triage)
+	}
+	fmt.Fprintln(os.Stderr, strings.Join(lines, "\n"))
+	if c.Bool("json") {
+		return printJSON(status)
+	}
+	return nil
 }

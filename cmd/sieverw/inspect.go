@@ -17,7 +17,8 @@ import (
 
 func inspectCommand() *cli.Command {
 	return &cli.Command{
-		Name: "inspect", Usage: "list a rewritten program's functions, and which a target tripwires", ArgsUsage: "OUT", Action: inspectProgram,
+		Name: "inspect", Usage: "list a rewritten program's functions, and which a target tripwires", ArgsUsage: "OUT",
+		Action: inspectProgram,
 		Description: `OUT may also be a campaign's folder, whose targets and observed edges are then used. Examples:
 
    sieverw inspect jq.sieve | grep -i 'invalid escape'
@@ -32,10 +33,7 @@ func inspectCommand() *cli.Command {
 
 // openView opens a rewritten program or a campaign's folder.
 func openView(c *cli.Context, path string) (*inspect.View, error) {
-	specs, err := targetsOf(c)
-	if err != nil {
-		return nil, err
-	}
+	specs := targetsOf(c)
 	source := record.SourceAt(path)
 	source.Targets, source.DebugFiles = specs, debugFilesOf(c)
 	subject, err := source.Load()
@@ -109,7 +107,8 @@ func printListing(view *inspect.View, listing *inspect.Listing) error {
 	if err := out.Flush(); err != nil || len(view.Targets) == 0 {
 		return err
 	}
-	say("%s of %s are tripwired (%d%%)", text.Number(tripwired), text.Count(len(listing.Functions), "function"), 100*tripwired/len(listing.Functions))
+	say("%s of %s are tripwired (%d%%)", text.Number(tripwired), text.Count(len(listing.Functions), "function"),
+		100*tripwired/len(listing.Functions))
 	switch way := strings.Join(listing.Way, " -> "); {
 	case listing.Reachable:
 		say("the way to the target: %s", way)

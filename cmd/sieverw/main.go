@@ -40,6 +40,14 @@ func usage(c *cli.Context, format string, args ...any) error {
 	return usageError{fmt.Errorf(`%s; see "%s --help"`, fmt.Sprintf(format, args...), command)}
 }
 
+// asUsage makes what a library says of its options a mistake on the command line.
+func asUsage(c *cli.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return usage(c, "%v", err)
+}
+
 var errGoalMissed = errors.New("the budget ended before the goal was met")
 
 func main() {

@@ -31,10 +31,7 @@ func openSession(c *cli.Context) (*replay.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	specs, err := targetsOf(c)
-	if err != nil {
-		return nil, err
-	}
+	specs := targetsOf(c)
 	s, err := replay.Open(replay.Request{
 		Input: c.Args().First(), Command: c.Args().Tail(), InputName: c.String("file"), Campaign: c.String("campaign"),
 		Targets: specs, DebugFiles: debugFilesOf(c), Timeout: timeout,
