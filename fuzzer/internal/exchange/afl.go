@@ -15,6 +15,7 @@ import (
 
 // The files by which AFL++'s tools know an instance.
 const (
+	setupFile  = "fuzzer_setup"
 	statsFile  = "fuzzer_stats"
 	plotFile   = "plot_data"
 	ownVersion = "sieverw"
@@ -52,7 +53,9 @@ func (f *Figures) density() string {
 // Instance makes a campaign look like an instance of AFL++.
 type Instance struct {
 	folder, name string
+	isSetUp      bool
 	// As of the last row of the plot.
+	speed   float64
 	seconds float64
 	runs    uint64
 }
@@ -60,7 +63,8 @@ type Instance struct {
 // NewInstance returns that of a campaign on a program, which has run for so long in earlier sittings.
 func NewInstance(campaign, program string, seconds float64, runs uint64) *Instance {
 	// afl-whatsup runs the files as shell code, so no text of the user's goes in as it is.
-	return &Instance{filepath.Join(campaign, corpus.Instance), corpus.Label(program), seconds, runs}
+	return &Instance{folder: filepath.Join(campaign, corpus.Instance), name: corpus.Label(program), seconds: seconds,
+		runs: runs}
 }
 
 // BelongsToAFL reports whether AFL++ itself has used a campaign's instance folder.
@@ -72,6 +76,9 @@ func BelongsToAFL(campaign string) bool {
 
 // Write replaces the statistics, and adds to the plot when that is due.
 func (i *Instance) Write(f *Figures) error {
+	if err := i.setUp(); err != nil {
+		return err
+	}
 	if err := atomicfile.Write(filepath.Join(i.folder, statsFile), i.stats(f), 0o644); err != nil {
 		return err
 	}
@@ -79,10 +86,22 @@ func (i *Instance) Write(f *Figures) error {
 	if f.Running && elapsed < min(firstRowGap+f.Seconds/rowParts, lastRowGap) || elapsed < leastRowGap && i.seconds > 0 {
 		return nil
 	}
+	i.speed = float64(f.Runs-i.runs) / elapsed
 	row := fmt.Sprintf("%.0f, 0, 0, %d, %d, %d, %s, %d, %d, %d, %.2f, %d, %d\n", math.Round(f.Seconds), f.Queue, f.pending(),
-		f.pendingFavoured(), f.density(), f.Crashes, f.Hangs, f.MaxDepth, float64(f.Runs-i.runs)/elapsed, f.Runs, f.Edges)
+		f.pendingFavoured(), f.density(), f.Crashes, f.Hangs, f.MaxDepth, i.speed, f.Runs, f.Edges)
 	i.seconds, i.runs = f.Seconds, f.Runs
 	return atomicfile.AppendLine(filepath.Join(i.folder, plotFile), plotHeader, row)
+}
+
+// setUp writes, once, the file by which afl-whatsup finds an instance since 4.09c.
+// It comes before the statistics, because an instance whose setup is the newer counts as still starting.
+func (i *Instance) setUp() error {
+	if i.isSetUp {
+		return nil
+	}
+	i.isSetUp = true
+	setup := fmt.Sprintf("# environment variables:\n# command line:\n# sieverw fuzz %s\n", i.name) // as shell code, it does nothing
+	return atomicfile.Write(filepath.Join(i.folder, setupFile), []byte(setup), 0o644)
 }
 
 func (i *Instance) stats(f *Figures) []byte {
@@ -96,6 +115,7 @@ func (i *Instance) stats(f *Figures) []byte {
 		{"start_time", now - int64(f.Seconds)}, {"last_update", now}, {"run_time", max(int(f.Seconds), 1)},
 		{"fuzzer_pid", os.Getpid()}, {"cycles_done", 0}, {"cycles_wo_finds", 0},
 		{"execs_done", f.Runs}, {"execs_per_sec", fmt.Sprintf("%.2f", float64(f.Runs)/f.Seconds)},
+		{"execs_ps_last_min", fmt.Sprintf("%.2f", i.speed)},
 		{"corpus_count", max(f.Queue, 1)}, {"corpus_favored", f.Favoured}, {"max_depth", f.MaxDepth},
 		{"cur_item", 0}, {"pending_favs", f.pendingFavoured()}, {"pending_total", f.pending()},
 		{"bitmap_cvg", f.density()}, {"saved_crashes", f.Crashes}, {"saved_hangs", f.Hangs},
