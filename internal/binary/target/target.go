@@ -31,9 +31,10 @@ type resolver struct {
 	debugFiles []string
 
 	// These keep what was worked out for one target for the next.
-	debug map[*program.Module]*debugInfo
-	names map[nameTable]map[string][]named
-	rows  map[string][]lineRow // by the file's path as it was given
+	debug   map[*program.Module]*debugInfo
+	names   map[nameTable]map[string][]named
+	strings map[*program.Module]*stringTable
+	rows    map[string][]lineRow // by the file's path as it was given
 }
 
 func newResolver(p *program.Program, debugFiles []string) (resolver, error) {
@@ -44,7 +45,10 @@ func newResolver(p *program.Program, debugFiles []string) (resolver, error) {
 	}
 	return resolver{
 		Program: p, scope: p.Modules, debugFiles: debugFiles,
-		debug: map[*program.Module]*debugInfo{}, names: map[nameTable]map[string][]named{}, rows: map[string][]lineRow{},
+		debug:   map[*program.Module]*debugInfo{},
+		names:   map[nameTable]map[string][]named{},
+		strings: map[*program.Module]*stringTable{},
+		rows:    map[string][]lineRow{},
 	}, nil
 }
 

@@ -4,66 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/binary/diff"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
-
-var conversion = regexp.MustCompile(`%[-+ #0-9.*hlLqjzt]*[a-zA-Z%]`)
-
-// usersOfString finds the instructions that name a string which is, or else holds, the text.
-func (r resolver) usersOfString(wanted string) ([]Place, error) {
-	var exact, partial []Place
-	var texts []string
-	inTable := false
-	wanted = strings.TrimRight(strings.ReplaceAll(wanted, `\n`, "\n"), "\r\n")
-	for _, m := range r.scope {
-		for _, mention := range m.Mentions() {
-			s, ok := m.TextAt(mention.Addr)
-			place := Place{Node: r.Graph.Node(m.Index, mention.Block), Addr: cfg.Addr(mention.At)}
-			if !ok || wanted == "" {
-				continue
-			} else if texts = append(texts, s); strings.TrimSpace(s) == strings.TrimSpace(wanted) {
-				exact = append(exact, place)
-			} else if strings.Contains(s, wanted) || prints(s, wanted) {
-				partial = append(partial, place)
-			}
-		}
-		inTable = inTable || slices.ContainsFunc(m.Slots(), func(slot program.Slot) bool {
-			s, ok := m.TextAt(slot.Addr)
-			return ok && wanted != "" && strings.Contains(s, wanted)
-		})
-	}
-	switch near := nearest(wanted, texts); {
-	case len(exact) > 0:
-		return exact, nil
-	case len(partial) > 0:
-		return partial, nil
-	case inTable:
-		return nil, errors.New("is only in a table of strings, so no instruction stands for it; aim at the code that picks it")
-	case len(near) > 0:
-		return nil, fmt.Errorf("is not a string that the code uses; did you mean %q?", near)
-	}
-	return nil, errors.New("is not a string that the code uses; try a shorter part of it, or add its library with --lib")
-}
-
-// prints reports whether a printf format could have given the message.
-func prints(format, message string) bool {
-	const enough = 8
-	pieces, matched := conversion.Split(strings.TrimSpace(format), -1), 0
-	for _, piece := range pieces {
-		var found bool
-		if _, message, found = strings.Cut(message, piece); !found {
-			return false
-		}
-		matched += len(piece)
-	}
-	return matched >= enough
-}
 
 func (r resolver) callersOfImport(name string) ([]Place, error) {
 	var places []Place
