@@ -2,7 +2,7 @@ package mutate
 
 import (
 	"errors"
-	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,47 +10,82 @@ import (
 	"github.com/sieverw/sieverw/internal/base/text"
 )
 
-var entryName = regexp.MustCompile(`^\s*(\w[\w.-]*(@\d+)?)?\s*=?\s*$`)
+var entryName = regexp.MustCompile(`^\s*(?:\w[\w.-]*)?(?:@(\d+))?\s*=?\s*$`)
 
-// ParseDictionary reads AFL's format: on each line "value" or name="value", with \\, \" and \xNN escapes.
-// An error starts with the line's number.
-func ParseDictionary(data []byte) ([][]byte, error) {
-	var tokens [][]byte
-	for i, line := range strings.Split(text.Decode(data), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+// AllLevels takes every entry of a dictionary.
+const AllLevels = math.MaxInt
+
+// ParseDictionary reads AFL's format: on each line "value", name="value" or name@level="value", with \\, \" and \xNN escapes.
+// It leaves out the entries above a level, and tells skip of each line that it cannot read.
+func ParseDictionary(data []byte, level int, skip func(line int, why error)) (tokens [][]byte) {
+	number := 0
+	for line := range strings.Lines(text.Decode(data)) {
+		number++
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
-		token, err := parseEntry(line)
+		token, ownLevel, err := parseEntry(line)
 		if err != nil {
-			return nil, fmt.Errorf(`%d: %w; write each entry as name="value", with \xNN for odd bytes`, i+1, err)
-		} else if len(token) > 0 {
+			skip(number, err)
+		} else if len(token) > 0 && ownLevel <= level {
 			tokens = append(tokens, token)
 		}
 	}
-	return tokens, nil
+	return tokens
 }
 
-func parseEntry(line string) ([]byte, error) {
+var (
+	errUnopened = errors.New("the value does not start with a quote")
+	errUnclosed = errors.New("the value does not end with a quote")
+	errEscape   = errors.New("it has an unknown escape")
+)
+
+func parseEntry(line string) (token []byte, level int, err error) {
 	name, value, opened := strings.Cut(line, `"`)
-	if !opened || !entryName.MatchString(name) {
-		return nil, errors.New("the value does not start with a quote")
+	if !opened {
+		return nil, 0, errUnopened
 	}
-	var token []byte
-	for i := 0; i < len(value); i++ {
-		switch rest := value[i+1:]; {
-		case value[i] == '"' && (rest == "" || strings.HasPrefix(strings.TrimSpace(rest), "# ") && !strings.HasSuffix(rest, `"`)):
+	match := entryName.FindStringSubmatch(name)
+	if match == nil {
+		return nil, 0, errUnopened
+	}
+	level, _ = strconv.Atoi(match[1]) // none is 0, and one too large is the highest
+	token, err = parseValue(value)
+	return token, level, err
+}
+
+// parseValue reads what follows the opening quote. As in AFL++, a quote inside the value needs no escape.
+func parseValue(value string) (token []byte, err error) {
+	endsWithQuote := strings.HasSuffix(value, `"`)
+	for value != "" {
+		b, size := value[0], 1
+		if b == '"' && (len(value) == 1 || !endsWithQuote && strings.HasPrefix(strings.TrimLeft(value[1:], " \t"), "# ")) {
 			return token, nil
-		case value[i] != '\\':
-			token = append(token, value[i])
-		case rest != "" && strings.Contains(`\"nrt`, rest[:1]):
-			token, i = append(token, "\\\"\n\r\t"[strings.IndexByte(`\"nrt`, rest[0])]), i+1
-		default:
-			b, err := strconv.ParseUint(rest[min(1, len(rest)):min(3, len(rest))], 16, 8)
-			if err != nil || len(rest) < 3 || rest[0] != 'x' {
-				return nil, errors.New("it has an unknown escape")
-			}
-			token, i = append(token, byte(b)), i+3
+		}
+		if b == '\\' {
+			b, size = unescape(value)
+		}
+		if size == 0 {
+			return nil, errEscape
+		}
+		token = append(token, b)
+		value = value[size:]
+	}
+	return nil, errUnclosed
+}
+
+// unescape returns the byte that the escape at the start of s stands for, and the escape's size, which is 0 for a bad one.
+func unescape(s string) (b byte, size int) {
+	const letters, meanings = `\"nrt`, "\\\"\n\r\t"
+	const short, long = len(`\n`), len(`\x00`)
+	if len(s) >= short && strings.IndexByte(letters, s[1]) >= 0 {
+		return meanings[strings.IndexByte(letters, s[1])], short
+	}
+	if len(s) >= long && s[1] == 'x' {
+		if value, err := strconv.ParseUint(s[short:long], 16, 8); err == nil {
+			return byte(value), long
 		}
 	}
-	return nil, errors.New("the value does not end with a quote")
+	return 0, 0
 }

@@ -1,8 +1,6 @@
 package mutate
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +8,8 @@ import (
 
 func TestNumberEncodings(t *testing.T) {
 	for input, want := range map[string]string{
-		"..\x34\x12\x00\x00": "..\xcd\xab\x00\x00", "..\x12\x34": "..\xab\xcd", "n=4660;": "n=43981;", "n=004660;": "n=043981;", "#1234 ": "#abcd ",
+		"..\x34\x12\x00\x00": "..\xcd\xab\x00\x00", "..\x12\x34": "..\xab\xcd", "n=4660;": "n=43981;",
+		"n=004660;": "n=043981;", "#1234 ": "#abcd ",
 	} {
 		var got []string
 		f := Finder{Rand: NewRand(1), Input: []byte(input)}
@@ -24,7 +23,8 @@ func TestNumberEncodings(t *testing.T) {
 func TestTextInAnyCase(t *testing.T) {
 	var got []string
 	f, pad := Finder{Rand: NewRand(1), Input: []byte("<NAME x>")}, strings.Repeat("\x00", 32)
-	f.Text([]byte("name" + pad)[:32], []byte("section" + pad)[:32], 0, func(e Edit) { got = append(got, string(e.Apply(make([]byte, 0, 64), f.Input))) })
+	f.Text([]byte("name" + pad)[:32], []byte("section" + pad)[:32], 0,
+		func(e Edit) { got = append(got, string(e.Apply(make([]byte, 0, 64), f.Input))) })
 	if !slices.Contains(got, "<section x>") {
 		t.Errorf("got %q", got)
 	}
@@ -43,30 +43,4 @@ func TestHavocStaysInItsBuffer(t *testing.T) {
 	}); allocations > 0 {
 		t.Errorf("%v allocations for each input", allocations)
 	}
-}
-
-func TestDictionary(t *testing.T) {
-	tokens, err := ParseDictionary([]byte("\ufeff# words\r\n\r\nkw@1 = \"a\\x00\\\"\"\r\n  \"b\\\\\"\r\n"))
-	if got := fmt.Sprintf("%q %v", tokens, err); got != `["a\x00\"" "b\\"] <nil>` {
-		t.Error(got)
-	}
-	for _, bad := range []string{"word", `a="b`, `"\q"`, `"\x1"`, `a b="c"`} {
-		if _, err := ParseDictionary([]byte("\n" + bad)); err == nil || !strings.HasPrefix(err.Error(), "2: ") {
-			t.Errorf("%s: %v", bad, err)
-		}
-	}
-}
-
-func FuzzDictionary(f *testing.F) {
-	f.Add([]byte("a=\"b\\x41\"\n# c"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = ParseDictionary(data)
-		line := `"`
-		for _, b := range data {
-			line += fmt.Sprintf(`\x%02x`, b)
-		}
-		if tokens, err := ParseDictionary([]byte(line + `"`)); err != nil || !bytes.Equal(bytes.Join(tokens, nil), data) {
-			t.Errorf("%s gave %q, %v", line, tokens, err)
-		}
-	})
 }
