@@ -61,11 +61,18 @@ dist:
 
 # The runtime's compiled form is committed, so that users need no C compiler.
 # These rules are for those who change its source. OUT is where the results go.
-OUT ?= trampolines
+OUT ?= .
+RUNTIME_BIN = internal/run/executor/internal/boot/runtime.bin
+COMPILED = trampolines/stub.bin trampolines/heap.bin $(RUNTIME_BIN)
 WARNINGS = -Wall -Wextra -Werror
-RUNTIME_FLAGS = -std=gnu11 -O2 $(WARNINGS) -ffreestanding -fpie -fvisibility=hidden -mgeneral-regs-only -mno-red-zone \
+BARE_FLAGS = -std=gnu11 -O2 $(WARNINGS) -ffreestanding -fpie -fvisibility=hidden -mgeneral-regs-only -mno-red-zone \
 	-fno-stack-protector -fno-strict-aliasing -fno-asynchronous-unwind-tables -fcf-protection=none -U_FORTIFY_SOURCE \
-	-fno-tree-loop-distribute-patterns -nostdlib -static -Wl,--build-id=none,--no-relax,--no-warn-rwx-segments,-T,trampolines/rt/link.ld
+	-fno-tree-loop-distribute-patterns -nostdlib -Wl,--build-id=none
+STUB_FLAGS = $(BARE_FLAGS) -static -ffunction-sections \
+	-Wl,--gc-sections,--no-relax,--no-warn-rwx-segments,-T,trampolines/stub/link.ld
+STUB_SOURCES = $(sort $(wildcard trampolines/stub/*.[cS])) $(addprefix trampolines/rt/base/,bytes.c loaded.c process.c)
+RUNTIME_FLAGS = $(BARE_FLAGS) -static-pie -Wl,--entry=start_runtime,-z,norelro
+RUNTIME_SOURCES = $(sort $(wildcard trampolines/rt/*/*.[cS]))
 
 # The allocator names no C library, so that it loads beside any.
 HEAP_FLAGS = -std=gnu11 -O2 $(WARNINGS) -fno-builtin -fPIC -shared -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector \
@@ -75,11 +82,13 @@ HEAP_FLAGS = -std=gnu11 -O2 $(WARNINGS) -fno-builtin -fPIC -shared -fvisibility=
 .PHONY: runtime
 runtime:
 	$(GO) generate ./internal/abi
-	mkdir -p build
-	gcc $(RUNTIME_FLAGS) -o build/runtime.elf $(sort $(wildcard trampolines/rt/*.S trampolines/rt/*.c))
-	objcopy -O binary -j .text build/runtime.elf $(OUT)/runtime.bin
-	gcc $(HEAP_FLAGS) -o $(OUT)/heap.bin $(sort $(wildcard trampolines/heap/*.c))
-	chmod 644 $(OUT)/runtime.bin $(OUT)/heap.bin
+	mkdir -p build $(dir $(addprefix $(OUT)/,$(COMPILED)))
+	gcc $(STUB_FLAGS) -o build/stub.elf $(STUB_SOURCES)
+	objcopy -O binary -j .text build/stub.elf $(OUT)/trampolines/stub.bin
+	gcc $(RUNTIME_FLAGS) -o build/runtime.elf $(RUNTIME_SOURCES)
+	objcopy --strip-all -R .comment build/runtime.elf $(OUT)/$(RUNTIME_BIN)
+	gcc $(HEAP_FLAGS) -o $(OUT)/trampolines/heap.bin $(sort $(wildcard trampolines/heap/*.c))
+	chmod 644 $(addprefix $(OUT)/,$(COMPILED))
 
 # Fails if the committed runtime is not what its source gives. The bytes depend on the compiler: Debian 12's gcc.
 .PHONY: check-runtime
@@ -88,5 +97,4 @@ check-runtime:
 	cp trampolines/rt/abi.h build/abi.h
 	$(MAKE) runtime OUT=build
 	cmp trampolines/rt/abi.h build/abi.h
-	cmp trampolines/runtime.bin build/runtime.bin
-	cmp trampolines/heap.bin build/heap.bin
+	for file in $(COMPILED); do cmp $$file build/$$file || exit; done

@@ -45,6 +45,7 @@ func (j *job) planDynamic() {
 	}
 	if isProgram {
 		j.setTag(elf.DT_DEBUG, 0)
+		j.planEarlyStart()
 	} else {
 		j.setTag(abi.HeaderTag, 0) // its value is known once the layout is
 	}

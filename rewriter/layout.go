@@ -42,6 +42,7 @@ type layout struct {
 	interp       image.Range
 	dynamic      []elf.Dyn64
 	dynamicMoved bool
+	early        earlyStart
 	shadows      map[*lift.Table]uint64
 	jumpMaps     map[cfg.FuncID][]trampolines.JumpMap
 }
@@ -74,7 +75,7 @@ func (j *job) layOut() error {
 	j.constants.addr = pageUp(max(span.End, j.addrOfOffset(uint64(len(im.Data))))) + abi.PageSize
 	j.constants.add(make([]byte, (len(im.Progs)+newProgs)*progSize))
 
-	h, runtimeSize := trampolines.BlankHeader()
+	h, stubSize := trampolines.BlankHeader()
 	h.ID, h.Original = j.idOf(j.file), span.Start
 	if j.options.HeapChecks {
 		h.HeapChecks = 1
@@ -87,7 +88,7 @@ func (j *job) layOut() error {
 	j.planDynamic()
 	j.reserveTables()
 
-	j.variables = segment{pageUp(j.constants.end()), make([]byte, pageUp(j.dynamicSize()))}
+	j.variables = segment{pageUp(j.constants.end()), make([]byte, pageUp(j.dynamicSize()+j.early.size()))}
 	h.State = j.variables.end()
 	h.Caches = alignUp(h.State+trampolines.BitmapOffset+uint64(len(j.Funcs)), cacheLine)
 	j.meta.Caches = uint32(len(j.Funcs) + len(j.jumpSlots))
@@ -95,13 +96,14 @@ func (j *job) layOut() error {
 	h.Stubs = pageUp(h.Counters + uint64(len(j.meta.Counters)) + 1)
 	h.StateEnd = h.Stubs + pageUp(min(minStubs+stubsEach*uint64(len(j.Blocks)), maxStubs))
 	h.Addr = h.StateEnd + uint64(h.Variables)
-	h.Copy = h.Addr + alignUp(runtimeSize, cacheLine)
+	h.Copy = h.Addr + alignUp(stubSize, cacheLine)
 	if p := im.Prog(elf.PT_DYNAMIC); j.dynamicMoved {
 		h.Dynamic = j.variables.addr
 	} else if p != nil && j.dynamic != nil {
 		h.Dynamic = p.Vaddr
 	}
 	j.meta.Header = h
+	j.placeEarlyStart()
 	return nil
 }
 

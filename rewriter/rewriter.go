@@ -16,7 +16,6 @@ import (
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/lift"
 	"github.com/sieverw/sieverw/internal/binary/stored"
-	"github.com/sieverw/sieverw/trampolines"
 )
 
 // Options says what to rewrite and how.
@@ -140,7 +139,7 @@ func (j *job) lift() error {
 	j.Program = p
 	j.meta = stored.Module{
 		Module:  *p.Module,
-		Runtime: abi.Version,
+		Runtime: abi.FileVersion,
 		Path:    j.file.path,
 		Digest:  j.file.digest,
 		Size:    uint64(len(p.Image.Data)),
@@ -155,8 +154,7 @@ func (j *job) lift() error {
 
 // idOf tells a rewritten file from every other, so that a program is never paired with the wrong copy of a library.
 func (j *job) idOf(f *file) uint64 {
-	blank, _ := trampolines.BlankHeader()
-	sum := sha256.Sum256(fmt.Append(append(trampolines.Runtime(blank), f.digest[:]...), j.options.HeapChecks))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %x %t", abi.FileVersion, f.digest, j.options.HeapChecks))
 	return binary.LittleEndian.Uint64(sum[:])
 }
 

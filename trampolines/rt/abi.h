@@ -1,30 +1,23 @@
-// Code generated from internal/abi/abi.go; DO NOT EDIT.
+// Code generated from internal/abi; DO NOT EDIT.
 #pragma once
 
-#define VERSION 1
+#define FILE_VERSION 2
+#define OLDEST_FILE_VERSION 1
 #define PAGE_SIZE 4096
 #define SHARED_ADDR 34007551049728
-#define PRIVATE_ADDR 34011846017024
 #define SHADOW_ADDR 34020435951616
 #define SHADOW_SIZE 4294967296
 #define HEAP_ADDR 34030502281216
 #define HEAP_SIZE 2415919104
 #define SHARED_FD 3
 #define HEADER_TAG 1610637038
+#define HEADER_ROOM 256
 #define SYSCALL_MARK 83
 #define RED_ZONE 128
-#define CONTROL_MAGIC 7814436273694075251
-#define MAX_MODULES 128
-#define MAX_BATCH 1024
-#define MAX_EDGES 65536
-#define MAX_PATCHES 262144
-#define MAX_COMPARES 16384
-#define MAX_PATH 4096
-#define OPERAND_SIZE 32
+#define DOOR_MAGIC 7814436273694075251
 #define RECENT_BITS 10
-#define MAX_TARGETS 4096
-#define VALUE_COUNTERS 4096
-#define OWN_COUNTERS 8192
+#define MOMENT_EARLY 0
+#define MOMENT_ENTRY 1
 #define ARM_OBSERVED 1
 #define ARM_SOUND 2
 #define ARM_ALWAYS 4
@@ -41,6 +34,22 @@
 #define ACCESS_READ 0
 #define ACCESS_WRITE 1
 #define ACCESS_VECTOR 2
+#define PRIVATE_ADDR 34011846017024
+#define RUNTIME_ADDR 34016140984320
+#define OWN_CALL 1936287094
+#define VERSION1_FD 4
+#define MOMENT_VERSION1 2
+#define MAX_MODULES 128
+#define MAX_BATCH 1024
+#define MAX_EDGES 65536
+#define MAX_PATCHES 262144
+#define MAX_COMPARES 16384
+#define MAX_PATH 4096
+#define OPERAND_SIZE 32
+#define MAX_SLEPT 10000
+#define MAX_TARGETS 4096
+#define VALUE_COUNTERS 4096
+#define OWN_COUNTERS 8192
 #define COMMAND_RUN 1
 #define COMMAND_SNAPSHOT 2
 #define SERVER_PROCESS 0
@@ -65,6 +74,8 @@
 #define REASON_KERNEL 10
 #define REASON_STREAM 11
 #define REASON_SHARED_MAP 12
+#define REASON_LIMIT 13
+#define REASON_PROC 14
 #define FACT_NEW_COUNTS 1
 #define FACT_NEW_EDGE 2
 #define FACT_LOGGED 4
@@ -79,6 +90,33 @@
 #ifndef __ASSEMBLER__
 #include <stdint.h>
 
+struct door {
+  uint64_t magic;
+  uint64_t unused[2];
+  uint64_t attach;
+  uint64_t image;
+  uint64_t image_addr;
+  uint64_t image_size;
+  uint64_t start;
+};
+_Static_assert(sizeof(struct door) == 64, "C and Go disagree");
+
+struct recent {
+  uint64_t key;
+  uint64_t word;
+  uint64_t value;
+  uint64_t unused;
+};
+_Static_assert(sizeof(struct recent) == 32, "C and Go disagree");
+
+struct stub {
+  uint64_t hook;
+  uint64_t start;
+  uint64_t unused[6];
+  struct recent recents[1024];
+};
+_Static_assert(sizeof(struct stub) == 32832, "C and Go disagree");
+
 struct header {
   uint32_t start;
   uint32_t hook1;
@@ -87,7 +125,7 @@ struct header {
   uint32_t heap_hook;
   uint32_t dlopen;
   uint32_t variables;
-  uint32_t unused;
+  uint32_t early;
   uint64_t id;
   uint64_t addr;
   uint64_t entry;
@@ -157,15 +195,35 @@ struct slot {
   uint64_t state;
   uint64_t stubs;
   uint64_t first_counter;
-  uint64_t loaded;
+  uint64_t hook;
+  uint64_t recents;
 };
-_Static_assert(sizeof(struct slot) == 40, "C and Go disagree");
+_Static_assert(sizeof(struct slot) == 48, "C and Go disagree");
+
+struct setup {
+  uint64_t size;
+  uint64_t inputs;
+  uint64_t traces;
+  uint64_t virgin;
+  uint64_t counters;
+  uint64_t edge_set;
+  uint32_t trace_limit;
+  uint32_t edge_set_mask;
+  uint32_t module_count;
+  uint32_t counter_count;
+  uint32_t uses_stdin;
+  uint32_t fixed_clock;
+  uint32_t serve_early;
+  uint32_t unused;
+  uint8_t input_path[4096];
+  uint8_t folder[4096];
+  struct slot modules[128];
+};
+_Static_assert(sizeof(struct setup) == 14416, "C and Go disagree");
 
 struct control {
-  uint64_t magic;
-  uint64_t version;
-  uint64_t size;
-  uint64_t attach;
+  struct door door;
+  struct setup setup;
   uint32_t doorbell[2];
   uint32_t replies;
   uint32_t command;
@@ -177,27 +235,13 @@ struct control {
   uint32_t arm;
   uint32_t timeout_millis;
   uint32_t current;
-  uint32_t uses_stdin;
-  uint32_t fixed_clock;
-  uint32_t scratch;
   uint32_t patch_version;
   uint32_t patch_count;
   uint32_t edge_count;
-  uint32_t edge_set_mask;
   uint32_t compare_count;
   uint32_t trace_used;
-  uint32_t trace_limit;
-  uint32_t module_count;
-  uint32_t counter_count;
-  uint64_t memory_limit;
-  uint64_t inputs;
-  uint64_t traces;
-  uint64_t virgin;
-  uint64_t counters;
-  uint64_t edge_set;
-  uint8_t input_path[4096];
-  uint8_t folder[4096];
-  struct slot modules[128];
+  uint32_t unused;
+  uint8_t loaded[128];
   struct run runs[1024];
   uint8_t compare_hits[65536];
   uint8_t compare_seen[65536];
@@ -205,5 +249,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7181488, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7182680, "C and Go disagree");
 #endif

@@ -1,4 +1,4 @@
-// Command gen translates the constants and structures of abi.go into a C header.
+// Command gen translates the constants and structures of package abi into a C header.
 package main
 
 import (
@@ -15,13 +15,13 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: gen abi.go abi.h")
+	if len(os.Args) < 3 {
+		fmt.Fprintln(os.Stderr, "usage: gen abi.h FILE.go...")
 		os.Exit(2)
 	}
-	header, err := translate(os.Args[1])
+	header, err := translate(os.Args[2:])
 	if err == nil {
-		err = os.WriteFile(os.Args[2], header, 0o644)
+		err = os.WriteFile(os.Args[1], header, 0o644)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -29,13 +29,44 @@ func main() {
 	}
 }
 
-func translate(path string) ([]byte, error) {
-	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, path, nil, 0)
+const layout = `// Code generated from internal/abi; DO NOT EDIT.
+#pragma once
+
+%s
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+%s#endif
+`
+
+func translate(paths []string) ([]byte, error) {
+	objects, err := declarations(paths)
 	if err != nil {
 		return nil, err
 	}
-	pkg, err := new(types.Config).Check("abi", files, []*ast.File{file}, nil)
+	var constants, structs bytes.Buffer
+	for _, object := range objects {
+		if constant, ok := object.(*types.Const); ok {
+			fmt.Fprintf(&constants, "#define %s %s\n", strings.ToUpper(snake(object.Name())), constant.Val())
+		}
+		if fields, ok := object.Type().Underlying().(*types.Struct); ok {
+			writeStruct(&structs, "struct "+snake(object.Name()), fields)
+		}
+	}
+	return fmt.Appendf(nil, layout, &constants, &structs), nil
+}
+
+// declarations returns what the files declare, in the order in which they do.
+func declarations(paths []string) ([]types.Object, error) {
+	positions := token.NewFileSet()
+	var files []*ast.File
+	for _, path := range paths {
+		file, err := parser.ParseFile(positions, path, nil, 0)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	pkg, err := new(types.Config).Check("abi", positions, files, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -44,21 +75,16 @@ func translate(path string) ([]byte, error) {
 		objects = append(objects, pkg.Scope().Lookup(name))
 	}
 	slices.SortFunc(objects, func(a, b types.Object) int { return int(a.Pos() - b.Pos()) })
-	var constants, structs bytes.Buffer
-	for _, object := range objects {
-		if constant, ok := object.(*types.Const); ok {
-			fmt.Fprintf(&constants, "#define %s %s\n", strings.ToUpper(snake(object.Name())), constant.Val())
-		} else if fields, ok := object.Type().Underlying().(*types.Struct); ok {
-			name := "struct " + snake(object.Name())
-			fmt.Fprintf(&structs, "\n%s {\n", name)
-			for field := range fields.Fields() {
-				fmt.Fprintf(&structs, "  %s;\n", declare(field.Type(), snake(field.Name())))
-			}
-			fmt.Fprintf(&structs, "};\n_Static_assert(sizeof(%s) == %d, \"C and Go disagree\");\n", name, types.SizesFor("gc", "amd64").Sizeof(fields))
-		}
+	return objects, nil
+}
+
+func writeStruct(w *bytes.Buffer, name string, fields *types.Struct) {
+	fmt.Fprintf(w, "\n%s {\n", name)
+	for field := range fields.Fields() {
+		fmt.Fprintf(w, "  %s;\n", declare(field.Type(), snake(field.Name())))
 	}
-	return fmt.Appendf(nil, "// Code generated from internal/abi/abi.go; DO NOT EDIT.\n#pragma once\n\n%s\n#ifndef __ASSEMBLER__\n#include <stdint.h>\n%s#endif\n",
-		&constants, &structs), nil
+	size := types.SizesFor("gc", "amd64").Sizeof(fields)
+	fmt.Fprintf(w, "};\n_Static_assert(sizeof(%s) == %d, \"C and Go disagree\");\n", name, size)
 }
 
 func declare(t types.Type, name string) string {
@@ -71,6 +97,6 @@ func declare(t types.Type, name string) string {
 	return t.String() + "_t " + name
 }
 
-var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
+var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
 func snake(name string) string { return strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2")) }

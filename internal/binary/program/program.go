@@ -104,7 +104,7 @@ func openModule(path string) (*Module, error) {
 	if err == nil {
 		m.Image, err = image.Parse(m.Original(im.Data))
 	}
-	if err == nil && m.Runtime != abi.Version {
+	if err == nil && (m.Runtime < abi.OldestFileVersion || m.Runtime > abi.FileVersion) {
 		err = errors.New("was rewritten by a newer sieverw; upgrade, or rewrite the original again")
 	}
 	if err != nil {

@@ -21,7 +21,7 @@ const Version = 1
 type Module struct {
 	cfg.Module
 	Header  abi.Header
-	Runtime uint32 // abi.Version
+	Runtime uint32 // abi.FileVersion
 
 	Path   string // where the original was
 	Digest [32]byte

@@ -5,8 +5,8 @@ package executor
 import (
 	"errors"
 	"fmt"
-	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/sieverw/sieverw/internal/abi"
@@ -31,6 +31,8 @@ type Config struct {
 	Kind       Kind
 	MaxLen     int
 	FixedClock bool
+	// ServeEarly makes every process run the libraries' constructors itself. Otherwise they run once, before the fork.
+	ServeEarly bool
 }
 
 // Options says how to run one batch.
@@ -46,16 +48,15 @@ type Options struct {
 type Executor struct {
 	Config
 	*shared
-	patcher *hooks.Patcher
+	*batch
+	patcher      *hooks.Patcher
+	patchVersion uint32
 
 	server      *server
 	reason      string // why the snapshot is not in use
-	count, used int    // inputs in the batch, and their bytes
+	record      snapshotRecord
 	interrupted atomic.Bool
 
-	// Of the snapshot's recent runs, how many there were and how many it had to pass on.
-	recent, passedOn int
-	deaths           int
 	// StartUp is the trace of the program's start, which the snapshot's runs leave out.
 	StartUp abi.Trace
 }
@@ -69,7 +70,7 @@ func New(c Config) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Executor{Config: c, shared: memory, patcher: hooks.NewPatcher(c.Program, memory.stubs)}
+	e := &Executor{Config: c, shared: memory, batch: newBatch(memory.inputs, c.MaxLen), patcher: hooks.NewPatcher(c.Program, memory.stubs)}
 	e.SetHooks(nil)
 	return e, nil
 }
@@ -97,46 +98,42 @@ func (e *Executor) UseFork(reason string) {
 	e.killSnapshot()
 }
 
-// Buffer returns room for the next input of the batch: an empty slice that can grow to MaxLen.
-func (e *Executor) Buffer() []byte { return e.inputs[e.used : e.used : e.used+e.MaxLen] }
-
-// Commit adds the first size bytes of Buffer to the batch.
-func (e *Executor) Commit(size int) {
-	run := &e.control.Runs[e.count]
-	run.Offset, run.Size = uint32(e.used), uint32(size)
-	e.count, e.used = e.count+1, e.used+size
-}
-
-// Add copies an input into the batch.
-func (e *Executor) Add(input []byte) { e.Commit(copy(e.Buffer()[:e.MaxLen], input)) }
-
-// Full reports whether the batch can take no more.
-func (e *Executor) Full() bool { return e.count == abi.MaxBatch || e.used > batchBytes }
-
-// Input returns a run's input. Like the run itself, it is valid until the next batch is begun.
-func (e *Executor) Input(run *abi.Run) []byte { return e.inputs[run.Offset : run.Offset+run.Size] }
-
-// Run runs the batch and returns the results. After a timeout, or when the trace area is full, the rest is not run.
+// Run runs the batch and returns the results, which are valid until the next batch runs.
+// After a timeout, or when the trace area is full, the rest is not run.
 // A run whose status is StatusUnsupported must be repeated with Fresh.
 func (e *Executor) Run(o Options) ([]abi.Run, error) {
+	defer e.batch.clear()
+	if e.batch.empty() {
+		return nil, nil
+	}
+	if !o.Fresh && e.reason == "" {
+		return e.runFromSnapshot(o)
+	}
+	return e.runFresh(o)
+}
+
+// post puts the batch in shared memory, and returns how long one of its runs may keep the runtime silent.
+func (e *Executor) post(o Options) time.Duration {
+	const extended, margin = 4, 5 * time.Second // the fork server gives a run that was kept from its core more time
+	timeout := max(o.Timeout, time.Millisecond)
 	c := e.control
-	c.Count, c.Arm, c.Options = uint32(e.count), o.Arm, 0
-	c.TimeoutMillis = uint32(max(o.Timeout.Milliseconds(), 1))
-	if e.count, e.used = 0, 0; o.Learn {
+	c.Arm, c.Options, c.TimeoutMillis = o.Arm, 0, uint32(timeout.Milliseconds())
+	if o.Learn {
 		c.Options |= abi.OptionLearn
 	}
 	if o.Trace {
 		c.Options |= abi.OptionTrace
 	}
-	if c.Count == 0 {
-		return nil, nil
-	} else if !o.Fresh && e.reason == "" {
-		return e.runSnapshot()
-	}
-	if err := e.command(abi.ServerProcess, abi.CommandRun); err != nil {
+	e.batch.post(c)
+	return extended*timeout + margin
+}
+
+func (e *Executor) runFresh(o Options) ([]abi.Run, error) {
+	if err := e.command(abi.ServerProcess, abi.CommandRun, e.post(o)); err != nil {
 		return nil, err
 	}
-	runs := c.Runs[:min(c.Done, c.Count)]
+	// Only a stray write spoils a result, and in the original that address is not mapped.
+	runs := e.batch.collect(e.control, abi.Run{Status: abi.StatusCrashed, Code: uint32(syscall.SIGSEGV)})
 	for i := range runs {
 		if runs[i].Status == abi.StatusUnsupported {
 			return nil, fmt.Errorf("cannot write the input file %s; check the free space", e.Workspace.Input)
@@ -145,56 +142,14 @@ func (e *Executor) Run(o Options) ([]abi.Run, error) {
 	return runs, nil
 }
 
-func (e *Executor) runSnapshot() ([]abi.Run, error) {
-	c := e.control
-	if atomic.LoadUint32(&c.SnapshotID) == 0 {
-		if err := e.retakeSnapshot(); err != nil {
-			return nil, err
-		}
-	}
-	c.Done = 0
-	if e.reason == "" {
-		if err := e.command(abi.SnapshotProcess, abi.CommandRun); err != nil {
-			return nil, err
-		}
-	}
-	if atomic.LoadUint32(&c.SnapshotID) == 0 && c.Done < c.Count {
-		// The run took its process with it, perhaps by writing over the runtime.
-		clear(e.counters)
-		run := &c.Runs[c.Done]
-		*run = abi.Run{Offset: run.Offset, Size: run.Size, Status: abi.StatusUnsupported, Code: abi.ReasonMemory}
-		c.Done++
-	}
-	runs := c.Runs[:min(c.Done, c.Count)]
-	e.reviewSnapshot(runs)
-	return runs, nil
-}
-
-// reviewSnapshot gives up a snapshot that passes most runs on to the fork server anyway.
-func (e *Executor) reviewSnapshot(runs []abi.Run) {
-	const window, least = 4096, 16
-	var last *abi.Run
-	for i := range runs {
-		if runs[i].Status == abi.StatusUnsupported {
-			e.passedOn, last = e.passedOn+1, &runs[i]
-		}
-	}
-	if e.recent += len(runs); last != nil && e.Kind == Auto && e.passedOn >= least && 10*e.passedOn > 9*e.recent {
-		e.UseFork(Explain(last))
-	} else if e.recent > window {
-		e.recent, e.passedOn = e.recent/2, e.passedOn/2
-	}
-}
-
 // RunOne runs a single input, in a fresh process if the snapshot cannot take it.
 func (e *Executor) RunOne(input []byte, o Options) (*abi.Run, error) {
 	e.Add(input)
 	runs, err := e.Run(o)
 	if err != nil {
 		return nil, err
-	} else if len(runs) == 0 {
-		return nil, errors.New("the program wrote over the memory that it shares with the fuzzer; resume with --executor fork")
-	} else if runs[0].Status != abi.StatusUnsupported {
+	}
+	if runs[0].Status != abi.StatusUnsupported {
 		return &runs[0], nil
 	}
 	return e.Repeat(input, runs[0], o)
@@ -210,34 +165,3 @@ func (e *Executor) Repeat(input []byte, first abi.Run, o Options) (*abi.Run, err
 	}
 	return run, err
 }
-
-// Explain says why the snapshot could not take a run.
-func Explain(run *abi.Run) string {
-	switch run.Code {
-	case abi.ReasonThread:
-		return "the program starts a thread"
-	case abi.ReasonProcess:
-		return "the program starts or signals another process"
-	case abi.ReasonHandler:
-		return fmt.Sprintf("the program handles %s itself", SignalName(int(run.Detail)))
-	case abi.ReasonFiles:
-		return "the program writes files that it made before reading its input"
-	case abi.ReasonInput:
-		return "the program changes its input file, or reads it in an unusual way"
-	case abi.ReasonMemory:
-		return "the program's memory cannot be restored"
-	case abi.ReasonLibrary:
-		return "the program loads a rewritten library after reading its input"
-	case abi.ReasonNoProc:
-		return "/proc is not mounted"
-	case abi.ReasonKernel:
-		return "the kernel is older than 5.11, or refuses Syscall User Dispatch"
-	case abi.ReasonStream:
-		return "the program reads a pipe or a socket"
-	case abi.ReasonSharedMap:
-		return "the program has shared memory"
-	}
-	return fmt.Sprintf("the program makes system call %d, which cannot be undone", run.Detail)
-}
-
-func devNull() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) }

@@ -12,7 +12,7 @@ import (
 // Heap returns the start of the program's heap as it is at the snapshot, or nothing if that cannot be read.
 func (e *Executor) Heap(limit int) []byte {
 	id := int(atomic.LoadUint32(&e.control.SnapshotID))
-	if id == 0 || !e.isDescendant(id) {
+	if !e.isSnapshotProcess(id) {
 		return nil
 	}
 	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", id))
@@ -25,7 +25,8 @@ func (e *Executor) Heap(limit int) []byte {
 	for line := range strings.Lines(string(maps)) {
 		var start, end int64
 		_, _ = fmt.Sscanf(line, "%x-%x", &start, &end)
-		if strings.Contains(line, " r") && (strings.HasSuffix(line, " [heap]\n") || start >= abi.HeapAddr && end <= abi.HeapAddr+abi.HeapSize) {
+		isChecked := start >= abi.HeapAddr && end <= abi.HeapAddr+abi.HeapSize
+		if strings.Contains(line, " r") && (isChecked || strings.HasSuffix(line, " [heap]\n")) {
 			part := make([]byte, min(end-start, int64(limit-len(heap))))
 			size, _ := memory.ReadAt(part, start)
 			heap = append(heap, part[:size]...)

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
@@ -19,99 +18,123 @@ import (
 type server struct {
 	pid   int
 	ended chan struct{}
-	how   syscall.WaitStatus // valid once ended is closed
+	how   syscall.WaitStatus // valid once it has been stopped
 }
 
 const (
 	futexWait, futexWake = 0, 1
 	orphaned             = syscall.Signal(63) // tells the server to end its run, and itself
+	stopTimeout          = time.Second
 	startTimeout         = 30 * time.Second
 	pollPeriod           = 50 * time.Millisecond
 )
 
-var errServerDied = errors.New("the fork server died")
+// deathError says that the fork server has ended.
+type deathError struct{ how syscall.WaitStatus }
+
+func (e *deathError) Error() string { return "the fork server died (" + describeStatus(e.how) + ")" }
+
+var errStuck = errors.New("the program stopped answering; run it by hand to see what it waits for")
 
 func (e *Executor) startServer() error {
-	null, err := devNull()
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
 	defer null.Close()
-	w, s := e.Workspace, &server{ended: make(chan struct{})}
-	process := w.Process(e.Program.Modules[0].File)
+	files, err := e.welcome(e.Program.Modules[0])
+	if err != nil {
+		return err
+	}
+	if files[0] != e.file {
+		defer files[0].Close()
+	}
+	process := e.Workspace.Process(e.Program.Modules[0].File)
 	process.Env = append(process.Env, "SIEVERW_CAMPAIGN=1")
-	process.Files = []*os.File{null, null, null, e.file}
+	process.Files = append([]*os.File{null, null, null}, files...)
 	replies := atomic.LoadUint32(&e.control.Replies)
+	e.server, err = launch(process, e.Workspace.Policy)
+	if err != nil {
+		return err
+	}
+	return e.await(replies, startTimeout)
+}
+
+func launch(process sandbox.Process, policy sandbox.Policy) (*server, error) {
+	s := &server{ended: make(chan struct{})}
 	started := make(chan error)
+	attend := func(pid int) error {
+		s.pid = pid
+		started <- nil
+		// The process is not reaped until it is known to be over, so that its id is never another's.
+		for errors.Is(unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+		}
+		return nil
+	}
 	go func() {
 		defer close(s.ended)
-		if err := sandbox.Run(process, w.Policy, func(pid int) error {
-			s.pid = pid
-			started <- nil
-			// The process is not reaped until it is known to be over, so that its id is never another's.
-			for errors.Is(unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
-			}
-			return nil
-		}); err != nil {
+		if err := sandbox.Run(process, policy, attend); err != nil {
 			started <- err
 		}
 	}()
 	if err := <-started; err != nil {
-		return err
+		return nil, err
 	}
-	e.server = s
-	return e.await(replies, func() time.Duration { return startTimeout })
+	return s, nil
 }
 
-func (e *Executor) stopServer() {
-	s := e.server
-	if s == nil {
-		return
-	}
-	e.server = nil
+func (s *server) stop() {
 	_ = syscall.Kill(s.pid, orphaned) // it may be gone already
 	select {
 	case <-s.ended:
-	case <-time.After(time.Second):
+	case <-time.After(stopTimeout):
 		_ = syscall.Kill(-s.pid, syscall.SIGKILL)
 		<-s.ended
 	}
 	_, _ = syscall.Wait4(s.pid, &s.how, 0, nil)
 }
 
-func futex(word *uint32, op, value uint32, timeout *unix.Timespec) {
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), uintptr(op), uintptr(value), uintptr(unsafe.Pointer(timeout)), 0, 0)
+func (s *server) hasEnded() bool {
+	select {
+	case <-s.ended:
+		return true
+	default:
+		return false
+	}
 }
 
-// command hands shared memory to a process and waits to get it back.
-func (e *Executor) command(process int, command uint32) error {
-	c := e.control
-	replies := atomic.LoadUint32(&c.Replies)
-	if process == abi.SnapshotProcess && atomic.LoadUint32(&c.SnapshotID) == 0 {
-		return nil
+func (e *Executor) stopServer() {
+	if e.server != nil {
+		e.server.stop()
 	}
+	e.server = nil
+}
+
+func futex(word *uint32, op, value uint32, timeout *unix.Timespec) {
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX,
+		uintptr(unsafe.Pointer(word)), uintptr(op), uintptr(value), uintptr(unsafe.Pointer(timeout)), 0, 0)
+}
+
+// command hands shared memory to a process and waits to get it back. patience is how long one run may take.
+func (e *Executor) command(process int, command uint32, patience time.Duration) error {
+	return e.commandSince(atomic.LoadUint32(&e.control.Replies), process, command, patience)
+}
+
+// commandSince takes any reply that has come since Replies had the given value as the answer.
+func (e *Executor) commandSince(replies uint32, process int, command uint32, patience time.Duration) error {
+	c := e.control
 	c.Command = command
 	atomic.AddUint32(&c.Doorbell[process], 1)
 	futex(&c.Doorbell[process], futexWake, 1, nil)
-	err := e.await(replies, func() time.Duration {
-		if command == abi.CommandSnapshot {
-			return startTimeout
-		}
-		return 4*time.Duration(c.TimeoutMillis)*time.Millisecond + 5*time.Second
-	})
-	if errors.Is(err, errStuck) && process == abi.SnapshotProcess {
-		e.killSnapshot()
-		return nil
-	} else if errors.Is(err, errServerDied) {
+	err := e.await(replies, patience)
+	var death *deathError
+	if errors.As(err, &death) {
 		return fmt.Errorf("%w; if the program kills its parent, run it in a way that does not", err)
 	}
 	return err
 }
 
-var errStuck = errors.New("the program stopped answering; run it by hand to see what it waits for")
-
-// await waits for a reply. patience is how long one run may take.
-func (e *Executor) await(replies uint32, patience func() time.Duration) error {
+func (e *Executor) await(replies uint32, patience time.Duration) error {
 	c, period := e.control, unix.NsecToTimespec(int64(pollPeriod))
 	current, waited := atomic.LoadUint32(&c.Current), time.Duration(0)
 	for atomic.LoadUint32(&c.Replies) == replies {
@@ -123,84 +146,19 @@ func (e *Executor) await(replies uint32, patience func() time.Duration) error {
 		if atomic.LoadUint32(&c.Replies) != replies {
 			break
 		}
-		select {
-		case <-e.server.ended:
-			s := e.server
+		if s := e.server; s.hasEnded() {
 			e.stopServer()
 			e.Interrupt()
-			return fmt.Errorf("%w (%s)", errServerDied, describeStatus(s.how))
-		default:
+			return &deathError{s.how}
 		}
 		// A wait counts for no more than its period, so that a suspended machine is not taken for a hang.
+		waited += min(time.Since(began), 2*pollPeriod)
 		if now := atomic.LoadUint32(&c.Current); now != current {
 			current, waited = now, 0
-		} else if waited += min(time.Since(began), 2*pollPeriod); waited > patience() {
+		}
+		if waited > patience {
 			return errStuck
 		}
 	}
 	return nil
-}
-
-// killSnapshot ends the snapshot process, and waits for the word that it is gone.
-func (e *Executor) killSnapshot() {
-	c := e.control
-	replies := atomic.LoadUint32(&c.Replies)
-	if id := atomic.LoadUint32(&c.StartingID); id > 1 && e.server != nil && e.isDescendant(int(id)) {
-		_ = syscall.Kill(int(id), syscall.SIGKILL)
-		_ = e.await(replies, func() time.Duration { return startTimeout }) // a later command meets any error again
-	}
-}
-
-// isDescendant guards against an id that the program has overwritten: the snapshot process shares our session and leads a group.
-func (e *Executor) isDescendant(pid int) bool {
-	session, err := unix.Getsid(pid)
-	own, _ := unix.Getsid(0)
-	group, _ := unix.Getpgid(pid)
-	return err == nil && session == own && group == pid && pid != unix.Getpgrp()
-}
-
-func describeStatus(status syscall.WaitStatus) string {
-	if status.Signaled() {
-		return SignalName(int(status.Signal()))
-	}
-	return fmt.Sprintf("exit status %d", status.ExitStatus())
-}
-
-// SignalName gives "SIGSEGV" and the like.
-func SignalName(number int) string {
-	if name := unix.SignalName(syscall.Signal(number)); name != "" {
-		return name
-	}
-	return fmt.Sprintf("signal %d", number)
-}
-
-// takeSnapshot runs the program up to its first touch of the input. If it does not get there, the run says what happened.
-func (e *Executor) takeSnapshot() (*abi.Run, error) {
-	c := e.control
-	c.Doorbell[abi.SnapshotProcess], c.Count = 0, 1
-	err := e.command(abi.ServerProcess, abi.CommandSnapshot)
-	run := &c.Runs[0]
-	if errors.Is(err, errStuck) {
-		e.killSnapshot()
-		run.Status, err = abi.StatusTimedOut, nil
-	}
-	if err == nil && atomic.LoadUint32(&c.SnapshotID) != 0 {
-		e.StartUp = e.CopyTrace(run)
-		return nil, nil
-	}
-	clear(e.counters)
-	return run, err
-}
-
-// retakeSnapshot replaces a snapshot process that died, keeping the batch that is about to run.
-func (e *Executor) retakeSnapshot() error {
-	const maxDeaths = 100
-	c := e.control
-	first, count, options := c.Runs[0], c.Count, c.Options
-	failure, err := e.takeSnapshot()
-	c.Runs[0], c.Count, c.Options = first, count, options
-	if e.deaths++; failure != nil || e.deaths > maxDeaths {
-		e.UseFork("the snapshot process keeps dying")
-	}
-	return err
 }

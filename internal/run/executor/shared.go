@@ -5,26 +5,23 @@ import (
 	"math/bits"
 	"os"
 	"slices"
-	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
-	"github.com/sieverw/sieverw/trampolines"
+	"github.com/sieverw/sieverw/internal/run/executor/internal/boot"
 )
 
-// batchBytes keeps a batch's inputs in the processor's cache.
-const batchBytes = 128 << 10
-
-// shared is the memory that the fuzzer shares with the program. The program can
-// write all over it, so whatever is read back from it is checked before it is used as an index.
+// shared is the memory that the fuzzer shares with the program. The program can write all over it,
+// so whatever is read back from it is checked, and nothing is read back that the fuzzer could remember.
 type shared struct {
-	file    *os.File
+	file    *os.File // the memory, and behind it the runtime
 	memory  []byte
 	control *abi.Control
+	setup   abi.Setup
+	runtime *boot.Image
 
 	inputs, counters []byte
 	// Virgin has, for each counter, the buckets that are still news.
@@ -34,46 +31,58 @@ type shared struct {
 }
 
 func newShared(c Config) (*shared, error) {
-	p := c.Program
-	size := uint64(0)
-	area := func(bytes uint64) uint64 {
-		start := size
-		size += (bytes + abi.PageSize - 1) &^ (abi.PageSize - 1)
-		return start
-	}
-	area(uint64(unsafe.Sizeof(abi.Control{})))
-	edgeSet, traceLimit := uint64(1)<<bits.Len(uint(16*p.Functions()+2048)), 2*uint64(p.Counters)+1<<20
-	inputs, traces, virgin := area(uint64(batchBytes+2*c.MaxLen)), area(4*traceLimit), area(uint64(p.Counters))
-	counters, edges := area(uint64(p.Counters)), area(8*edgeSet)
-	var slots []abi.Slot
-	for _, m := range p.Modules {
-		h := &m.Header
-		slots = append(slots, abi.Slot{ID: h.ID, State: area(h.Counters - h.State), Stubs: area(h.StateEnd - h.Stubs), FirstCounter: uint64(m.FirstCounter)})
-	}
-	s, err := mapShared(size)
+	runtime, err := boot.Load(abi.RuntimeAddr)
 	if err != nil {
-		return nil, fmt.Errorf("cannot make %d MiB of shared memory: %w; check ulimit -v and -f, or lower --max-len", size>>20, err)
+		return nil, err
 	}
-	control := s.control
-	control.Magic, control.Version, control.Size = abi.ControlMagic, abi.Version, size
-	control.Inputs, control.Traces, control.Virgin, control.Counters, control.EdgeSet = inputs, traces, virgin, counters, edges
-	control.EdgeSetMask, control.TraceLimit = uint32(edgeSet-1), uint32(traceLimit)
-	control.ModuleCount, control.CounterCount = uint32(copy(control.Modules[:], slots)), p.Counters
-	w := c.Workspace
-	copy(control.InputPath[:abi.MaxPath-1], w.Input)
-	copy(control.Folder[:abi.MaxPath-1], w.Scratch)
-	control.UsesStdin, control.FixedClock, control.Scratch = flag(w.UsesStdin), flag(c.FixedClock), 1
-
-	s.inputs, s.counters, s.Virgin = s.memory[inputs:traces], s.memory[counters:][:p.Counters], s.memory[virgin:][:p.Counters]
-	s.traces = unsafe.Slice((*uint32)(unsafe.Pointer(&s.memory[traces])), traceLimit)
-	for i, slot := range slots {
-		h := &p.Modules[i].Header
-		s.states, s.stubs = append(s.states, s.memory[slot.State:slot.Stubs]), append(s.stubs, s.memory[slot.Stubs:][:h.StateEnd-h.Stubs])
+	s := &shared{setup: layOut(c.Program, c.MaxLen), runtime: runtime}
+	describe(&s.setup, c)
+	if err := s.create(); err != nil {
+		return nil, fmt.Errorf("cannot make %d MiB of shared memory: %w; check ulimit -v and -f, or lower --max-len",
+			s.setup.Size>>20, err)
 	}
+	s.divide(c.Program)
 	for i := range s.Virgin {
 		s.Virgin[i] = 0xff
 	}
 	return s, nil
+}
+
+// layOut gives each area its offset.
+func layOut(p *program.Program, maxLen int) abi.Setup {
+	const (
+		edgesPerFunction, spareEdges = 16, 2048 // so that the set of logged edges stays sparse
+		spareHits                    = 1 << 20  // for a batch's traces, beside two that hit every counter
+	)
+	setup := abi.Setup{ModuleCount: uint32(len(p.Modules)), CounterCount: p.Counters, TraceLimit: 2*p.Counters + spareHits}
+	area := func(bytes uint64) uint64 {
+		start := setup.Size
+		setup.Size += (bytes + abi.PageSize - 1) &^ (abi.PageSize - 1)
+		return start
+	}
+	edges := uint64(1) << bits.Len(uint(edgesPerFunction*p.Functions()+spareEdges))
+	area(uint64(unsafe.Sizeof(abi.Control{})))
+	setup.Inputs = area(uint64(batchBytes + 2*maxLen))
+	setup.Traces = area(uint64(setup.TraceLimit) * uint64(unsafe.Sizeof(abi.Hit(0))))
+	setup.Virgin = area(uint64(p.Counters))
+	setup.Counters = area(uint64(p.Counters))
+	setup.EdgeSet, setup.EdgeSetMask = area(edges*uint64(unsafe.Sizeof(edges))), uint32(edges-1)
+	for i, m := range p.Modules {
+		h, slot := &m.Header, &setup.Modules[i]
+		slot.ID, slot.FirstCounter = h.ID, uint64(m.FirstCounter)
+		slot.State = area(h.Counters - h.State)
+		slot.Stubs = area(h.StateEnd - h.Stubs)
+		slot.Hook, slot.Recents = boot.StubVariables(m.Runtime, h)
+	}
+	return setup
+}
+
+// describe tells the runtime how the program is run.
+func describe(setup *abi.Setup, c Config) {
+	w := c.Workspace
+	copy(setup.InputPath[:abi.MaxPath-1], w.Input)
+	copy(setup.Folder[:abi.MaxPath-1], w.Scratch)
+	setup.UsesStdin, setup.FixedClock, setup.ServeEarly = flag(w.UsesStdin), flag(c.FixedClock), flag(c.ServeEarly)
 }
 
 func flag(b bool) uint32 {
@@ -83,21 +92,69 @@ func flag(b bool) uint32 {
 	return 0
 }
 
-func mapShared(size uint64) (*shared, error) {
+// memoryFile returns a file of zeros and some pieces, which only descriptors lead to.
+func memoryFile(size uint64, pieces ...boot.Piece) (*os.File, error) {
 	fd, err := unix.MemfdCreate("sieverw", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	s := &shared{file: os.NewFile(uintptr(fd), "shared memory")}
-	if err = s.file.Truncate(int64(size)); err == nil {
-		s.memory, err = unix.Mmap(fd, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	file := os.NewFile(uintptr(fd), "shared memory")
+	err = file.Truncate(int64(size))
+	for _, piece := range pieces {
+		if err == nil {
+			_, err = file.WriteAt(piece.Data, piece.At)
+		}
 	}
 	if err != nil {
-		_ = s.file.Close()
+		_ = file.Close()
 		return nil, err
 	}
+	return file, nil
+}
+
+func (s *shared) create() (err error) {
+	size := s.setup.Size
+	s.file, err = memoryFile(size+s.runtime.Size, boot.Piece{At: int64(size), Data: s.runtime.Bytes})
+	if err != nil {
+		return err
+	}
+	s.memory, err = unix.Mmap(int(s.file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		_ = s.file.Close()
+	}
+	return err
+}
+
+func (s *shared) divide(p *program.Program) {
+	setup := &s.setup
 	s.control = (*abi.Control)(unsafe.Pointer(&s.memory[0]))
-	return s, nil
+	s.inputs = s.memory[setup.Inputs:setup.Traces]
+	s.traces = unsafe.Slice((*uint32)(unsafe.Pointer(&s.memory[setup.Traces])), setup.TraceLimit)
+	s.counters = s.memory[setup.Counters:][:p.Counters]
+	s.Virgin = s.memory[setup.Virgin:][:p.Counters]
+	for i, m := range p.Modules {
+		slot := setup.Modules[i]
+		s.states = append(s.states, s.memory[slot.State:slot.Stubs])
+		s.stubs = append(s.stubs, s.memory[slot.Stubs:][:m.Header.StateEnd-m.Header.Stubs])
+	}
+}
+
+// welcome writes what a program reads as it starts, and returns the files that it must get from abi.SharedFD on.
+// The caller closes those but s.file.
+func (s *shared) welcome(m *program.Module) ([]*os.File, error) {
+	c := s.control
+	c.Door, c.Setup = s.runtime.Door(s.setup.Size), s.setup
+	clear(c.Doorbell[:])
+	clear(c.Loaded[:])
+	if m.Runtime > 1 {
+		return []*os.File{s.file}, nil
+	}
+	pieces, err := s.runtime.Detour(m, c.Door)
+	if err != nil {
+		return nil, err
+	}
+	detour, err := memoryFile(0, pieces...)
+	return []*os.File{detour, s.file}, err
 }
 
 func (s *shared) release() {
@@ -105,23 +162,24 @@ func (s *shared) release() {
 	_ = s.file.Close()
 }
 
-// Trace returns a run's trace, which is valid until the next batch runs.
+// Trace returns a run's trace, which is valid until the next batch runs. Its every counter exists.
 func (s *shared) Trace(run *abi.Run) abi.Trace {
 	start := min(int(run.TraceStart), len(s.traces))
-	return s.traces[start:min(start+int(run.TraceSize), len(s.traces))]
+	trace := s.traces[start:min(start+int(run.TraceSize), len(s.traces))]
+	if slices.ContainsFunc(trace, s.isStray) {
+		return slices.DeleteFunc(slices.Clone(trace), s.isStray)
+	}
+	return trace
 }
 
-// CopyTrace returns a trace to keep, whose every counter exists.
+func (s *shared) isStray(hit uint32) bool { return int(abi.Hit(hit).Counter()) >= len(s.counters) }
+
+// CopyTrace returns a trace to keep, or nil if the run was not traced.
 func (s *shared) CopyTrace(run *abi.Run) abi.Trace {
 	if run.Facts&abi.FactTraced == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.Trace(run)), func(hit uint32) bool { return int(abi.Hit(hit).Counter()) >= len(s.counters) })
-}
-
-// Bitmap returns a module's activation bitmap: for each function, the abi.Arm bits under which its entry trips.
-func (e *Executor) Bitmap(m *program.Module) []byte {
-	return e.states[m.Index][trampolines.BitmapOffset:][:len(m.Funcs)]
+	return slices.Clone(s.Trace(run))
 }
 
 // ResetCompares empties the log of comparisons.
@@ -131,53 +189,19 @@ func (s *shared) ResetCompares() {
 	clear(s.control.CompareSeen[:])
 }
 
-// Compares returns the comparisons logged since then.
+// Compares returns the comparisons logged since then. Their sizes make sense; their sites are for the caller to check.
 func (s *shared) Compares() []abi.Compare {
-	return s.control.Compares[:min(s.control.CompareCount, abi.MaxCompares)]
+	log := s.control.Compares[:min(s.control.CompareCount, abi.MaxCompares)]
+	if slices.ContainsFunc(log, isStrayCompare) {
+		return slices.DeleteFunc(slices.Clone(log), isStrayCompare)
+	}
+	return log
 }
 
-// Edges returns the indirect edges that runs have logged since the last call.
-func (e *Executor) Edges() []cfg.Edge {
-	var edges []cfg.Edge
-	for _, logged := range e.control.Edges[:min(atomic.SwapUint32(&e.control.EdgeCount, 0), abi.MaxEdges)] {
-		if edge, ok := e.translate(logged); ok {
-			edges = append(edges, edge)
-		}
+func isStrayCompare(c abi.Compare) bool {
+	const widest = 8
+	if c.Size == 0 {
+		return c.Length > abi.OperandSize
 	}
-	return edges
-}
-
-// Place splits a place into its module, or nil, and the rest.
-func (e *Executor) Place(place uint64) (*program.Module, uint64) {
-	rest := place & (1<<abi.PlaceShift - 1)
-	if i := place>>abi.PlaceShift - 1; i < uint64(len(e.Program.Modules)) {
-		return e.Program.Modules[i], rest
-	}
-	return nil, rest
-}
-
-func (e *Executor) translate(logged abi.Edge) (cfg.Edge, bool) {
-	from, site := e.Place(logged.From)
-	to, callee := e.Place(logged.To)
-	siteBlock, calleeBlock := cfg.NoBlock, cfg.NoBlock
-	switch {
-	case to == nil:
-	case logged.Kind == abi.EdgeJump:
-		if from != nil && site < uint64(len(from.Blocks)) {
-			siteBlock, calleeBlock = cfg.BlockID(site), to.BlockAt(cfg.Addr(callee))
-		}
-	case callee >= uint64(len(to.Funcs)):
-	case logged.Kind == abi.EdgeUnordered:
-		return cfg.Edge{Site: cfg.NoNode, Callee: e.Program.Graph.Node(to.Index, to.Funcs[callee].Entry), Kind: cfg.Unordered}, true
-	case from != nil:
-		siteBlock, calleeBlock = from.BlockOfCopy(site-1), to.Funcs[callee].Entry
-	}
-	if siteBlock == cfg.NoBlock || calleeBlock == cfg.NoBlock {
-		return cfg.Edge{}, false
-	}
-	edge := cfg.Edge{Site: e.Program.Graph.Node(from.Index, siteBlock), Callee: e.Program.Graph.Node(to.Index, calleeBlock)}
-	if logged.Kind == abi.EdgeCallback {
-		edge.Kind = cfg.Callback
-	}
-	return edge, true
+	return c.Size > widest || bits.OnesCount16(c.Size) != 1
 }

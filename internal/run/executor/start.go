@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,20 +23,23 @@ const runByHand = "run it by hand with the same arguments to see why"
 
 // Start starts the program, and checks with a first input that it gets as far as reading it.
 func (e *Executor) Start(input []byte) error {
-	if err := e.startServer(); errors.Is(err, errServerDied) {
-		_, how, _ := strings.Cut(err.Error(), "(")
-		return &StartError{"died at start-up (" + how, runByHand}
-	} else if err != nil {
+	err := e.startServer()
+	var death *deathError
+	if errors.As(err, &death) {
+		return &StartError{"died at start-up (" + describeStatus(death.how) + ")", runByHand}
+	}
+	if err != nil {
 		return err
 	}
 	for _, m := range e.Program.Modules {
-		if m.Needed && e.control.Modules[m.Index].Loaded == 0 {
-			return fmt.Errorf("the program did not load its rewritten library %s; check that /proc is mounted, or add the folder to LD_LIBRARY_PATH", m.File)
+		if m.Needed && e.control.Loaded[m.Index] == 0 {
+			return fmt.Errorf("the program did not load its rewritten library %s; "+
+				"check that /proc is mounted, or add the folder to LD_LIBRARY_PATH", m.File)
 		}
 	}
 	e.Add(input)
-	e.count, e.used = 0, 0
 	failure, err := e.takeSnapshot()
+	e.batch.clear()
 	switch {
 	case err != nil:
 		return err
@@ -78,8 +80,12 @@ func (e *Executor) checkReads(input []byte) error {
 		input = []byte("\n") // reading nothing is no event
 	}
 	run, err := e.RunOne(input, Options{Timeout: 5 * time.Second})
-	if n, _ := unix.Read(watch, make([]byte, 4096)); err != nil || n > 0 || run.Status == abi.StatusTimedOut {
+	if err != nil {
 		return err
+	}
+	size, _ := unix.Read(watch, make([]byte, abi.PageSize)) // it fails if there was no event
+	if size > 0 || run.Status == abi.StatusTimedOut {
+		return nil
 	}
 	return e.neverRead(run)
 }
@@ -95,5 +101,6 @@ func (e *Executor) inputAdvice() string {
 	if e.Workspace.UsesStdin {
 		return "it was offered on standard input, so if the program takes a file name, put @@ in its place"
 	}
-	return fmt.Sprintf("it was offered as the file %q, so check the arguments, use -f for another name, or leave out @@ for standard input", filepath.Base(e.Workspace.Input))
+	return fmt.Sprintf("it was offered as the file %q, so check the arguments, "+
+		"use -f for another name, or leave out @@ for standard input", filepath.Base(e.Workspace.Input))
 }

@@ -1,0 +1,185 @@
+package abi
+
+// This file is the contract between the fuzzer and the runtime. Both come from one build, so it has no version.
+
+// Where the runtime keeps its own memory. All from SharedAddr up to the shadow is not the program's.
+const (
+	PrivateAddr = 0x1eef00000000 // what it reserves as it goes
+	RuntimeAddr = 0x1ef000000000 // its code and variables
+)
+
+// OwnCall, as the third argument of setpgid, tells the sandbox that the call is the runtime's and not the program's.
+const OwnCall = 0x73696576
+
+// A file of version 1 maps SharedFD for its own runtime. It is then led to today's, which has another descriptor.
+const (
+	Version1FD     = 4
+	MomentVersion1 = 2 // as MomentEntry
+)
+
+// Limits.
+const (
+	MaxModules  = 128
+	MaxBatch    = 1024
+	MaxEdges    = 65536
+	MaxPatches  = 262144
+	MaxCompares = 16384
+	MaxPath     = 4096
+	OperandSize = 32
+	MaxSlept    = 10000 // milliseconds; a run that sleeps this long is a hang
+)
+
+// The counters that come before those of the modules.
+const (
+	MaxTargets    = 4096 // one counter each, from index zero
+	ValueCounters = 4096 // for the values compared at targets
+	OwnCounters   = MaxTargets + ValueCounters
+)
+
+// Commands, and the processes that take them.
+const (
+	CommandRun      = 1
+	CommandSnapshot = 2
+	ServerProcess   = 0
+	SnapshotProcess = 1
+)
+
+// Options of a batch.
+const (
+	OptionLearn = 1 // take new coverage out of the virgin map, and trace only the runs that have some
+	OptionTrace = 2 // trace every run
+)
+
+// How a run ends.
+const (
+	StatusExited      = 0 // Code is the exit status
+	StatusTripped     = 1
+	StatusCrashed     = 2 // Code is the signal
+	StatusTimedOut    = 3
+	StatusUnsupported = 4 // Code is a Reason, and Detail may be a system call
+	StatusRunning     = 5
+)
+
+// Why a snapshot cannot be exact.
+const (
+	ReasonSyscall   = 1
+	ReasonThread    = 2
+	ReasonProcess   = 3
+	ReasonHandler   = 4
+	ReasonFiles     = 5
+	ReasonInput     = 6
+	ReasonMemory    = 7
+	ReasonLibrary   = 8
+	ReasonNoProc    = 9
+	ReasonKernel    = 10
+	ReasonStream    = 11
+	ReasonSharedMap = 12
+	ReasonLimit     = 13
+	ReasonProc      = 14
+)
+
+// Facts about a run.
+const (
+	FactNewCounts = 1
+	FactNewEdge   = 2 // a counter that no run had hit
+	FactLogged    = 4 // it logged an indirect edge
+	FactReached   = 8
+	FactTraced    = 16
+)
+
+// Place is an address in a module: the module's index plus one, then 48 bits of link-time address.
+// With a top of zero it is a plain address outside rewritten code.
+const PlaceShift = 48
+
+// Run is one input and its result.
+type Run struct {
+	Offset, Size uint32 // in the input area
+
+	Status, Code, Detail, Facts uint32
+	Handled                     uint32 // the last fault signal that the program's own handler took
+	TraceStart, TraceSize       uint32 // in the trace area, whose entries are a counter's index << 8 | its bucket
+	Slept                       uint32 // milliseconds of sleep that were skipped
+	Length, Cycles              uint64
+	Places                      [4]uint64 // of a crash: where it was, and the innermost calls in rewritten code; of a trip: the function, or the node
+}
+
+// Kinds of Edge.
+const (
+	EdgeCall      = 0 // From is a return address, To a function
+	EdgeCallback  = 1 // the same
+	EdgeUnordered = 2 // To is a function
+	EdgeJump      = 3 // From is a block, To an address
+)
+
+// Edge is a logged indirect transfer. From and To are places.
+type Edge struct {
+	Kind     uint64
+	From, To uint64
+}
+
+// Patch overwrites code until the next list of patches comes.
+type Patch struct {
+	Place uint64
+	Bytes [7]uint8
+	Size  uint8
+}
+
+// Compare holds the operands of one comparison.
+type Compare struct {
+	Site   uint32
+	Size   uint16 // of a number, or 0 for strings
+	Length uint16 // for strings, the third argument if it could be their length
+	A, B   [OperandSize]uint8
+}
+
+// Slot says where a module's state is.
+type Slot struct {
+	ID            uint64
+	State, Stubs  uint64 // offsets in shared memory
+	FirstCounter  uint64
+	Hook, Recents uint64 // link-time addresses of these variables of its stub
+}
+
+// Setup is what holds for a whole campaign. The runtime works from a copy, which the program cannot reach as easily.
+type Setup struct {
+	Size uint64 // of shared memory, without the runtime's image
+	// Offsets of the areas that follow Control.
+	Inputs, Traces, Virgin, Counters, EdgeSet uint64
+
+	TraceLimit, EdgeSetMask   uint32
+	ModuleCount, CounterCount uint32
+	UsesStdin, FixedClock     uint32
+	ServeEarly                uint32 // fork before the libraries' constructors, not after them
+	Unused                    uint32
+
+	InputPath, Folder [MaxPath]uint8
+	Modules           [MaxModules]Slot
+}
+
+// Control starts shared memory.
+type Control struct {
+	Door  Door
+	Setup Setup
+
+	Doorbell [2]uint32
+	Replies  uint32
+	Command  uint32
+	// The id of the snapshot process, from its start, and from its snapshot until its death.
+	StartingID, SnapshotID uint32
+
+	Count, Done, Options, Arm uint32
+	TimeoutMillis             uint32
+	Current                   uint32 // counts the runs that have begun
+	PatchVersion, PatchCount  uint32
+	EdgeCount, CompareCount   uint32
+	TraceUsed                 uint32
+	Unused                    uint32
+
+	Loaded      [MaxModules]uint8 // set by the runtime
+	Runs        [MaxBatch]Run
+	CompareHits [65536]uint8 // by site
+	CompareSeen [65536]uint8 // by hash
+	Edges       [MaxEdges]Edge
+	Compares    [MaxCompares]Compare
+	Patches     [MaxPatches]Patch
+}

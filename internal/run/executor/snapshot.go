@@ -1,0 +1,137 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/sieverw/sieverw/internal/abi"
+)
+
+// snapshotRecord says how well the snapshot has served.
+type snapshotRecord struct {
+	recent, passedOn int // of its recent runs, how many there were and how many it left to the fork server
+	deaths           int
+}
+
+const (
+	maxDeaths = 100
+	// The snapshot is given up once it has passed on nine in ten of its recent runs, and at least so many.
+	recentRuns, leastPassedOn = 4096, 16
+)
+
+// add counts a batch's runs. If they show that the snapshot does not pay, it returns one that was passed on.
+func (r *snapshotRecord) add(runs []abi.Run) *abi.Run {
+	var last *abi.Run
+	for i := range runs {
+		if runs[i].Status == abi.StatusUnsupported {
+			r.passedOn++
+			last = &runs[i]
+		}
+	}
+	r.recent += len(runs)
+	if r.passedOn < leastPassedOn || 10*r.passedOn <= 9*r.recent {
+		last = nil
+	}
+	if r.recent > recentRuns {
+		r.recent, r.passedOn = r.recent/2, r.passedOn/2
+	}
+	return last
+}
+
+func (e *Executor) hasSnapshot() bool { return atomic.LoadUint32(&e.control.SnapshotID) != 0 }
+
+func (e *Executor) runFromSnapshot(o Options) ([]abi.Run, error) {
+	if !e.hasSnapshot() {
+		if err := e.retakeSnapshot(); err != nil {
+			return nil, err
+		}
+	}
+	if err := e.commandSnapshot(o); err != nil {
+		return nil, err
+	}
+	c := e.control
+	if !e.hasSnapshot() && int(c.Done) < len(e.spans) {
+		// The run took its process with it, perhaps by writing over the runtime.
+		clear(e.counters)
+		c.Runs[c.Done%abi.MaxBatch].Status = abi.StatusRunning
+		c.Done++
+	}
+	runs := e.batch.collect(c, abi.Run{Status: abi.StatusUnsupported, Code: abi.ReasonMemory})
+	if passedOn := e.record.add(runs); passedOn != nil && e.Kind == Auto {
+		e.UseFork(Explain(passedOn))
+	}
+	return runs, nil
+}
+
+// commandSnapshot has the snapshot process run the batch, if it is alive. Its death counts as a reply.
+func (e *Executor) commandSnapshot(o Options) error {
+	patience := e.post(o)
+	replies := atomic.LoadUint32(&e.control.Replies)
+	if e.reason != "" || !e.hasSnapshot() {
+		return nil
+	}
+	err := e.commandSince(replies, abi.SnapshotProcess, abi.CommandRun, patience)
+	if errors.Is(err, errStuck) {
+		e.killSnapshot()
+		return nil
+	}
+	return err
+}
+
+// takeSnapshot runs the program with the batch's first input, up to its first touch of it.
+// If it does not get there, the run that is returned says what happened.
+func (e *Executor) takeSnapshot() (*abi.Run, error) {
+	c := e.control
+	e.batch.post(c)
+	c.Doorbell[abi.SnapshotProcess] = 0
+	err := e.command(abi.ServerProcess, abi.CommandSnapshot, startTimeout)
+	run := c.Runs[0]
+	if errors.Is(err, errStuck) {
+		e.killSnapshot()
+		run.Status, err = abi.StatusTimedOut, nil
+	}
+	if err == nil && e.hasSnapshot() {
+		e.StartUp = e.CopyTrace(&run)
+		return nil, nil
+	}
+	clear(e.counters)
+	return &run, err
+}
+
+// retakeSnapshot replaces a snapshot process that died.
+func (e *Executor) retakeSnapshot() error {
+	failure, err := e.takeSnapshot()
+	e.record.deaths++
+	if failure != nil || e.record.deaths > maxDeaths {
+		e.UseFork("the snapshot process keeps dying")
+	}
+	return err
+}
+
+// killSnapshot ends the snapshot process, and waits for the word that it is gone.
+func (e *Executor) killSnapshot() {
+	replies := atomic.LoadUint32(&e.control.Replies)
+	id := int(atomic.LoadUint32(&e.control.StartingID))
+	if e.isSnapshotProcess(id) {
+		_ = syscall.Kill(id, syscall.SIGKILL)
+		_ = e.await(replies, startTimeout) // a later command meets any error again
+	}
+}
+
+// isSnapshotProcess guards against an id that the program has overwritten: that process is a grandchild of the server.
+func (e *Executor) isSnapshotProcess(id int) bool {
+	return e.server != nil && parentOf(parentOf(id)) == e.server.pid
+}
+
+// parentOf returns 0 if there is no such process.
+func parentOf(id int) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", id))
+	_, rest, _ := strings.Cut(string(status), "\nPPid:")
+	var parent int
+	_, _ = fmt.Sscan(rest, &parent)
+	return parent
+}

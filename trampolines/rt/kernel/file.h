@@ -1,0 +1,101 @@
+// Open files. A descriptor names one, and each kind of file has its own operations.
+#pragma once
+#include "parts.h"
+
+struct file {
+  const struct file_ops *ops;
+  u32 references;
+  u32 flags; // as F_GETFL gives them
+  i64 offset;
+  i64 real; // a real descriptor of the same file
+  // Of a real file:
+  bool inherited; // it was open before the run
+  bool moved;
+  struct undo *closing;
+};
+
+// A read or a write, whose buffers have been checked to lie where a program's can.
+struct transfer {
+  const struct call *call;
+  const struct iovec *parts;
+  u32 count;
+  u64 size;
+  i64 *offset; // the file's own, or the one that the call gave
+};
+
+struct file_ops {
+  i64 (*read)(struct file *, const struct transfer *);
+  i64 (*write)(struct file *, const struct transfer *);
+  i64 (*seek)(struct file *, i64 offset, u32 whence);
+  i64 (*stat)(struct file *, struct stat *);
+  i64 (*ioctl)(struct file *, const struct call *);
+  i64 (*set_flags)(struct file *, u32 flags);
+  i64 (*map)(struct file *, struct mapping *);
+  i64 (*ready)(struct file *, u16 events); // which of these poll would report
+  // Returns a real descriptor on which a rarer call with this effect can be made, or steps aside.
+  i64 (*lend)(struct file *, enum effect, u64 number);
+  void (*close)(struct file *); // may be NULL
+};
+
+enum { LARGE_FILE = 0100000 }; // Linux reports O_LARGEFILE, which the C library defines as 0
+
+static inline bool is_readable(const struct file *f) { return !(f->flags & O_PATH) && (f->flags + 1) & 1; }
+static inline bool is_writable(const struct file *f) { return !(f->flags & O_PATH) && (f->flags + 1) & 2; }
+
+// file.c
+struct file *new_file(const struct file_ops *ops, u32 flags, i64 real);
+i64 keep_flags(struct file *f, u32 flags);
+i64 always_ready(struct file *f, u16 events);
+
+// descriptors.c
+extern bool descriptors_adopted;
+extern u64 descriptor_limit;
+void adopt_descriptor_limit(void);
+struct file *file_of(u64 fd);
+struct file *usable_file_of(u64 fd); // NULL also for O_PATH
+i64 free_descriptor(u64 lowest);     // or -EMFILE
+void install(u32 fd, struct file *f, bool close_on_exec);
+i64 real_descriptor(u64 fd, enum effect effect, u64 number); // -1 if it is not open
+i64 real_folder(u64 fd);
+syscall_fn sys_close, sys_close_range, sys_dup, sys_dup2, sys_dup3, sys_fcntl;
+bool fcntl_only_looks(const struct call *c);
+
+// input.c, sink.c, real_file.c
+extern const struct file_ops input_ops, sink_ops, real_ops;
+void find_input(void);
+void hold_input(void);
+bool is_input_inode(u64 device, u64 inode);
+struct file *open_input(u32 flags);
+void stat_input(struct stat *s);
+void statx_input(struct statx *s);
+void find_sink(void);
+bool is_sink(const struct stat *s);
+i64 open_real_file(const struct call *c, bool close_on_exec);
+
+// names.c
+enum name {
+  OTHER_NAME,
+  EMPTY_NAME,
+  INPUT_NAME,
+  LINK_TO_INPUT, // such as /dev/stdin
+  PRIVATE_NAME,  // it would show the process as it really is, not as the program knows it
+};
+enum name classify_name(u64 folder, u64 path);
+void note_folder_change(void);
+
+// forward.c
+syscall_fn forward;
+u64 folder_before(const struct call *c, u32 path_index);
+
+// io.c
+syscall_fn sys_read, sys_write, sys_pread64, sys_pwrite64, sys_readv, sys_writev, sys_preadv, sys_pwritev;
+syscall_fn sys_lseek, sys_ioctl, sys_poll;
+bool ioctl_only_looks(const struct call *c);
+
+// paths.c
+void remember_folder(void);
+syscall_fn sys_open, sys_openat, sys_creat, sys_socket, sys_chdir;
+syscall_fn sys_stat, sys_lstat, sys_fstat, sys_newfstatat, sys_statx;
+
+// survey.c
+void adopt_descriptors(void);

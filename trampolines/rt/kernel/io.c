@@ -1,0 +1,115 @@
+// Calls on open files. They check their arguments in the order that Linux does, and leave the rest to the file.
+#include "file.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+enum { MAX_PARTS = 1024, MAX_TRANSFER = 0x7ffff000, MAX_POLLED = 256 };
+enum direction { READ, WRITE };
+#define TERMINAL_GET_2 0x802c542a // TCGETS2, which needs a header that clashes with those of the C library
+
+// Inlined, because unbuffered messages make write by far the commonest call.
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE struct file *file_for(u64 fd, enum direction direction) {
+  struct file *f = file_of(fd);
+  return f && (direction == READ ? is_readable(f) : is_writable(f)) ? f : NULL;
+}
+
+INLINE i64 transfer(struct file *f, enum direction direction, struct transfer *t, i64 *offset) {
+  if (t->size > MAX_TRANSFER || (offset && *offset > INT64_MAX - MAX_TRANSFER)) step_aside(REASON_LIMIT, t->call->number);
+  t->offset = offset ? offset : &f->offset;
+  return direction == READ ? f->ops->read(f, t) : f->ops->write(f, t);
+}
+
+// offset is NULL for the file's own.
+INLINE i64 transfer_buffer(const struct call *c, enum direction direction, i64 *offset) {
+  if (offset && *offset < 0) return -EINVAL;
+  struct file *f = file_for(c->arg[0], direction);
+  if (!f) return -EBADF;
+  if (!is_user_range(c->arg[1], c->arg[2])) return -EFAULT;
+  struct iovec part = {(void *)c->arg[1], c->arg[2]};
+  return transfer(f, direction, &(struct transfer){.call = c, .parts = &part, .count = 1, .size = part.iov_len}, offset);
+}
+
+static i64 transfer_vector(const struct call *c, enum direction direction, i64 *offset) {
+  if (offset && *offset < 0) return -EINVAL;
+  struct file *f = file_for(c->arg[0], direction);
+  if (!f) return -EBADF;
+  struct iovec parts[MAX_PARTS];
+  struct transfer t = {.call = c, .parts = parts, .count = c->arg[2]};
+  if (t.count > MAX_PARTS) return -EINVAL;
+  if (t.count && !is_user_range(c->arg[1], t.count * sizeof *parts)) return -EFAULT;
+  u64 copied = copy_some_in(parts, c->arg[1], t.count * sizeof *parts) / sizeof *parts;
+  for (u32 i = 0; i < copied; i++)
+    if ((i64)parts[i].iov_len < 0) return -EINVAL;
+  if (copied < t.count) return -EFAULT;
+  for (u32 i = 0; i < t.count; i++) {
+    if (parts[i].iov_len > MAX_TRANSFER) step_aside(REASON_LIMIT, c->number);
+    if (!is_user_range((u64)parts[i].iov_base, parts[i].iov_len)) return -EFAULT;
+    t.size += parts[i].iov_len;
+  }
+  return transfer(f, direction, &t, offset);
+}
+
+i64 sys_read(const struct call *c) { return transfer_buffer(c, READ, NULL); }
+i64 sys_write(const struct call *c) { return transfer_buffer(c, WRITE, NULL); }
+i64 sys_pread64(const struct call *c) { return transfer_buffer(c, READ, &(i64){c->arg[3]}); }
+i64 sys_pwrite64(const struct call *c) { return transfer_buffer(c, WRITE, &(i64){c->arg[3]}); }
+i64 sys_readv(const struct call *c) { return transfer_vector(c, READ, NULL); }
+i64 sys_writev(const struct call *c) { return transfer_vector(c, WRITE, NULL); }
+i64 sys_preadv(const struct call *c) { return transfer_vector(c, READ, &(i64){c->arg[3]}); }
+i64 sys_pwritev(const struct call *c) { return transfer_vector(c, WRITE, &(i64){c->arg[3]}); }
+
+i64 sys_lseek(const struct call *c) {
+  struct file *f = usable_file_of(c->arg[0]);
+  return f ? f->ops->seek(f, c->arg[1], c->arg[2]) : -EBADF;
+}
+
+bool ioctl_only_looks(const struct call *c) { return (u32)c->arg[1] != FIONREAD; }
+
+static i64 set_blocking(struct file *f, u64 addr) {
+  int on;
+  if (copy_in(&on, addr, sizeof on)) return -EFAULT;
+  return f->ops->set_flags(f, on ? f->flags | O_NONBLOCK : f->flags & ~O_NONBLOCK);
+}
+
+i64 sys_ioctl(const struct call *c) {
+  struct file *f = usable_file_of(c->arg[0]);
+  if (!f) return -EBADF;
+  switch ((u32)c->arg[1]) {
+  case FIOCLEX:
+  case FIONCLEX: install(c->arg[0], f, (u32)c->arg[1] == FIOCLEX); return 0;
+  case FIONBIO: return set_blocking(f, c->arg[2]);
+  case FIONREAD:
+  case TCGETS:
+  case TERMINAL_GET_2:
+  case TIOCGWINSZ:
+  case TIOCGPGRP: return f->ops->ioctl(f, c); // these only ask
+  }
+  step_aside(REASON_SYSCALL, c->number);
+}
+
+static u16 events_of(const struct pollfd *p) {
+  if (p->fd < 0) return 0;
+  struct file *f = usable_file_of(p->fd);
+  return f ? f->ops->ready(f, p->events) : POLLNVAL;
+}
+
+i64 sys_poll(const struct call *c) {
+  struct pollfd polled[MAX_POLLED];
+  u32 count = c->arg[1];
+  i32 timeout = c->arg[2];
+  if (count > MAX_POLLED || count > descriptor_limit) step_aside(REASON_LIMIT, c->number);
+  if (count && copy_in(polled, c->arg[0], count * sizeof *polled)) return -EFAULT;
+  i64 ready = 0;
+  for (u32 i = 0; i < count; i++) {
+    polled[i].revents = events_of(&polled[i]);
+    ready += polled[i].revents != 0;
+  }
+  if (!ready && wait_for(timeout < 0 ? FOR_EVER : (u64)timeout) == NOT_YET) return NOT_YET;
+  struct pollfd *given = (struct pollfd *)c->arg[0];
+  for (u32 i = 0; i < count; i++)
+    if (copy_out((u64)&given[i].revents, &polled[i].revents, sizeof polled[i].revents)) return -EFAULT;
+  return ready;
+}

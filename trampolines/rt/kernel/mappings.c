@@ -1,0 +1,25 @@
+// Calls on the address space.
+#include "file.h"
+
+bool maps_no_file(const struct call *c) { return c->arg[3] & MAP_ANONYMOUS; }
+
+i64 sys_mmap(const struct call *c) {
+  struct mapping m = {
+      .addr = c->arg[0],
+      .size = c->arg[1],
+      .prot = c->arg[2],
+      .flags = c->arg[3],
+      .offset = c->arg[5],
+      .real = -1,
+  };
+  if (m.offset % PAGE_SIZE) return -EINVAL;
+  if (maps_no_file(c)) return memory->map(&m);
+  struct file *f = usable_file_of(c->arg[4]);
+  return f ? f->ops->map(f, &m) : -EBADF;
+}
+
+i64 sys_brk(const struct call *c) { return memory->brk(c->arg[0]); }
+i64 sys_munmap(const struct call *c) { return memory->unmap(c->arg[0], c->arg[1]); }
+i64 sys_mremap(const struct call *c) { return memory->remap(c); }
+i64 sys_mprotect(const struct call *c) { return memory->protect(c->arg[0], c->arg[1], c->arg[2]); }
+i64 sys_madvise(const struct call *c) { return memory->advise(c->arg[0], c->arg[1], (u32)c->arg[2]); }

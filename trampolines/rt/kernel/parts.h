@@ -1,0 +1,91 @@
+// The kernel's parts, as they see each other.
+#pragma once
+#include "kernel.h"
+
+#include <sys/uio.h>
+
+// arena.c
+// All state that a run can change is in the arena: a variable marked RESTORED, or memory from allocate.
+#define RESTORED __attribute__((section("arena")))
+void *allocate(u64 size); // zeroed, and never freed but by the run's end
+// What a run does outside the arena is undone by these, the last first.
+struct undo {
+  void (*action)(u64 a, u64 b); // NULL if there is no longer anything to undo
+  u64 a, b;
+  struct undo *earlier;
+};
+struct undo *on_undo(void (*action)(u64 a, u64 b), u64 a, u64 b);
+
+// user.c
+bool is_user_range(u64 addr, u64 size);
+u64 copy_some_out(u64 to, const void *from, u64 size); // returns how many bytes it could
+u64 copy_some_in(void *to, u64 from, u64 size);
+i64 copy_out(u64 to, const void *from, u64 size);      // 0 or -EFAULT
+i64 copy_in(void *to, u64 from, u64 size);
+i64 copy_text_in(char *to, u64 from, u64 room);        // or -ENAMETOOLONG
+
+// The rows of the table of system calls.
+
+typedef i64 syscall_fn(const struct call *);
+// A handler that returns this has changed nothing, and is called again when time has passed.
+#define NOT_YET (-(i64)MAX_ERRNO)
+
+enum exactness {
+  STEPS_ASIDE, // the run is left to the fork server; a call with no row does so too
+  EXACT,       // answered as Linux would answer, or else the run steps aside
+  REAL,        // made for real, and undone if need be
+  SIMPLIFIED,  // differs from Linux on purpose, as docs/runtime.md says
+};
+
+// What a call does to the files that its arguments name.
+enum effect {
+  LOOKS,   // it learns nothing from their bytes or size
+  READS,
+  MOVES,   // it moves an offset
+  CHANGES,
+};
+
+// What an argument is. Others are plain numbers, or are left to the handler.
+enum argument {
+  NUMBER,
+  FD,
+  FOLDER, // a descriptor or AT_FDCWD, from which the next argument is looked up
+  PATH,
+  BUFFER, // the kernel writes as many bytes there as the next argument says
+  FIRST_OUT,
+};
+#define OUT(type) (FIRST_OUT + sizeof(type)) // the kernel writes one of these there
+
+struct syscall {
+  syscall_fn *handler;
+  u8 exactness, effect;
+  u16 args[6];
+  bool from_start;                       // it is handled during start-up too, where other calls are real
+  bool (*only_looks)(const struct call *); // if the effect depends on the arguments
+};
+const struct syscall *row_of(u64 number); // table.c
+
+// real.c
+i64 pass(const struct call *c);
+i64 pass_with_descriptor(const struct call *c, i64 real);
+void note_changed_files(void);
+
+// wait.c
+i64 wait_for(u64 millis); // NOT_YET until so long after the call was first made, and then 0
+#define FOR_EVER (~0UL)
+void pass_time(const struct call *c);
+syscall_fn sys_nanosleep, sys_clock_nanosleep, sys_futex;
+
+// signals.c
+void adopt_signals(void);
+syscall_fn sys_rt_sigaction, sys_rt_sigprocmask, sys_sigaltstack, sys_kill, sys_tgkill, sys_alarm;
+
+// process.c
+void note_process_id(void);
+extern u32 process_id;
+syscall_fn sys_exit, sys_clone, sys_clone3, sys_fork, sys_getpid, sys_getrandom, sys_umask, sys_prlimit64;
+syscall_fn sys_sched_getaffinity, sys_nothing;
+
+// mappings.c
+syscall_fn sys_brk, sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise;
+bool maps_no_file(const struct call *c);

@@ -1,0 +1,63 @@
+// Makes the program's calls for real.
+#include "parts.h"
+
+static volatile bool passing;
+static RESTORED bool changed_files;
+
+i64 pass(const struct call *c) {
+  passing = true;
+  i64 result = sys6(c->number, c->arg[0], c->arg[1], c->arg[2], c->arg[3], c->arg[4], c->arg[5]);
+  passing = false;
+  return result;
+}
+
+i64 pass_with_descriptor(const struct call *c, i64 real) {
+  struct call changed = {.number = c->number, .arg = {real, c->arg[1], c->arg[2], c->arg[3], c->arg[4], c->arg[5]}};
+  return pass(&changed);
+}
+
+// A signal that interrupts a waiting call finds the instruction ready to be made again, and so nothing done.
+// The caller is going to end the run.
+bool is_blocked_in_real_call(u64 pc) {
+  if (!passing || !in_runtime(pc) || !is_syscall_instruction(pc)) return false;
+  passing = false;
+  return true;
+}
+
+static void undo_changed_files(u64 unused_a, u64 unused_b) {
+  (void)unused_a;
+  (void)unused_b;
+  empty_scratch();
+}
+
+void note_changed_files(void) {
+  if (!changed_files) on_undo(undo_changed_files, 0, 0);
+  changed_files = true;
+}
+
+static i64 real_brk(u64 to) { return sys(brk, to); }
+static i64 real_unmap(u64 addr, u64 size) { return sys(munmap, addr, size); }
+static i64 real_protect(u64 addr, u64 size, u64 prot) { return sys(mprotect, addr, size, prot); }
+static i64 real_advise(u64 addr, u64 size, u64 advice) { return sys(madvise, addr, size, advice); }
+
+static i64 real_map(const struct mapping *m) {
+  if (m->contents) step_aside(REASON_INPUT, SYS_mmap);
+  return sys(mmap, m->addr, m->size, m->prot, m->flags, m->real, m->offset);
+}
+
+static void expose_nothing(u64 addr, u64 size, u8 access) {
+  (void)addr;
+  (void)size;
+  (void)access;
+}
+
+static const struct memory real_memory = {
+    .brk = real_brk,
+    .map = real_map,
+    .unmap = real_unmap,
+    .remap = pass,
+    .protect = real_protect,
+    .advise = real_advise,
+    .expose = expose_nothing,
+};
+const struct memory *memory = &real_memory;

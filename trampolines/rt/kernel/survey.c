@@ -1,0 +1,52 @@
+// Fills the table of descriptors with those that start-up left open.
+#include "file.h"
+
+#include <unistd.h>
+
+// Two descriptors of one open file share its flags, so a change through one shows through the other.
+static bool is_same_open_file(i64 a, i64 b) {
+  i64 flags = sys(fcntl, a, F_GETFL);
+  if (flags != sys(fcntl, b, F_GETFL) || failed(sys(fcntl, a, F_SETFL, flags ^ O_NONBLOCK))) return false;
+  bool changed = flags != sys(fcntl, b, F_GETFL);
+  sys(fcntl, a, F_SETFL, flags);
+  return changed;
+}
+
+static struct file *find_twin(u32 fd, const struct stat *s) {
+  for (u32 other = 0; other < fd; other++) {
+    struct stat o;
+    if (!file_of(other) || failed(sys(fstat, other, &o)) || o.st_dev != s->st_dev || o.st_ino != s->st_ino) continue;
+    if (is_same_open_file(other, fd)) return file_of(other);
+  }
+  return NULL;
+}
+
+static struct file *describe(u32 fd, const struct stat *s) {
+  const struct file_ops *ops = &real_ops;
+  if (is_sink(s)) ops = &sink_ops;
+  if (is_input_inode(s->st_dev, s->st_ino)) ops = &input_ops;
+  struct file *f = new_file(ops, sys(fcntl, fd, F_GETFL), fd);
+  f->offset = S_ISCHR(s->st_mode) ? 0 : sys(lseek, fd, 0, SEEK_CUR);
+  f->inherited = true;
+  // It was opened by a name that is not known as the input's, and its bytes may have been read already.
+  if (ops == &input_ops && !(fd == 0 && setup.uses_stdin)) step_aside(REASON_INPUT, 0);
+  return f;
+}
+
+static void adopt(i64 listing, const char *name, void *context) {
+  (void)context;
+  u64 fd;
+  read_decimal(name, &fd);
+  struct stat s;
+  if ((i64)fd == listing || failed(sys(fstat, fd, &s))) return;
+  install(fd, find_twin(fd, &s) ?: describe(fd, &s), sys(fcntl, fd, F_GETFD) & FD_CLOEXEC);
+}
+
+void adopt_descriptors(void) {
+  adopt_descriptor_limit();
+  i64 listing = sys(open, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  if (failed(listing)) step_aside(REASON_NO_PROC, 0);
+  each_entry(listing, adopt, NULL);
+  sys(close, listing);
+  descriptors_adopted = true;
+}

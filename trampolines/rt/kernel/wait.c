@@ -1,0 +1,50 @@
+// Calls that wait. Waiting takes no real time: the run's clock, run->slept, jumps ahead.
+#include "parts.h"
+
+#include <linux/futex.h>
+
+static RESTORED bool waiting;
+static RESTORED u64 deadline;
+
+i64 wait_for(u64 millis) {
+  if (!waiting) deadline = millis == FOR_EVER ? FOR_EVER : run->slept + millis;
+  waiting = run->slept < deadline;
+  return waiting ? NOT_YET : 0;
+}
+
+// Comes between a NOT_YET and the next try. There is only one thread, so nothing but time can end a wait.
+void pass_time(const struct call *c) {
+  if (deadline == FOR_EVER) step_aside(REASON_SYSCALL, c->number);
+  if (deadline >= MAX_SLEPT) end_run(STATUS_TIMED_OUT, 0);
+  run->slept = deadline;
+}
+
+static i64 read_millis(u64 addr, u64 *millis) {
+  struct timespec time;
+  if (copy_in(&time, addr, sizeof time)) return -EFAULT;
+  if (time.tv_sec < 0 || (u64)time.tv_nsec >= NANOS_PER_SECOND) return -EINVAL;
+  *millis = MIN(time.tv_sec, MAX_SLEPT) * 1000 + time.tv_nsec / NANOS_PER_MILLI;
+  return 0;
+}
+
+i64 sys_nanosleep(const struct call *c) {
+  u64 millis;
+  i64 error = read_millis(c->arg[0], &millis);
+  return error ? error : wait_for(millis);
+}
+
+i64 sys_clock_nanosleep(const struct call *c) {
+  u32 clock = c->arg[0];
+  if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC && clock != CLOCK_BOOTTIME) step_aside(REASON_SYSCALL, c->number);
+  u64 millis;
+  i64 error = read_millis(c->arg[2], &millis);
+  return error || c->arg[1] & TIMER_ABSTIME ? error : wait_for(millis);
+}
+
+i64 sys_futex(const struct call *c) {
+  bool wakes = (u32)c->arg[1] == FUTEX_WAKE_PRIVATE && c->arg[0] % sizeof(u32) == 0;
+  if (wakes && is_user_range(c->arg[0], sizeof(u32))) return 0; // there is no other thread
+  if ((u32)c->arg[1] != FUTEX_WAKE) step_aside(REASON_SYSCALL, c->number);
+  memory->expose(c->arg[0], sizeof(u32), PROT_READ);
+  return pass(c);
+}

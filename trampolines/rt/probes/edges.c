@@ -1,0 +1,70 @@
+// Logs indirect edges. A call needs no probe of its own: the callee is entered
+// through its original address, and its return address then names the site.
+#include "probes.h"
+
+static void log_edge(u64 kind, u64 from, u64 to) {
+  enum { MAX_TRIES = 64 };
+  u64 *set = SHARED(setup.edge_set);
+  u64 key = mix(mix(from + kind) ^ to) | 1;
+  for (u64 i = key >> 8, end = i + MAX_TRIES; i < end; i++) {
+    u64 *entry = &set[i & setup.edge_set_mask];
+    if (*entry == key) return;
+    if (*entry) continue;
+    u32 index = __atomic_fetch_add(&control->edge_count, 1, __ATOMIC_RELAXED);
+    if (index >= MAX_EDGES) return; // a later run logs it
+    control->edges[index] = (struct edge){kind, from, to};
+    *entry = key;
+    run->facts |= FACT_LOGGED;
+    return;
+  }
+}
+
+static bool is_signal_return(u64 addr) {
+  static const u8 long_form[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05}; // mov $15, %rax; syscall
+  static const u8 short_form[] = {0xb8, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05};
+  if (!readable(addr, sizeof long_form)) return false;
+  return same((void *)addr, long_form, sizeof long_form) || same((void *)addr, short_form, sizeof short_form);
+}
+
+static void log_signal(u64 callee, int number, const u64 *sp) {
+  log_edge(EDGE_UNORDERED, 0, callee);
+  if (number != SIGSEGV && number != SIGBUS && number != SIGFPE && number != SIGILL && number != SIGABRT) return;
+  const greg_t *registers = ((const ucontext_t *)(sp + 1))->uc_mcontext.gregs;
+  run->handled = number;
+  note_crash_places(registers[REG_RIP], registers[REG_RSP]);
+}
+
+// Tells the module's stub that this entry needs no logging, for as long as a word on the stack keeps its value.
+// For a callback that is the return address of the call under which it runs. The stub's enter_hook has the same hash.
+static void remember(const struct module *m, u32 function, const u64 *sp, const u64 *word) {
+  u64 key = (((u64)function << 32) + *sp) * GOLDEN_RATIO;
+  volatile struct recent *r = &m->recents[key >> (64 - RECENT_BITS)];
+  r->word = (u64)word; // another thread may be reading, so the key comes last
+  r->value = *word;
+  r->key = key;
+}
+
+void log_entry(const struct module *m, u32 function, const u64 *sp, const struct probe *p) {
+  u64 callee = place_in(m, function);
+  const struct module *caller = module_of_copy(*sp);
+  bool on_main_stack = stack_top - (u64)sp < stack_size;
+  if (caller) {
+    ((u32 *)(m->bias + m->header->caches))[function] = *sp;
+    remember(m, function, sp, (const u64 *)stack_top);
+    log_edge(EDGE_CALL, place_in(caller, *sp - caller->bias), callee);
+    if (on_main_stack) return;
+  } else if (is_signal_return(*sp)) {
+    return log_signal(callee, p->rdi, sp);
+  }
+  for (const u64 *word = sp; on_main_stack && word < (const u64 *)stack_top; word++)
+    if (module_of_copy(*word) && is_opaque_return(*word)) {
+      remember(m, function, sp, word);
+      return log_edge(EDGE_CALLBACK, place_of(*word), callee);
+    }
+  log_edge(EDGE_UNORDERED, 0, callee);
+}
+
+void log_jump(const struct module *m, u32 block, u64 destination) {
+  u64 to = place_of(destination);
+  if (module_part(to) && !module_of_copy(destination)) log_edge(EDGE_JUMP, place_in(m, block), to);
+}

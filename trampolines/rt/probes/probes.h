@@ -1,0 +1,19 @@
+// The layer that answers the probes of the rewritten modules.
+#pragma once
+#include "../run/run.h"
+
+// edges.c
+void log_entry(const struct module *m, u32 function, const u64 *sp, const struct probe *p);
+void log_jump(const struct module *m, u32 block, u64 destination);
+
+// compares.c
+void log_numbers(u32 site, u32 size, u64 a, u64 b);
+void log_strings(u32 site, u64 a, u64 b, u64 length);
+void count_values(u32 site, u32 size, u64 a, u64 b);
+
+// hooks.c
+hook_fn on_probe;
+
+// attach.c
+void attach_modules(const struct header *program);
+void refuse_modules(void); // from now on, a run that loads one steps aside

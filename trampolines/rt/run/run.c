@@ -1,0 +1,79 @@
+// The life of a run and of a batch.
+#include "run.h"
+
+#include <linux/futex.h>
+
+struct run *run;
+struct input input;
+u32 batch_number;
+void (*after_run)(void);
+
+static u64 started;
+static u32 rung[2];
+static u32 count, done; // of the batch; the program can write over the shared ones
+
+void reply(void) {
+  __atomic_add_fetch(&control->replies, 1, __ATOMIC_RELEASE);
+  sys(futex, &control->replies, FUTEX_WAKE, 1);
+}
+
+void await_command(int process) {
+  u32 *doorbell = &control->doorbell[process];
+  while (__atomic_load_n(doorbell, __ATOMIC_ACQUIRE) == rung[process]) sys(futex, doorbell, FUTEX_WAIT, rung[process], NULL);
+  rung[process] = *doorbell;
+  batch_number++;
+  count = MIN(control->count, MAX_BATCH);
+  done = 0;
+  control->trace_used = 0;
+  apply_patches();
+  forget_readable();
+}
+
+void begin_run(void) {
+  run = &control->runs[done];
+  bool fits = (u64)run->offset + run->size <= setup.traces - setup.inputs;
+  input = (struct input){SHARED(setup.inputs + (fits ? run->offset : 0)), fits ? run->size : 0};
+  run->status = STATUS_RUNNING;
+  run->code = run->detail = run->facts = run->handled = run->slept = run->trace_size = 0;
+  for (u64 i = 0; i < LENGTH(run->places); i++) run->places[i] = 0;
+  for (u32 i = 0; i < setup.module_count; i++) *state_of(i) = (struct state){.armed = control->arm};
+  control->current++;
+  reset_clock(run);
+  started = cycles();
+}
+
+// Returns whether the batch goes on. After a timeout it does not: its other inputs may be as slow.
+bool finish_run(void) {
+  run->cycles = cycles() - started;
+  run->length = 0;
+  for (u32 i = 0; i < setup.module_count; i++) run->length += state_of(i)->length;
+  collect_coverage(run);
+  done++;
+  control->done = done;
+  bool room = (u64)control->trace_used + setup.counter_count <= setup.trace_limit;
+  return done < count && room && run->status != STATUS_TIMED_OUT;
+}
+
+// A run that has reached a target goes on to its end: the crash may come later.
+void mark_target(u32 target) {
+  ((u8 *)SHARED(setup.counters))[target] = 1;
+  if (run->facts & FACT_REACHED) return;
+  run->facts |= FACT_REACHED;
+  if (!(control->arm & ARM_ALWAYS)) set_armed(0);
+}
+
+_Noreturn void end_run(u32 status, u32 code) {
+  // Of a run's processes and threads, the first to end it decides.
+  if (run->status == STATUS_RUNNING) {
+    run->status = status;
+    run->code = code;
+  }
+  if (after_run) after_run();
+  exit_process(0);
+}
+
+// Ends a run that cannot go on exactly. The fuzzer gives its input to the fork server.
+_Noreturn void step_aside(u32 reason, u32 detail) {
+  run->detail = detail;
+  end_run(STATUS_UNSUPPORTED, reason);
+}

@@ -1,0 +1,81 @@
+// The layer that both executors stand on: shared memory, the modules, and the life of a run.
+#pragma once
+#include "../base/base.h"
+
+#define control ((struct control *)SHARED_ADDR)
+#define SHARED(offset) ((void *)(SHARED_ADDR + (offset)))
+
+// self.c
+extern struct setup setup;
+extern u64 stack_top, stack_size; // of the program's first thread
+bool in_runtime(u64 pc);
+static inline bool is_runtime_memory(u64 addr) { return within(addr, SHARED_ADDR, SHADOW_ADDR - PAGE_SIZE); }
+void *reserve(u64 size); // NULL if there is no room
+typedef void handler_fn(int number, siginfo_t *, ucontext_t *);
+void handle_signal(int number, handler_fn *);
+void use_signal_stack(void);
+u64 auxiliary_value(u64 type);
+
+// The bounds of the runtime's code, from the linker.
+extern const u8 __executable_start[], __etext[];
+
+// readable.c
+bool readable(u64 addr, u64 size);
+void forget_readable(void);
+
+// modules.c
+struct module {
+  const struct header *header; // null until it is loaded
+  u64 bias, copy, end;
+  struct state *state;
+  struct recent *recents;
+};
+extern struct module modules[MAX_MODULES];
+const struct module *module_of_copy(u64 addr);
+u64 place_of(u64 addr);
+u64 place_in(const struct module *m, u64 value);
+static inline u64 module_part(u64 place) { return place >> PLACE_SHIFT; } // 0 outside the modules
+static inline u64 address_part(u64 place) { return place & ((1UL << PLACE_SHIFT) - 1); }
+struct state *state_of(u32 module);
+void set_armed(u64 sets);
+
+// patches.c
+void patch_module(const struct module *m);
+void apply_patches(void);
+
+// coverage.c
+extern bool has_avx2;
+void detect_processor(void);
+void place_counters(u8 *counters, u64 size, u64 first);
+void watch_counters(void);
+bool counters_fault(u64 addr);
+void collect_coverage(struct run *r);
+
+// clock.c
+void fix_clock(void);
+void reset_clock(const struct run *r);
+
+// run.c
+extern struct run *run;
+extern struct input {
+  const u8 *bytes;
+  u32 size;
+} input;
+extern u32 batch_number;
+extern void (*after_run)(void); // if it is set, it is called in place of ending the process, and does not return
+void reply(void);
+void await_command(int process);
+void begin_run(void);
+bool finish_run(void);
+void mark_target(u32 target);
+_Noreturn void end_run(u32 status, u32 code);
+_Noreturn void step_aside(u32 reason, u32 detail);
+
+// places.c
+bool is_opaque_return(u64 addr);
+void note_crash_places(u64 pc, u64 sp);
+
+// scratch.c
+bool scratch_is_empty(void);
+void empty_scratch(void);
+bool write_input(void);

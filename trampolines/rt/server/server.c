@@ -1,0 +1,106 @@
+// The fork server. It forks a process for each run, or one that goes on to take a snapshot.
+#include "server.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+enum { MAX_STACK = 1 << 30 };
+
+static void on_crash(int number, siginfo_t *info, ucontext_t *context) {
+  (void)info;
+  const greg_t *registers = context->uc_mcontext.gregs;
+  if (run->status == STATUS_RUNNING) note_crash_places(registers[REG_RIP], registers[REG_RSP]);
+  end_run(STATUS_CRASHED, number);
+}
+
+static void catch_crashes(void) {
+  static const u8 signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+  use_signal_stack();
+  for (u64 i = 0; i < LENGTH(signals); i++) {
+    struct action old;
+    sys(rt_sigaction, signals[i], NULL, &old, sizeof(signal_set));
+    if (old.handler == (u64)SIG_DFL) handle_signal(signals[i], on_crash);
+  }
+}
+
+static bool prepare_files(void) {
+  empty_scratch();
+  if (write_input()) return true;
+  run->status = STATUS_UNSUPPORTED;
+  run->code = REASON_INPUT;
+  return false;
+}
+
+static void prepare_child(void) {
+  if (!setup.uses_stdin) return;
+  sys(close, 0);
+  sys(open, setup.input_path, O_RDONLY);
+}
+
+// Returns true in the process of the run.
+static bool run_one(signal_set awaited) {
+  begin_run();
+  if (!prepare_files()) return false;
+  i64 id = fork_group();
+  if (id) await_run(id, awaited);
+  return !id;
+}
+
+// Returns true in the process of a run.
+static bool run_batch(void) {
+  signal_set awaited = signal_bit(SIGCHLD) | signal_bit(ORPHANED), mask;
+  sys(rt_sigprocmask, SIG_BLOCK, &awaited, &mask, sizeof mask);
+  bool in_child;
+  do in_child = run_one(awaited);
+  while (!in_child && finish_run());
+  sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+  if (!in_child) reply();
+  return in_child;
+}
+
+// Returns true in the snapshot process. A process in between reports its death, whenever that comes.
+static bool start_snapshot(void) {
+  while (sys(wait4, -1, NULL, WNOHANG) > 0) {}
+  begin_run();
+  prepare_files();
+  set_armed(0);
+  if (fork_group()) return false;
+  i64 id = fork_group();
+  if (!id) return true;
+  sys(wait4, id, NULL, 0);
+  control->snapshot_id = 0;
+  control->starting_id = 0;
+  reply();
+  exit_process(0);
+}
+
+// The fuzzer sets the limit after it has started the process.
+static void read_stack_limit(void) {
+  struct rlimit stack;
+  sys(getrlimit, RLIMIT_STACK, &stack);
+  stack_size = MIN(stack.rlim_cur, MAX_STACK);
+}
+
+// Returns only in a process that is to run the program.
+void serve(const struct header *program) {
+  detect_processor();
+  attach_modules(program);
+  catch_crashes();
+  if (setup.fixed_clock) fix_clock();
+  struct action by_default = {0};
+  sys(rt_sigaction, ORPHANED, &by_default, NULL, sizeof(signal_set));
+  sys(prctl, PR_SET_PDEATHSIG, ORPHANED);
+  sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
+  reply();
+  for (;;) {
+    await_command(SERVER_PROCESS);
+    read_stack_limit();
+    u32 command = *(volatile u32 *)&control->command; // once it has replied, the next one may be there
+    if (command == COMMAND_RUN && run_batch()) return prepare_child();
+    if (command == COMMAND_SNAPSHOT && start_snapshot()) {
+      prepare_child();
+      return start_snapshot_process();
+    }
+  }
+}

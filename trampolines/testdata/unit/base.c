@@ -1,0 +1,32 @@
+// Forking, and emptying folders.
+#include "unit.h"
+
+#include <pthread.h>
+#include <sys/wait.h>
+
+// The upper half of a pointer in the thread's block is 32767, which is also a process id.
+TEST(a_fork_changes_only_the_cached_id) {
+  enum { UNUSED_WORD = 0x200 / sizeof(i32) }; // in glibc's padding
+  i32 *block = (i32 *)pthread_self();
+  i32 parent = getpid();
+  block[UNUSED_WORD] = parent;
+  i64 id = fork_process();
+  if (!id) {
+    EXPECT(block[UNUSED_WORD], parent);
+    raise(SIGTERM);
+    _exit(0);
+  }
+  int status;
+  EXPECT(waitpid(id, &status, 0), id);
+  EXPECT(status, SIGTERM);
+}
+
+TEST(emptying_keeps_the_input_and_follows_no_link) {
+  EXPECT(system("mkdir -p outside run/a/b; touch outside/kept run/input run/a/b/input; ln -s ../outside run/link"), 0);
+  strcat((char *)setup.folder, "/run");
+  strcat(strcpy((char *)setup.input_path, (char *)setup.folder), "/input");
+  EXPECT(scratch_is_empty(), false);
+  empty_scratch();
+  EXPECT(scratch_is_empty(), true);
+  EXPECT(system("test -f outside/kept && test \"$(ls run)\" = input"), 0);
+}

@@ -1,0 +1,62 @@
+// Counters, buckets and the log of comparisons.
+#include "unit.h"
+
+#include "../../rt/probes/probes.h"
+
+static u8 *counters(void) { return SHARED(setup.counters); }
+static u32 hit(u32 index) { return ((u32 *)SHARED(setup.traces))[run->trace_start + index]; }
+
+static void run_with(u32 counter, u8 count, u32 status) {
+  begin_run();
+  counters()[counter] = count;
+  run->status = status;
+  collect_coverage(run);
+  EXPECT(counters()[counter], 0);
+}
+
+static void check_buckets(void) {
+  place_counters(counters(), COUNTERS, 0);
+  control->options = OPTION_LEARN;
+  for (u32 count = 1, bucket = 0; count < 256; count++) {
+    bool is_new = count <= 4 || count == 8 || count == 16 || count == 32 || count == 128;
+    run_with(9001, count, STATUS_EXITED);
+    EXPECT(run->facts, is_new ? FACT_TRACED | FACT_NEW_COUNTS | (count == 1 ? FACT_NEW_EDGE : 0) : 0);
+    if (is_new) EXPECT(hit(0), 9001 << 8 | 1 << bucket++);
+  }
+}
+
+TEST(each_bucket_is_news_once) {
+  detect_processor();
+  check_buckets();
+}
+
+TEST(each_bucket_is_news_once_without_avx2) {
+  detect_processor();
+  has_avx2 = false;
+  check_buckets();
+}
+
+TEST(a_crash_uses_up_no_news) {
+  detect_processor();
+  place_counters(counters(), COUNTERS, 0);
+  control->options = OPTION_LEARN | OPTION_TRACE;
+  run_with(5, 1, STATUS_CRASHED);
+  run_with(5, 1, STATUS_EXITED);
+  EXPECT(run->facts & FACT_NEW_EDGE, FACT_NEW_EDGE);
+}
+
+TEST(a_comparison_is_logged_once_and_cut_to_its_size) {
+  log_numbers(7, 2, 0x11223344, 5);
+  log_numbers(7, 2, 0x55663344, 5);
+  EXPECT(control->compare_count, 1);
+  EXPECT(*(u64 *)control->compares[0].a, 0x3344);
+}
+
+TEST(a_string_is_read_only_as_far_as_it_is_mapped) {
+  char *page = mmap(NULL, 2 * PAGE_SIZE, PROT_RW, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  munmap(page + PAGE_SIZE, PAGE_SIZE);
+  log_strings(1, (u64)memcpy(page + PAGE_SIZE - 2, "hi", 2), (u64) "other", 0);
+  log_strings(2, (u64)page + PAGE_SIZE, (u64) "other", 0);
+  EXPECT(control->compare_count, 1);
+  EXPECT(strcmp((char *)control->compares[0].a, "hi"), 0);
+}
