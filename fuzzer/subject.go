@@ -47,10 +47,8 @@ func (s *subject) resolveTargets(o *Options, tell *teller) (err error) {
 	if len(s.targets) == 0 && o.StopOn == Reach {
 		return errors.New("--stop-on reach needs a target; name one with -t")
 	}
-	for _, t := range s.targets {
-		if why := target.Unreachable(s.program, t); why != "" {
-			tell.log("warning: %s cannot be reached: %s", t.Name, why)
-		}
+	for _, warning := range target.Warnings(s.program, s.targets) {
+		tell.log("warning: %s", warning)
 	}
 	for _, spec := range o.Targets {
 		if old, ok := strings.CutPrefix(spec, "diff:"); ok {

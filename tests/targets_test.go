@@ -133,6 +133,28 @@ func TestAThousandTargets(t *testing.T) {
 	}
 }
 
+func TestWarningsAgreeWithTheAnalysis(t *testing.T) {
+	t.Parallel()
+	b, command, _ := prepare(t, "xmlwf")
+	p, err := program.Open(command[0])
+	b.check(err)
+	var all []target.Target
+	unreachable := 0
+	for _, m := range p.Modules {
+		for _, f := range m.Funcs {
+			one := target.Target{Name: f.Addr.String(), Places: []target.Place{{Node: p.Graph.Node(m.Index, f.Entry)}}}
+			all = append(all, one)
+			warnings := target.Warnings(p, all[len(all)-1:])
+			unreachable += len(warnings)
+			if why := target.Unreachable(p, one); (why == "") != (warnings == nil) {
+				t.Errorf("%s: the analysis says %q, and the warnings %q", one.Name, why, warnings)
+			}
+		}
+	}
+	warnings := target.Warnings(p, all)
+	b.expect(strings.Join(warnings, "\n"), fmt.Sprintf(`^(.* cannot be reached: .*\n){8}.* and %d more cannot`, unreachable-16))
+}
+
 func BenchmarkAThousandTargets(m *testing.B) {
 	b := manyFunctions(m, 20000)
 	for _, form := range listForms {

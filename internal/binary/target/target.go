@@ -241,6 +241,33 @@ func In(trace abi.Trace, targets []Target) []int {
 	return reached
 }
 
+// Warnings tells of the targets that not even the sound graph has a way to.
+// It walks forward from the start once, because an analysis for each of a thousand targets takes seconds.
+func Warnings(p *program.Program, targets []Target) (warnings []string) {
+	const explained = 8
+	if len(targets) == 0 {
+		return nil
+	}
+	start := cfg.Target{Node: cfg.Node(p.Graph.Blocks()), IsFunction: true} // the root's first step follows the blocks
+	mayRun := p.Graph.Analyze([]cfg.Target{start}, cfg.SoundView).InWhole
+	var others []string
+	for _, t := range targets {
+		switch {
+		case slices.ContainsFunc(t.Places, func(place Place) bool { return mayRun(place.Node) }):
+		case len(warnings) == explained:
+			others = append(others, t.Name)
+		default:
+			if why := Unreachable(p, t); why != "" {
+				warnings = append(warnings, fmt.Sprintf("%s cannot be reached: %s", t.Name, why))
+			}
+		}
+	}
+	if len(others) > 0 {
+		warnings = append(warnings, some(others)+" cannot be reached either")
+	}
+	return warnings
+}
+
 // Unreachable says why not even the sound graph has a way to a target, or "" if it has one.
 func Unreachable(p *program.Program, t Target) string {
 	a := p.Graph.Analyze(Goals([]Target{t}), cfg.SoundView)
