@@ -35,8 +35,8 @@ const Instance = "default"
 
 // Folder is a campaign's folder, locked for writing. Goroutines may share it.
 type Folder struct {
-	Path string
-	lock *os.File
+	Path  string
+	locks []*os.File
 
 	mutex sync.Mutex
 	next  map[Kind]int
@@ -47,23 +47,55 @@ func Lock(path string) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, fmt.Errorf("cannot make the campaign folder: %w; give -o another one", err)
 	}
-	lock, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	// The kernel drops the lock when its holder dies, however that happens. Some network file systems have no locks.
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		_ = lock.Close()
+	f := &Folder{Path: path, next: map[Kind]int{}}
+	err := f.lock(path)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, fmt.Errorf("another campaign is running in %s; stop it first, add workers to it with -j, or give -o another folder", path)
 	}
-	return &Folder{Path: path, lock: lock, next: map[Kind]int{}}, nil
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the campaign folder: %w; give -o another one", err)
+	}
+	return f, nil
+}
+
+// lock takes a lock that the kernel drops when its holder dies, however that happens. Some network file systems have none.
+func (f *Folder) lock(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		_ = file.Close()
+		return err
+	}
+	f.locks = append(f.locks, file)
+	return nil
+}
+
+// lockInstance takes the lock that AFL++ asks for before it empties an instance's folder.
+func (f *Folder) lockInstance() error {
+	if len(f.locks) > 1 {
+		return nil
+	}
+	instance := filepath.Join(f.Path, Instance)
+	if err := os.MkdirAll(instance, 0o755); err != nil {
+		return atomicfile.Describe(instance, err)
+	}
+	err := f.lock(instance)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return fmt.Errorf("AFL++ is running in %s; give -o another folder, or start AFL++ with -M or -S to share this one", instance)
+	}
+	return err
 }
 
 // Prepare makes the subfolders, removes files that were never finished, and finds where the numbering goes on.
 func (f *Folder) Prepare() error {
-	for _, kind := range []Kind{Queued, Crashes, Hangs, Reached} {
+	if err := f.lockInstance(); err != nil {
+		return err
+	}
+	for _, kind := range []Kind{Queued, Crashes, Hangs, Reached, Unconfirmed} {
 		if err := os.MkdirAll(Dir(f.Path, kind), 0o755); err != nil {
-			return fmt.Errorf("%w; check the folder and its free space", err)
+			return atomicfile.Describe(Dir(f.Path, kind), err)
 		}
 		atomicfile.Sweep(Dir(f.Path, kind))
 		for _, name := range List(f.Path, kind) {
@@ -76,7 +108,11 @@ func (f *Folder) Prepare() error {
 }
 
 // Close gives the folder up.
-func (f *Folder) Close() { _ = f.lock.Close() }
+func (f *Folder) Close() {
+	for _, lock := range f.locks {
+		_ = lock.Close() // nothing was written through it
+	}
+}
 
 // Save writes an input under the next number, followed by a description such as "src:000012", and returns its name.
 func (f *Folder) Save(kind Kind, description string, data []byte) (string, error) {
@@ -93,6 +129,14 @@ func (f *Folder) Save(kind Kind, description string, data []byte) (string, error
 // Replace writes an input under a name that Save gave.
 func (f *Folder) Replace(kind Kind, name string, data []byte) error {
 	return atomicfile.Write(filepath.Join(Dir(f.Path, kind), name), data, 0o644)
+}
+
+// Remove deletes an input, if it is still there.
+func (f *Folder) Remove(kind Kind, name string) error {
+	if err := os.Remove(filepath.Join(Dir(f.Path, kind), name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // Dir returns the subfolder of a campaign's folder that holds one kind of input.

@@ -25,6 +25,7 @@ type campaign struct {
 	budget     *runner.Budget
 	total      *cover.Total
 	book       *finding.Book
+	backlog    *finding.Backlog
 	board      *exchange.Board
 	store      *exchange.Store
 	neighbours *exchange.Neighbours
@@ -62,11 +63,14 @@ func openCampaign(o Options, stop func()) (*campaign, error) {
 	}
 	c.total = cover.NewTotal(int(c.subject.program.Counters))
 	c.book = finding.NewBook(finding.BookConfig{
-		Targets: c.subject.targetNames(), Save: c.saveFinding, Seconds: c.seconds, Log: c.teller.log,
+		Targets: c.subject.targetNames(), Save: c.saveFinding, Remove: c.folder.inputs.Remove,
+		Seconds: c.seconds, Log: c.teller.log,
 		StopOnReach: o.StopOn == Reach, StopOnCrash: o.StopOn == Crash,
 		Stop: func() {
 			c.budget.Close() // at once, so that a campaign that must repeat ends at the same run
-			stop()
+			if !o.repeats() {
+				stop()
+			}
 		},
 	})
 	c.resume()
@@ -84,7 +88,15 @@ func (c *campaign) resume() {
 		used = earlier.status.Runs
 	}
 	c.budget = runner.NewBudget(c.options.Runs, used)
-	c.book.Resume(earlier.findings, earlier.firstReaches())
+	c.book.Resume(earlier.past())
+	c.backlog = finding.NewBacklog(finding.Audit{
+		Judged: earlier.status.Judged, FirstUnjudged: earlier.status.FirstUnjudged, Disagreements: earlier.status.Disagreements,
+	})
+	for _, name := range earlier.queue {
+		if corpus.ID(name) >= earlier.status.FirstUnjudged {
+			c.backlog.AddEntry(c.folder.entryPath(name), corpus.ID(name))
+		}
+	}
 	c.board.AddEdges(earlier.edges)
 	c.store.OfferEarlier()
 	if len(earlier.queue) > 0 {
@@ -127,7 +139,11 @@ func (c *campaign) saveFinding(kind corpus.Kind, description string, data []byte
 type queueFiles struct{ campaign *campaign }
 
 func (q queueFiles) Add(description string, data []byte) (string, error) {
-	return q.campaign.save(corpus.Queued, description, data)
+	name, err := q.campaign.save(corpus.Queued, description, data)
+	if err == nil {
+		q.campaign.backlog.AddEntry(q.campaign.folder.entryPath(name), corpus.ID(name))
+	}
+	return name, err
 }
 
 func (q queueFiles) Replace(name string, data []byte) error {

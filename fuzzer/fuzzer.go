@@ -31,6 +31,8 @@ func Run(ctx context.Context, o Options) (*Status, error) {
 		defer time.AfterFunc(c.timeLeft(), stop).Stop()
 	}
 
+	context.AfterFunc(ctx, c.budget.Close)
+
 	c.neighbours.Collect()
 	progress := newProgress(c)
 	helping, dismiss := context.WithCancel(context.Background())
@@ -54,12 +56,19 @@ func Run(ctx context.Context, o Options) (*Status, error) {
 func task(stop func(), work func() error) func() error {
 	return func() error {
 		err := parallel.Catch(work)
-		if err == nil || errors.Is(err, runner.ErrSpent) || errors.Is(err, executor.ErrInterrupted) {
-			return nil
+		if err != nil {
+			stop()
 		}
-		stop()
 		return err
 	}
+}
+
+// failure returns an error unless it only says that the campaign is over.
+func failure(err error) error {
+	if errors.Is(err, runner.ErrSpent) || errors.Is(err, executor.ErrInterrupted) {
+		return nil
+	}
+	return err
 }
 
 // trade exchanges news with the store, and with AFL++ instances in the same folder, beside the workers.

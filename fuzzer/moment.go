@@ -18,6 +18,7 @@ type moment struct {
 	running  bool
 	views    []view // the first worker's speaks for all, where they are not added up
 	findings finding.Summary
+	audit    finding.Audit
 	edges    int
 	lastFind time.Time
 	cycles   uint64 // since the campaign began
@@ -81,7 +82,11 @@ func (m *moment) addTargets(s *Status) {
 
 func (m *moment) addFindings(s *Status) {
 	f := &m.findings
-	s.Crashes, s.Hangs, s.Unconfirmed, s.Findings = f.Crashes, f.Hangs, f.Unconfirmed, []string{}
+	s.Crashes, s.Hangs = f.Crashes, f.Hangs
+	s.Unconfirmed, s.UnconfirmedSaved = f.Unconfirmed, f.UnconfirmedSaved
+	s.Judged, s.Unjudged = m.audit.Judged, m.audit.Unjudged
+	s.FirstUnjudged, s.Disagreements = m.audit.FirstUnjudged, m.audit.Disagreements
+	s.Findings = []string{}
 	for _, words := range f.Latest {
 		s.Findings = append(s.Findings, text.Safe(words))
 	}

@@ -69,7 +69,10 @@ func (p *progress) look(running bool) *moment {
 	c := p.campaign
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	m := &moment{campaign: c, running: running, views: slices.Clone(p.views), findings: c.book.Summary(), cycles: cpu.Cycles() - p.beganCycles}
+	m := &moment{
+		campaign: c, running: running, views: slices.Clone(p.views),
+		findings: c.book.Summary(), audit: c.backlog.Summary(), cycles: cpu.Cycles() - p.beganCycles,
+	}
 	m.edges, m.lastFind = c.total.Edges()
 	return m
 }
@@ -104,6 +107,9 @@ func (p *progress) finish() (*Status, error) {
 
 func (p *progress) save(m *moment, status *Status, knowledge bool) error {
 	c := p.campaign
+	if !c.folder.isOurs() {
+		return nil
+	}
 	if err := record.Write(c.folder.path, record.StatusFile, status); err != nil {
 		return err
 	}

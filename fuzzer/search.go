@@ -30,12 +30,14 @@ type search struct {
 	guide       *guide.Guide
 	schedule    *schedule.Schedule
 	examiner    *finding.Examiner
+	crossCheck  *finding.CrossCheck
+	auditor     *finding.Auditor
 	reviewer    *review.Reviewer
 	stages      stage.Table
 }
 
 // newSearch wires a worker's pieces together.
-func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *mutate.Rand, afterHavoc func(*schedule.Turn) error) *search {
+func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *mutate.Rand) *search {
 	p, m := c.subject.program, methodOf(c)
 	s := &search{clock: timer, queue: queue.New(int(p.Counters)), comparisons: hooks.NewComparisons(p)}
 	s.mutator = &mutate.Mutator{Rand: random, Other: func() []byte { return s.queue.Draw(random) }}
@@ -54,11 +56,14 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		MeanLength: func() float64 { return s.runs.Stats().MeanLength }, Shares: m.uses(Shares), Depth: m.depth(),
 	})
 	s.examiner = finding.NewExaminer(finding.Config{
-		Book: c.book, Clock: timer, Runs: s.runs, Judge: at.judge, OnReach: s.onReach,
-		Short: func() bool {
-			return c.options.Runs > 0 || c.options.Duration > 0 && c.options.Duration < 8*s.runs.Limits.Hang
-		},
-		Review: func(r *runner.Result) error { return s.reviewer.Review(r) },
+		Book: c.book, Clock: timer, Runs: s.runs, Judge: at.judge, IsCrashExit: c.subject.crashExits.Has, IsQueued: s.cover.Has,
+		Pace: finding.NewPace(timer, func() int { return len(s.queue.Entries) }), OnReach: s.onReach,
+		Review: func(results ...*runner.Result) error { return s.reviewer.Review(results...) }, // the one call upward
+	})
+	s.crossCheck = finding.NewCrossCheck(s.examiner)
+	s.auditor = finding.NewAuditor(finding.AuditConfig{
+		Examiner: s.examiner, Backlog: c.backlog, Snapshot: s.crossCheck, MaxLen: c.options.MaxLen, Log: c.teller.log,
+		Arm: func() uint32 { return s.sieve.Arm(sieve.Usual) },
 	})
 	s.reviewer = review.New(review.Config{
 		Runs: s.runs, Queue: s.queue, Cover: s.cover, Tripwires: s.sieve, Schedule: s.schedule, Oracle: s.examiner,
@@ -67,7 +72,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	})
 	s.stages = stage.NewTable(&stage.Tools{
 		Clock: timer, Mutator: s.mutator, Runs: s.runs, Queue: s.queue, Reviewer: s.reviewer, Cover: s.cover, Guide: s.guide,
-		Comparisons: s.comparisons, Arm: s.sieve.Arm, Learn: s.dictionary.Learn, AfterHavoc: afterHavoc,
+		Comparisons: s.comparisons, Arm: s.sieve.Arm, Learn: s.dictionary.Learn,
 		MaxLen: c.options.MaxLen, Solving: m.uses(Solving), Focus: m.uses(Focus),
 	})
 	s.runs.Apply(s.sieve.Plan())

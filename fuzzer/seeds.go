@@ -2,7 +2,6 @@ package fuzzer
 
 import (
 	"cmp"
-	"path/filepath"
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
@@ -64,6 +63,7 @@ func (s seeding) run() (runner.Limits, error) {
 	}
 	var slowest time.Duration
 	for _, seed := range c.subject.seeds {
+		c.backlog.AddSeed(seed.Path)
 		took, err := s.tryFile(seed.Path, queue.Origin{Source: "orig:" + corpus.Label(seed.Path)})
 		if err != nil {
 			return runner.Limits{}, err
@@ -85,7 +85,7 @@ func (s seeding) run() (runner.Limits, error) {
 func (s seeding) resume() error {
 	f := s.campaign.folder
 	for _, name := range f.earlier.queue {
-		if _, err := s.tryFile(filepath.Join(corpus.Dir(f.path, corpus.Queued), name), queue.Origin{Name: name}); err != nil {
+		if _, err := s.tryFile(f.entryPath(name), queue.Origin{Name: name}); err != nil {
 			return err
 		}
 	}
@@ -94,7 +94,7 @@ func (s seeding) resume() error {
 			return err
 		}
 	}
-	return nil
+	return s.search.examiner.TryUrgent()
 }
 
 func (s seeding) tryFile(path string, from queue.Origin) (time.Duration, error) {
@@ -118,7 +118,9 @@ func (s seeding) try(data []byte, from queue.Origin) (took time.Duration, err er
 	}
 	s.publish()
 	if queued || s.search.reviewer.Wants(&r.Run) {
-		err = s.search.reviewer.Review(r)
+		if err := s.search.reviewer.Review(r); err != nil {
+			return 0, err
+		}
 	}
-	return took, err
+	return took, s.search.examiner.TryUrgent()
 }

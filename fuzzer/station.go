@@ -3,6 +3,7 @@ package fuzzer
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
@@ -17,6 +18,9 @@ type station struct {
 	runner   *runner.Program
 	judge    *trace.Judge
 	release  func()
+
+	mutex  sync.Mutex // keeps interrupt and close apart
+	closed bool
 }
 
 // openStation binds the calling goroutine to a core, which its program shares.
@@ -53,11 +57,18 @@ func (s *station) start(input []byte) error {
 
 // interrupt ends the run in progress, and makes every later one fail. Any goroutine may call it.
 func (s *station) interrupt() {
-	s.executor.Interrupt()
-	s.judge.Interrupt()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.closed {
+		s.executor.Interrupt()
+		s.judge.Interrupt()
+	}
 }
 
 func (s *station) close() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.closed = true
 	s.judge.Close()
 	s.executor.Close()
 	s.executor.Workspace.Remove()

@@ -42,10 +42,17 @@ type Status struct {
 	Targets           []TargetStatus `json:"targets"`
 	NearestBranch     *Branch        `json:"nearest_branch,omitempty"`
 
-	Crashes     int      `json:"crashes"`
-	Hangs       int      `json:"hangs"`
-	Unconfirmed int      `json:"unconfirmed"` // crashes and reaches that did not repeat
-	Findings    []string `json:"findings"`    // the latest, in words
+	Crashes int `json:"crashes"`
+	Hangs   int `json:"hangs"`
+	// Unconfirmed counts the crashes, hangs and reaches that did not repeat, or were not tried. A few of each sort are saved.
+	Unconfirmed      int      `json:"unconfirmed"`
+	UnconfirmedSaved int      `json:"unconfirmed_saved"`
+	Findings         []string `json:"findings"` // the latest, in words
+
+	Judged        int `json:"judged"`         // seeds and queue entries that the original has run
+	Unjudged      int `json:"unjudged"`       // those that it has still to run
+	FirstUnjudged int `json:"first_unjudged"` // it has run every entry with a lower id
+	Disagreements int `json:"disagreements"`  // judged inputs that end otherwise in the original
 
 	Sharing *Sharing `json:"sharing,omitempty"`
 }

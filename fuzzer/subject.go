@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
+	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
 // subject is what a campaign fuzzes and what it starts from: the options, read and checked. It never changes.
@@ -19,6 +20,7 @@ type subject struct {
 	program    *program.Program
 	coverage   *program.CoverageMap
 	invocation executor.Invocation
+	crashExits trace.CrashExits
 	targets    []target.Target
 	oldBuild   string // of a diff: target
 	tokens     [][]byte
@@ -36,6 +38,7 @@ func openSubject(o *Options, tell *teller) (*subject, error) {
 			return nil, err
 		}
 	}
+	s.crashExits = trace.CrashExitsOf(p, s.invocation)
 	return s, nil
 }
 

@@ -6,26 +6,32 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
-	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/fuzzer/internal/tokens"
 	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
+const (
+	// grace is how long a campaign that is stopped may go on confirming what it has found.
+	grace = 300 * time.Millisecond
+	// One that has spent its runs may do that for as long again as it has run, or for leastPatience.
+	leastPatience = 10 * time.Second
+)
+
 // worker is one station and the search that feeds it. It runs on one thread, on the same core as its program.
 type worker struct {
-	index      int
-	campaign   *campaign
-	progress   *progress
-	station    *station
-	search     *search
-	crossCheck *finding.CrossCheck
+	index    int
+	campaign *campaign
+	progress *progress
+	station  *station
+	search   *search
 }
 
 // runWorker is one worker's whole campaign.
-func runWorker(ctx context.Context, c *campaign, index int, progress *progress) error {
+func runWorker(ctx context.Context, c *campaign, index int, progress *progress) (err error) {
 	if index == 0 {
 		defer c.seeded.open(runner.Limits{}) // if it fails first, the others must not wait for ever
 	}
@@ -34,27 +40,30 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 		return err
 	}
 	defer station.close()
-	defer context.AfterFunc(ctx, station.interrupt)()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, station.interrupt) })()
 
 	var timer clock.Clock = clock.Real{Start: time.Now()}
 	if c.options.repeats() {
 		timer = &clock.Virtual{}
 	}
 	const seedsApart = 1 << 32 // so that the workers of campaigns with consecutive seeds all differ
-	w := &worker{index: index, campaign: c, progress: progress, station: station}
-	w.search = newSearch(c, index, station, timer, mutate.NewRand(c.options.Seed+uint64(index)*seedsApart), w.checkSnapshot)
-	w.crossCheck = finding.NewCrossCheck(w.search.runs)
+	random := mutate.NewRand(c.options.Seed + uint64(index)*seedsApart)
+	w := &worker{index, c, progress, station, newSearch(c, index, station, timer, random)}
 	if err := w.start(); err != nil {
-		return err
+		return failure(err)
 	}
 	defer w.publish()
+	defer func() { err = cmp.Or(err, w.search.examiner.Close()) }() // after a panic too
 
 	err = w.initialise()
-	for err == nil && ctx.Err() == nil && !c.options.Gather {
+	for err == nil && c.budget.IsOpen() && !c.options.Gather {
 		w.publish()
 		err = w.step()
 	}
-	return err
+	if failure(err) != nil {
+		return err
+	}
+	return failure(w.finish(ctx))
 }
 
 // start starts the program: in the first worker at once, and in the others when that has run the seeds.
@@ -67,7 +76,10 @@ func (w *worker) start() error {
 		}
 		w.search.runs.Limits = limits
 	}
-	return w.station.start(c.subject.middleSeed())
+	if err := w.station.start(c.subject.middleSeed()); err != nil || w.index != 0 {
+		return err
+	}
+	return c.folder.takeOver()
 }
 
 // initialise is INIT: it runs the seeds with no tripwires to collect their edges, and analyses.
@@ -75,6 +87,10 @@ func (w *worker) initialise() error {
 	c, s := w.campaign, w.search
 	s.reviewer.Cover(w.station.executor.StartUp)
 	if w.index == 0 {
+		if err := s.auditor.CheckStart(c.subject.middleSeed()); err != nil {
+			return err
+		}
+		w.dropWrongSnapshot()
 		limits, err := seeding{c, s, w.publish}.run()
 		if err != nil {
 			return err
@@ -97,15 +113,36 @@ func (w *worker) initialise() error {
 // step takes in news, confirms what waits, and gives one entry a turn.
 func (w *worker) step() error {
 	s := w.search
-	if err := w.learnFromOthers(); err != nil {
-		return err
-	}
-	if err := s.examiner.Work(); err != nil {
-		return err
+	for _, chore := range []func() error{w.learnFromOthers, s.examiner.Work, s.auditor.Work} {
+		if err := chore(); err != nil {
+			return err
+		}
 	}
 	turn := s.schedule.Next()
-	defer s.schedule.End(turn)
-	return s.stages.Run(turn)
+	err := s.stages.Run(turn)
+	s.schedule.End(turn)
+	if err != nil {
+		return err
+	}
+	return w.checkSnapshot(turn)
+}
+
+// finish confirms what the search has left, for as long as there is time. The rest is saved as untried, or counted as unjudged.
+func (w *worker) finish(ctx context.Context) error {
+	c, s := w.campaign, w.search
+	if w.index == 0 {
+		c.seeded.open(runner.Limits{}) // in case the budget ended among the seeds
+	}
+	timeUp := time.AfterFunc(max(time.Since(c.began), leastPatience), w.station.interrupt)
+	defer timeUp.Stop()
+	if err := s.examiner.TryUrgent(); err != nil {
+		return err
+	}
+	w.publish()
+	if err := s.auditor.Finish(); err != nil {
+		return err
+	}
+	return s.examiner.Finish(ctx.Err() == nil && !c.book.Summary().GoalMet)
 }
 
 // learnFromOthers takes in the edges and inputs that other workers, and other fuzzers, have found.
@@ -118,24 +155,32 @@ func (w *worker) learnFromOthers() error {
 		if err := w.search.reviewer.Import(input.Data, input.From); err != nil {
 			return err
 		}
+		if err := w.search.examiner.TryUrgent(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// checkSnapshot now and then compares a mutant's runs in both executors, and gives up a snapshot that keeps differing.
+// checkSnapshot now and then compares a mutant's runs in both executors.
 func (w *worker) checkSnapshot(turn *schedule.Turn) error {
 	const roomToGrow = 256
-	e, o := w.station.executor, &w.campaign.options
-	if kind, _ := e.Active(); !w.crossCheck.Due() || kind != executor.Snapshot {
+	s, e := w.search, turn.Entry
+	if kind, _ := w.station.executor.Active(); kind != executor.Snapshot || !s.crossCheck.Due() {
 		return nil
 	}
-	entry := turn.Entry
-	input := w.search.mutator.Havoc(make([]byte, 0, min(len(entry.Data)+roomToGrow, o.MaxLen)), entry.Data, entry.Text)
-	err := w.crossCheck.Compare(input, turn.Arm)
-	if w.crossCheck.Failed() && e.Kind == executor.Auto {
+	input := s.mutator.Havoc(make([]byte, 0, min(len(e.Data)+roomToGrow, w.campaign.options.MaxLen)), e.Data, e.Text)
+	err := s.crossCheck.Compare(input, runner.Options{From: queue.Origin{Parent: e, Op: queue.Havoc}, Arm: turn.Arm})
+	w.dropWrongSnapshot()
+	return err
+}
+
+// dropWrongSnapshot gives up one that keeps differing from a fresh process, unless the user insists on it.
+func (w *worker) dropWrongSnapshot() {
+	e := w.station.executor
+	if kind, _ := e.Active(); w.search.crossCheck.Failed() && kind == executor.Snapshot && e.Kind == executor.Auto {
 		e.UseFork("runs from the snapshot differed from runs in a fresh process")
 	}
-	return err
 }
 
 // publish shows the campaign how this worker stands.
@@ -145,6 +190,6 @@ func (w *worker) publish() {
 	w.progress.publish(w.index, view{
 		sieve: s.sieve.Summary(), stats: s.runs.Stats(), limits: s.runs.Limits, queue: s.queue.Counts(), obstacle: s.guide.Obstacle(),
 		queued: len(s.queue.Entries), fuzzed: s.schedule.Fuzzed(), indirectEdges: len(s.sieve.Graph().Observed()),
-		executor: kind, forkReason: cmp.Or(why, w.station.runner.ForkReason), forkRuns: w.station.runner.ForkRuns, checked: w.crossCheck.Agreed,
+		executor: kind, forkReason: cmp.Or(why, w.station.runner.ForkReason), forkRuns: w.station.runner.ForkRuns, checked: s.crossCheck.Agreed(),
 	})
 }

@@ -154,6 +154,8 @@ func printEnd(c *cli.Context, status *fuzzer.Status) error {
 		lines = append(lines, "to group the crashes: "+triage)
 	case status.Unconfirmed > 0:
 		lines = append(lines, "to try the unconfirmed findings again: "+triage)
+	case status.Unjudged > 0:
+		lines = append(lines, "the original has still to run "+text.Count(status.Unjudged, "input")+"; to do that now: "+triage)
 	}
 	fmt.Fprintln(os.Stderr, strings.Join(lines, "\n"))
 	if c.Bool("json") {

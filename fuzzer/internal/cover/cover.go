@@ -35,6 +35,9 @@ func (m *Map) Counters() int { return len(m.seen) }
 // IsNews reports whether no kept input has had this hit.
 func (m *Map) IsNews(hit abi.Hit) bool { return hit.Bucket()&^m.seen[hit.Counter()] != 0 }
 
+// Has reports whether a kept input has hit a counter.
+func (m *Map) Has(counter abi.Counter) bool { return m.seen[counter] != 0 }
+
 // Covered reports whether a kept input has run a block.
 func (m *Map) Covered(n cfg.Node) bool { return m.covered[n] }
 

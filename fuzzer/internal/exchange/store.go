@@ -75,6 +75,7 @@ func Connect(c StoreConfig) (*Store, error) {
 func (s *Store) Offer(kind corpus.Kind, description string, data []byte) {
 	switch {
 	case s == nil:
+	case kind == corpus.Unconfirmed && corpus.Field(description, "kind") == "hang": // every worker would wait for it
 	case kind == corpus.Queued:
 		s.client.Add(share.Bundle{Inputs: [][]byte{data}})
 	default:
@@ -94,7 +95,7 @@ func (s *Store) OfferEarlier() {
 	if s == nil {
 		return
 	}
-	for _, kind := range []corpus.Kind{corpus.Crashes, corpus.Reached, corpus.Hangs, corpus.Queued} {
+	for _, kind := range []corpus.Kind{corpus.Crashes, corpus.Reached, corpus.Hangs, corpus.Unconfirmed, corpus.Queued} {
 		for _, name := range corpus.List(s.config.Folder, kind) {
 			_, description, _ := strings.Cut(name, ",")
 			if data, err := corpus.Read(s.config.Folder, kind, name); err == nil {

@@ -18,10 +18,14 @@ const (
 	latestListed = 20 // findings, in a Summary
 )
 
+// reachedField is in the name of a crash that passed a target.
+const reachedField = "reached"
+
 // BookConfig says where findings go.
 type BookConfig struct {
 	Targets []string // their names
 	Save    func(kind corpus.Kind, description string, data []byte) (name string, err error)
+	Remove  func(kind corpus.Kind, name string) error
 	Seconds func() float64 // the campaign's age
 	Log     func(format string, args ...any)
 
@@ -40,11 +44,12 @@ type Target struct {
 
 // Summary is a book at one moment.
 type Summary struct {
-	Targets                     []Target
-	Crashes, Hangs, Unconfirmed int
-	LastCrash, LastHang         time.Time
-	Latest                      []string // in words
-	GoalMet                     bool
+	Targets                       []Target
+	Crashes, Hangs                int
+	Unconfirmed, UnconfirmedSaved int
+	LastCrash, LastHang           time.Time
+	Latest                        []string // in words
+	GoalMet                       bool
 }
 
 // Book holds the findings of a whole campaign. Goroutines may share it.
@@ -54,8 +59,9 @@ type Book struct {
 	mutex        sync.Mutex
 	summary      Summary
 	causes       map[cause]bool
-	saved        map[[sha256.Size]byte]bool
+	saved        map[savedKey]bool
 	hangCounters map[abi.Counter]bool
+	doubts       doubts
 }
 
 // cause is kept once, and once more if a later crash for it has reached a target.
@@ -66,7 +72,7 @@ type cause struct {
 
 // NewBook returns an empty book.
 func NewBook(c BookConfig) *Book {
-	b := &Book{config: c, causes: map[cause]bool{}, saved: map[[sha256.Size]byte]bool{}, hangCounters: map[abi.Counter]bool{}}
+	b := &Book{config: c, causes: map[cause]bool{}, saved: map[savedKey]bool{}, hangCounters: map[abi.Counter]bool{}, doubts: newDoubts()}
 	for _, name := range c.Targets {
 		b.summary.Targets = append(b.summary.Targets, Target{Name: name})
 	}
@@ -89,13 +95,15 @@ func (b *Book) Reached(target int) bool {
 	return b.summary.Targets[target].Reached
 }
 
-func keyOf(kind corpus.Kind, data []byte) [sha256.Size]byte {
+// savedKey is the same for two findings of one kind that have the same bytes.
+type savedKey [sha256.Size]byte
+
+func keyOf(kind corpus.Kind, data []byte) savedKey {
 	return sha256.Sum256(append([]byte(kind), data...))
 }
 
 // keep saves a finding and returns its name, or "" if the same bytes are there already. The caller holds the mutex.
-func (b *Book) keep(kind corpus.Kind, description string, data []byte) (string, error) {
-	key := keyOf(kind, data)
+func (b *Book) keep(kind corpus.Kind, description string, key savedKey, data []byte) (string, error) {
 	if b.saved[key] {
 		return "", nil
 	}
@@ -125,9 +133,9 @@ func (b *Book) addCrash(crash *trace.Crash, reached bool, input []byte) error {
 	if !b.causes[cause{id, reached}] && !b.causes[cause{id, true}] {
 		description := fmt.Sprintf("sig:%02d,%s:%s", crash.Signal, trace.CauseField, id)
 		if reached {
-			description += ",reached:1"
+			description += "," + reachedField + ":1"
 		}
-		name, err := b.keep(corpus.Crashes, description, input)
+		name, err := b.keep(corpus.Crashes, description, keyOf(corpus.Crashes, input), input)
 		if err != nil {
 			return err
 		}
@@ -144,11 +152,18 @@ func (b *Book) addCrash(crash *trace.Crash, reached bool, input []byte) error {
 	return nil
 }
 
+// addCause notes the cause of a crash that is saved already.
+func (b *Book) addCause(c cause) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.causes[c] = true
+}
+
 // addHang keeps an input that went over the limit of "time" or of "memory".
 func (b *Book) addHang(limit string, input []byte) error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	name, err := b.keep(corpus.Hangs, "limit:"+limit, input)
+	name, err := b.keep(corpus.Hangs, "limit:"+limit, keyOf(corpus.Hangs, input), input)
 	if name != "" {
 		b.summary.Hangs++
 		b.summary.LastHang = time.Now()
@@ -182,7 +197,7 @@ func (b *Book) addReach(t abi.Trace, input []byte) (first bool, err error) {
 	defer b.mutex.Unlock()
 	targets, reached, name := b.summary.Targets, b.targetsIn(t), ""
 	if i := slices.IndexFunc(reached, func(i int) bool { return targets[i].Inputs < reachesKept }); i >= 0 {
-		name, err = b.keep(corpus.Reached, fmt.Sprintf("target:%d", reached[i]), input)
+		name, err = b.keep(corpus.Reached, fmt.Sprintf("target:%d", reached[i]), keyOf(corpus.Reached, input), input)
 		if err != nil {
 			return false, err
 		}
@@ -231,10 +246,4 @@ func (b *Book) releaseHang(t abi.Trace) {
 	for hit := range t.Hits() {
 		delete(b.hangCounters, hit.Counter())
 	}
-}
-
-func (b *Book) addUnconfirmed() {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.summary.Unconfirmed++
 }

@@ -11,20 +11,20 @@ const (
 	toleratedDifferences        = 3
 )
 
-// CrossCheck compares runs of the snapshot with the same in a fresh process.
+// CrossCheck compares mutants' runs in the snapshot with the same in a fresh process.
 type CrossCheck struct {
-	runs        *runner.Meter
+	examiner    *Examiner
 	next        uint64
 	differences int
-	Agreed      uint64
+	agreed      uint64
 }
 
-// NewCrossCheck returns one whose first check is due.
-func NewCrossCheck(runs *runner.Meter) *CrossCheck { return &CrossCheck{runs: runs} }
+// NewCrossCheck returns one whose first check is due. It gives the examiner the crashes and hangs of either side.
+func NewCrossCheck(x *Examiner) *CrossCheck { return &CrossCheck{examiner: x} }
 
 // Due reports whether it is time for a check, and then not again until the next.
 func (c *CrossCheck) Due() bool {
-	runs := c.runs.Runs()
+	runs := c.examiner.config.Runs.Runs()
 	if runs < c.next {
 		return false
 	}
@@ -32,30 +32,44 @@ func (c *CrossCheck) Due() bool {
 	return true
 }
 
+// Agreed returns how many checks found no difference.
+func (c *CrossCheck) Agreed() uint64 { return c.agreed }
+
+// Differs counts a difference, which may have been found elsewhere.
+func (c *CrossCheck) Differs() { c.differences++ }
+
+// Condemn has the snapshot fail at once.
+func (c *CrossCheck) Condemn() { c.differences = toleratedDifferences }
+
 // Failed reports whether the snapshot keeps differing.
 func (c *CrossCheck) Failed() bool { return c.differences >= toleratedDifferences }
 
 // Compare runs an input both ways. A difference counts only if each executor agrees with itself: some programs are random.
-func (c *CrossCheck) Compare(input []byte, arm uint32) error {
+func (c *CrossCheck) Compare(input []byte, o runner.Options) error {
 	type ending struct {
-		status, code uint32
-		reached      bool
+		end     end
+		reached bool
 	}
 	first := map[bool]ending{}
-	for _, fresh := range []bool{false, true, false, true, true} {
-		r, err := c.runs.Check(input, runner.Options{Arm: arm, Fresh: fresh})
-		if err != nil || !r.Finished() || r.Slept > 0 {
+	o.Trace = true
+	for _, o.Fresh = range []bool{false, true, false, true, true} {
+		r, err := c.examiner.config.Runs.Check(input, o)
+		if err != nil {
 			return err
 		}
-		now := ending{r.Status, r.Code, r.Reached()}
-		if _, ran := first[fresh]; !ran {
-			first[fresh] = now
+		c.examiner.Examine(r)
+		now := ending{endOf(r), r.Reached()}
+		if now.end == timesOut || r.Slept > 0 { // time is not the same in the two
+			return nil
 		}
-		if now != first[fresh] || len(first) == 2 && first[false] == first[true] {
-			c.Agreed++
+		if _, ran := first[o.Fresh]; !ran {
+			first[o.Fresh] = now
+		}
+		if now != first[o.Fresh] || len(first) == 2 && first[false] == first[true] {
+			c.agreed++
 			return nil
 		}
 	}
-	c.differences++
+	c.Differs()
 	return nil
 }

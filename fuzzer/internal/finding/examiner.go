@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"errors"
 	"time"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
@@ -9,23 +10,9 @@ import (
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
-// The least timeouts: of a run, of a hang, and of a crash that is being confirmed.
-const (
-	MinTimeout     = 20 * time.Millisecond
-	MinHangTimeout = time.Second
-	minPatience    = 3 * time.Second
-)
-
-const (
-	triesPerStack  = 3  // a crash that does not repeat gets this many chances
-	stacksPerPlace = 24 // stale words on the stack make one crash look like many
-	placelessOneIn = 64 // crashes with no place all look alike, so some go on being tried
-	maxSlow        = 16
-	hangParts      = 20 // confirming hangs gets one part in so many of the time
-)
-
 // Judge runs inputs in the original program. See trace.Judge.
 type Judge interface {
+	Glance(input []byte, timeout time.Duration) (trace.Ending, error)
 	Try(input []byte, timeout time.Duration) (*trace.Crash, *trace.Outcome, error)
 }
 
@@ -35,63 +22,202 @@ type Config struct {
 	Clock clock.Clock
 	Runs  *runner.Meter
 	Judge Judge
-	// Short says that the campaign may end before hangs have had their share of the time.
-	Short func() bool
+	Pace  *Pace
+	// IsCrashExit reports whether an exit status counts as a crash.
+	IsCrashExit func(status int) bool
+	// IsQueued reports whether a kept input hits a counter.
+	IsQueued func(abi.Counter) bool
 	// OnReach is called when a target is first reached, and Review with the run of an input that was only slow.
 	OnReach func()
-	Review  func(*runner.Result) error
+	Review  func(...*runner.Result) error
 }
 
-// Examiner confirms one worker's findings.
-type Examiner struct {
-	config   Config
-	familiar map[suspect]int
-	slow     []*runner.Result // runs that timed out, and are not yet confirmed
-	onHangs  time.Duration
-}
+// Kind says what a run may be.
+type Kind string
 
-// suspect is the cheap description of a crash that the runtime gives.
+// The kinds.
+const (
+	Crash Kind = "crash"
+	Hang  Kind = "hang"
+	Reach Kind = "reach"
+)
+
+// suspect is a run that waits for its trial. It leaves its list only when that is over, so nothing is lost to an interruption.
 type suspect struct {
-	places       [4]uint64
-	signal, exit uint32
-	reached      bool
+	kind    Kind
+	run     *runner.Result
+	like    signature
+	history *history // of a crash
+	novel   bool     // a crash that is tried even if one like it is confirmed meanwhile
+	waited  bool     // a crash that counts in its history as waiting
+	file    string   // in unconfirmed/, if an earlier campaign left it untried
+}
+
+// Examiner confirms one worker's findings. What a run showed is never thrown away: its trial only decides where it is saved.
+type Examiner struct {
+	config  Config
+	crashes crashSorter
+
+	urgent  []*suspect // tried before the next turn
+	similar []*suspect // crashes like some that did not repeat
+	slow    []*suspect // runs that timed out
+
+	onSimilar, onSlow allowance
 }
 
 // NewExaminer returns one that has seen nothing.
-func NewExaminer(c Config) *Examiner { return &Examiner{config: c, familiar: map[suspect]int{}} }
-
-func suspectOf(run *abi.Run) (stack, place suspect) {
-	stack = suspect{run.Places, run.Handled, run.Code, run.Facts&abi.FactReached != 0}
-	place = stack
-	place.places[2], place.places[3], place.signal = 0, 0, ^run.Handled
-	return stack, place
-}
-
-func (x *Examiner) isFamiliar(run *abi.Run) bool {
-	stack, place := suspectOf(run)
-	if run.Places[0] == 0 {
-		return x.familiar[stack] >= triesPerStack && x.config.Runs.Runs()%placelessOneIn != 0
+func NewExaminer(c Config) *Examiner {
+	return &Examiner{
+		config: c, crashes: newCrashSorter(c.IsQueued),
+		onSimilar: allowance{pace: c.Pace, share: similarShare, idleShare: similarIdleShare},
+		onSlow:    allowance{pace: c.Pace, share: slowShare, idleShare: idleShare},
 	}
-	return x.familiar[stack] >= triesPerStack || x.familiar[place] >= stacksPerPlace
 }
 
-// Wants reports whether a run may be a new crash or hang.
+// Wants reports whether a run may be a crash or a hang.
 func (x *Examiner) Wants(run *abi.Run) bool {
-	if run.Status == abi.StatusCrashed {
-		return !x.isFamiliar(run)
-	}
-	return run.Status == abi.StatusTimedOut || run.Handled != 0
+	return run.Status == abi.StatusTimedOut || x.mayHaveCrashed(run)
 }
 
-// Examine keeps a run that is a new crash or hang.
-func (x *Examiner) Examine(r *runner.Result) error {
-	switch {
-	case r.Status == abi.StatusTimedOut:
-		return x.examineHang(r)
-	case (r.Status == abi.StatusCrashed || r.Handled != 0) && !x.isFamiliar(&r.Run):
-		return x.examineCrash(r)
+func (x *Examiner) mayHaveCrashed(run *abi.Run) bool { return x.hasCrashed(run) || run.Handled != 0 }
+
+func (x *Examiner) hasCrashed(run *abi.Run) bool {
+	return run.Status == abi.StatusCrashed || run.Status == abi.StatusExited && x.config.IsCrashExit(int(run.Code))
+}
+
+// Examine lists a run that may be a new crash or hang. It runs nothing.
+func (x *Examiner) Examine(r *runner.Result) {
+	if x.mayHaveCrashed(&r.Run) {
+		x.examineCrash(r)
+	}
+	if r.Status == abi.StatusTimedOut {
+		x.ExamineReach(r)
+		x.examineHang(r)
+	}
+}
+
+// ExamineReach lists a run that reached a target for which few inputs are kept yet. It runs nothing.
+func (x *Examiner) ExamineReach(r *runner.Result) {
+	if r.Reached() && x.config.Book.wantsReach(r.Trace) {
+		x.urgent = append(x.urgent, &suspect{kind: Reach, run: r, like: signatureOf(x.config.Book.targetsIn(r.Trace))})
+	}
+}
+
+// isGiven reports whether a run is of a seed or of another fuzzer's input. Those are few, and are all tried at once.
+func isGiven(r *runner.Result) bool { return r.From.Parent == nil }
+
+// Work tries what is urgent, and of the rest, what there is time for.
+func (x *Examiner) Work() error {
+	if err := x.TryUrgent(); err != nil {
+		return err
+	}
+	if err := x.tryWhile(&x.similar, &x.onSimilar, x.onSimilar.inSlice()); err != nil {
+		return err
+	}
+	if err := x.shedSlow(); err != nil {
+		return err
+	}
+	// The first seconds find the most, so hangs get none of them.
+	x.onSlow.credit = -time.Duration(slowShare * float64(slowWait*x.config.Runs.Limits.Hang))
+	return x.tryWhile(&x.slow, &x.onSlow, x.onSlow.inSlice())
+}
+
+// TryUrgent tries the reaches, the crashes that look new, and all that was given.
+func (x *Examiner) TryUrgent() error {
+	for len(x.urgent) > 0 {
+		if err := x.tryFirst(&x.urgent); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// Finish tries what is left when the search has ended. With patience, that includes a few hangs.
+func (x *Examiner) Finish(patience bool) error {
+	if err := x.TryUrgent(); err != nil {
+		return err
+	}
+	if err := x.tryWhile(&x.similar, &x.onSimilar, func() bool { return true }); err != nil || !patience {
+		return err
+	}
+	until := x.onSlow.spent + lastHangs*x.config.Runs.Limits.Hang
+	if err := x.tryWhile(&x.slow, &x.onSlow, func() bool { return x.onSlow.spent < until }); err != nil {
+		return err
+	}
+	return x.TryUrgent()
+}
+
+// Close saves all that has not been tried. It runs nothing.
+func (x *Examiner) Close() error {
+	var failures []error
+	for _, list := range [][]*suspect{x.urgent, x.similar, x.slow} {
+		for _, s := range list {
+			if x.matters(s) {
+				failures = append(failures, x.doubt(s, Untried))
+			}
+		}
+	}
+	x.urgent, x.similar, x.slow = nil, nil, nil
+	x.config.Book.addUnsaved(x.crashes.takeUncounted())
+	return errors.Join(failures...)
+}
+
+// matters is false for a suspect that the trial of another has settled.
+func (x *Examiner) matters(s *suspect) bool {
+	switch s.kind {
+	case Reach:
+		return s.file != "" || x.config.Book.wantsReach(s.run.Trace)
+	case Crash:
+		return s.novel || !s.history.isSettled()
+	}
+	return true
+}
+
+func (x *Examiner) tryWhile(list *[]*suspect, a *allowance, more func() bool) error {
+	for len(*list) > 0 && more() {
+		if err := a.spend(func() error { return x.tryFirst(list) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *Examiner) tryFirst(list *[]*suspect) error {
+	s := (*list)[0]
+	var slow *runner.Result
+	var err error
+	switch s.kind {
+	case Crash:
+		err = x.tryCrash(s)
+	case Hang:
+		slow, err = x.tryHang(s)
+	case Reach:
+		err = x.tryReach(s)
+	}
+	if err != nil {
+		return err
+	}
+	(*list)[0] = nil
+	*list = (*list)[1:]
+	if s.file != "" {
+		err = x.config.Book.removeUnconfirmed(s.file)
+	}
+	if err != nil || slow == nil {
+		return err
+	}
+	// The budget may be spent, which only keeps the input out of the queue.
+	if err := x.config.Review(slow); !errors.Is(err, runner.ErrSpent) {
+		return err
+	}
+	return nil
+}
+
+// doubt saves a suspect as unconfirmed. One that lies there as untried already stays until it is tried.
+func (x *Examiner) doubt(s *suspect, why Why) error {
+	if s.file != "" && why == Untried {
+		return nil
+	}
+	return x.config.Book.addUnconfirmed(s.kind, why, s.like, s.run.Input)
 }
 
 // runFresh repeats an input in a new process, with no tripwires.
@@ -99,48 +225,16 @@ func (x *Examiner) runFresh(r *runner.Result, timeout time.Duration) (*runner.Re
 	return x.config.Runs.Check(r.Input, runner.Options{From: r.From, Fresh: true, Trace: true, Timeout: timeout + r.Skipped()})
 }
 
-// examineCrash keeps a crash if it repeats in the original program and its cause is new.
-func (x *Examiner) examineCrash(r *runner.Result) error {
-	stack, place := suspectOf(&r.Run)
-	x.familiar[stack]++
-	x.familiar[place]++
-	patience := max(2*x.config.Runs.Limits.Hang, minPatience)
-	fresh, err := x.runFresh(r, patience)
-	if err != nil {
-		return err
-	}
-	crash, outcome, err := x.config.Judge.Try(r.Input, patience+r.Skipped())
-	if err != nil {
-		return err
-	}
-	if err := x.addReach(fresh); err != nil {
-		return err
-	}
-	if crash != nil {
-		x.familiar[stack] = triesPerStack
-		return x.config.Book.addCrash(crash, fresh.Reached(), r.Input)
-	}
-	if r.Status == abi.StatusCrashed {
-		x.config.Book.addUnconfirmed()
-	}
-	if outcome.OutOfMemory && x.familiar[place] == 1 {
-		return x.config.Book.addHang("memory", r.Input)
-	}
-	return nil
-}
-
-// ExamineReach confirms and keeps a run that reached a target for which few inputs are kept yet.
-func (x *Examiner) ExamineReach(r *runner.Result) error {
-	if !r.Reached() || !x.config.Book.wantsReach(r.Trace) {
+func (x *Examiner) tryReach(s *suspect) error {
+	if !x.matters(s) {
 		return nil
 	}
-	fresh, err := x.runFresh(r, max(x.config.Runs.Limits.Run, MinHangTimeout))
+	fresh, err := x.runFresh(s.run, max(x.config.Runs.Limits.Run, MinHangTimeout))
 	if err != nil {
 		return err
 	}
 	if !fresh.Reached() {
-		x.config.Book.addUnconfirmed()
-		return nil
+		return x.doubt(s, NotRepeated)
 	}
 	return x.addReach(fresh)
 }
@@ -151,52 +245,4 @@ func (x *Examiner) addReach(fresh *runner.Result) error {
 		x.config.OnReach()
 	}
 	return err
-}
-
-func (x *Examiner) examineHang(r *runner.Result) error {
-	if err := x.ExamineReach(r); err != nil {
-		return err
-	}
-	isSeed := r.From.Parent == nil
-	if !isSeed && len(x.slow) == maxSlow || !x.config.Book.claimHang(r.Trace) {
-		return nil
-	}
-	if isSeed {
-		return x.confirmHang(r)
-	}
-	x.slow = append(x.slow, r)
-	return x.Work()
-}
-
-// Work confirms the oldest run that timed out. That is slow, so it gets a share of the
-// time, and none of the first seconds, which find the most, unless the campaign may not outlast them.
-func (x *Examiner) Work() error {
-	now, hang := x.config.Clock.Now(), x.config.Runs.Limits.Hang
-	allowed := (now - 4*hang) / hangParts
-	if x.config.Short() {
-		allowed = now/hangParts + hang
-	}
-	if len(x.slow) == 0 || x.onHangs > allowed {
-		return nil
-	}
-	r := x.slow[0]
-	x.slow = x.slow[1:]
-	return x.confirmHang(r)
-}
-
-// confirmHang keeps an input if it is still running in a fresh process when the longer timeout ends.
-func (x *Examiner) confirmHang(r *runner.Result) error {
-	c := &x.config
-	began := c.Clock.Now()
-	fresh, err := x.runFresh(r, c.Runs.Limits.Hang)
-	if err != nil {
-		return err
-	}
-	c.Clock.Advance(c.Runs.Limits.Hang)
-	x.onHangs += c.Clock.Now() - began
-	if fresh.Status != abi.StatusTimedOut {
-		c.Book.releaseHang(r.Trace)
-		return c.Review(fresh)
-	}
-	return c.Book.addHang("time", r.Input)
 }

@@ -13,40 +13,73 @@ type Earlier struct {
 	Data []byte
 }
 
-// Resume counts earlier findings, so that they are not saved again. firstReaches gives their times, by the target's name.
-func (b *Book) Resume(findings []Earlier, firstReaches map[string]float64) {
+// Past is all that earlier campaigns in the folder found.
+type Past struct {
+	Findings     []Earlier
+	FirstReaches map[string]float64 // by the target's name
+	Unsaved      int                // unconfirmed findings that were only counted
+}
+
+// Resume counts earlier findings, so that they are not saved again.
+func (b *Book) Resume(past Past) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	for _, f := range findings {
-		b.saved[keyOf(f.Kind, f.Data)] = true
+	for _, f := range past.Findings {
+		key := keyOf(f.Kind, f.Data)
 		switch f.Kind {
 		case corpus.Crashes:
-			b.causes[cause{corpus.Field(f.Name, trace.CauseField), corpus.Field(f.Name, "reached") != ""}] = true
+			b.causes[causeOf(corpus.Field(f.Name, trace.CauseField), f.Name)] = true
 			b.summary.Crashes++
 		case corpus.Hangs:
 			b.summary.Hangs++
+		case corpus.Unconfirmed:
+			key = unconfirmedKey(doubtOf(f.Name), f.Data)
+			b.countFile(doubtOf(f.Name), 1)
 		}
+		b.saved[key] = true
 	}
+	b.summary.Unconfirmed += past.Unsaved
 	for i := range b.summary.Targets {
-		b.summary.Targets[i].First = firstReaches[b.summary.Targets[i].Name]
+		b.summary.Targets[i].First = past.FirstReaches[b.summary.Targets[i].Name]
 	}
 }
 
-// Recall lets an earlier reach count for today's targets, and keeps an earlier hang from being found again.
+func causeOf(id, name string) cause { return cause{id, corpus.Field(name, reachedField) != ""} }
+
+// Recall takes up an earlier finding. A reach counts for today's targets, a hang or a crash
+// is kept from being found again, and one that was left untried waits for its trial.
 func (x *Examiner) Recall(f Earlier) error {
-	switch f.Kind {
-	case corpus.Hangs:
-		r, err := x.config.Runs.Check(f.Data, runner.Options{Trace: true, Timeout: MinTimeout})
+	d := doubtOf(f.Name)
+	switch {
+	case f.Kind == corpus.Reached:
+		r, err := x.config.Runs.Check(f.Data, runner.Options{Trace: true})
 		if err == nil {
-			x.config.Book.claimHang(r.Trace)
+			x.ExamineReach(r)
 		}
 		return err
-	case corpus.Reached:
-		r, err := x.config.Runs.Check(f.Data, runner.Options{Trace: true})
+	case f.Kind == corpus.Crashes && corpus.Field(f.Name, trace.CauseField) == "":
+		return x.regroup(f)
+	case f.Kind == corpus.Hangs || d.kind == Hang:
+		r, err := x.config.Runs.Check(f.Data, runner.Options{Trace: true, Timeout: MinTimeout})
 		if err != nil {
 			return err
 		}
-		return x.ExamineReach(r)
+		x.config.Book.claimHang(r.Trace)
+		if d.why == Untried {
+			x.slow = append(x.slow, &suspect{kind: Hang, run: r, like: d.like, file: f.Name})
+		}
+	case d.why == Untried && (d.kind == Crash || d.kind == Reach):
+		r := &runner.Result{Input: f.Data}
+		x.urgent = append(x.urgent, &suspect{kind: d.kind, run: r, like: d.like, history: x.crashes.historyOf(r), novel: true, file: f.Name})
 	}
 	return nil
+}
+
+// regroup learns the cause of a crash that was saved under an older grouping. Its file stays as it is.
+func (x *Examiner) regroup(f Earlier) error {
+	crash, _, err := x.config.Judge.Try(f.Data, x.patience(&runner.Result{}))
+	if crash != nil {
+		x.config.Book.addCause(causeOf(crash.Cause(), f.Name))
+	}
+	return err
 }

@@ -47,6 +47,7 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	if r.Trace == nil || !news && !newEdge && !record {
 		return nil
 	}
+	c.Oracle.ExamineReach(r)
 	e, err := v.keep(r, &queue.Entry{})
 	if err != nil {
 		return err
@@ -55,11 +56,9 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	if r.From.Name == "" || c.Seeds && c.Tripwires.State() == sieve.Init {
 		c.Outbox.Input(e.Name, e.Data)
 	}
-	if err := c.Oracle.ExamineReach(r); err != nil {
-		return err
-	}
-	if r.Arm != c.Tripwires.Arm(sieve.Usual) && c.Tripwires.State() == sieve.Fuzz {
-		return v.retrace(e)
+	// It ran under other tripwires than its turns will: those of another set, or of an earlier analysis.
+	if r.Arm != c.Tripwires.Arm(sieve.Usual) && c.Tripwires.State() == sieve.Fuzz || v.wouldGoOn(e) {
+		v.work.addEntry(e)
 	}
 	return nil
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
-// Oracle decides whether runs are findings. See finding.Examiner.
+// Oracle takes the runs that may be findings, and confirms them later. See finding.Examiner.
 type Oracle interface {
 	Wants(*abi.Run) bool
-	Examine(*runner.Result) error
-	ExamineReach(*runner.Result) error
+	Examine(*runner.Result)      // for a crash or a hang
+	ExamineReach(*runner.Result) // for a target
 }
 
 // Tripwires is what a reviewer needs of a sieve.Sieve.
@@ -70,11 +70,12 @@ type Config struct {
 	Seeds bool // this worker runs the seeds, and tells the others of all that it keeps of them
 }
 
-// Reviewer is one worker's.
+// Reviewer is one worker's. A run can bring an edge, an edge can move tripwires, and that calls for more runs.
+// All of that goes through one worklist, which is empty whenever a method returns without an error.
 type Reviewer struct {
-	config           Config
-	longest          uint64 // the record length
-	retracing, stale bool
+	config  Config
+	work    worklist
+	longest uint64 // the record length
 }
 
 // New returns a reviewer.
@@ -88,15 +89,20 @@ func (v *Reviewer) Wants(run *abi.Run) bool {
 	return runner.Finished(run) && (run.Facts&abi.FactNewCounts != 0 || v.setsRecord(run))
 }
 
-// Review learns from runs.
+// Review learns from runs. The oracle has them all before anything more is run, so no error can lose a finding.
 func (v *Reviewer) Review(results ...*runner.Result) error {
-	changed, err := v.absorbEdges()
+	changed := v.absorbEdges()
 	for _, r := range results {
-		if err == nil {
-			err = v.reviewOne(r, changed && r.Logged())
+		v.config.Oracle.Examine(r)
+		if !r.Finished() {
+			continue
 		}
+		newEdge := changed && r.Logged()
+		untraced := r.Trace == nil && (newEdge || v.setsRecord(&r.Run))
+		// The edge may open the tripwire that ended the run.
+		v.work.addRun(candidate{run: r, newEdge: newEdge, again: untraced || newEdge && r.Tripped()})
 	}
-	return err
+	return v.drain()
 }
 
 // Import runs an input from elsewhere, under the sound set, and reviews it.
@@ -108,50 +114,53 @@ func (v *Reviewer) Import(input []byte, from queue.Origin) error {
 	return v.Review(r)
 }
 
+// Observe takes in edges that others have found.
+func (v *Reviewer) Observe(edges []cfg.Edge) error {
+	v.config.Tripwires.Observe(edges)
+	return v.drain()
+}
+
+// Analyse sets the first tripwires. From then on they follow the graph by themselves.
+func (v *Reviewer) Analyse() error {
+	v.analyse()
+	return v.drain()
+}
+
+// drain works until nothing is left. Tripwires come first, and the queue before newcomers, which may then be no news.
+func (v *Reviewer) drain() (err error) {
+	for err == nil {
+		switch {
+		case v.config.Tripwires.Outdated():
+			v.analyse()
+		case v.work.hasEntries():
+			err = v.retrace(v.work.takeEntry())
+		case v.work.misrated:
+			v.config.Queue.Rerate()
+			v.work.misrated = false
+		case v.work.hasRuns():
+			err = v.settle(v.work.takeRun())
+		default:
+			return nil
+		}
+	}
+	return err
+}
+
 func (v *Reviewer) trace(input []byte, arm uint32, from queue.Origin) (*runner.Result, error) {
 	return v.config.Runs.One(input, runner.Options{From: from, Arm: arm, Trace: true})
 }
 
-func (v *Reviewer) reviewOne(r *runner.Result, newEdge bool) error {
-	// The edge may have opened the tripwire that ended the run.
-	again := newEdge && r.Tripped() || r.Finished() && r.Trace == nil && (newEdge || v.setsRecord(&r.Run))
-	for again {
-		var err error
-		if r, err = v.trace(r.Input, r.Arm, r.From); err != nil {
-			return err
-		}
-		if again, err = v.absorbEdges(); err != nil {
-			return err
-		}
-		again = again && r.Tripped()
-	}
-	if err := v.config.Oracle.Examine(r); err != nil || !r.Finished() {
-		return err
-	}
-	return v.consider(r, newEdge)
-}
-
 // absorbEdges takes the edges that the last runs logged, and reports whether any was new.
-func (v *Reviewer) absorbEdges() (bool, error) {
+func (v *Reviewer) absorbEdges() bool {
 	added := v.config.Tripwires.Observe(v.config.Runs.Edges())
-	if len(added) == 0 {
-		return false, nil
+	if len(added) > 0 {
+		v.config.Outbox.Edges(added)
 	}
-	v.config.Outbox.Edges(added)
-	return true, v.Observe(nil)
+	return len(added) > 0
 }
 
-// Observe takes in edges that others have found.
-func (v *Reviewer) Observe(edges []cfg.Edge) error {
-	v.config.Tripwires.Observe(edges)
-	if !v.config.Tripwires.Outdated() {
-		return nil
-	}
-	return v.Analyse()
-}
-
-// Analyse moves the tripwires to where the graph now has them, while the program waits.
-func (v *Reviewer) Analyse() error {
+// analyse moves the tripwires to where the graph now has them, and lists the entries that would now run otherwise.
+func (v *Reviewer) analyse() {
 	c := &v.config
 	change := c.Tripwires.Analyse()
 	c.Runs.Apply(c.Tripwires.Plan())
@@ -160,32 +169,36 @@ func (v *Reviewer) Analyse() error {
 		c.Schedule.Reweigh()
 	}
 	if !change.Opened && !change.PathFound {
-		return nil
+		return
 	}
 	c.Cover.ForgetDropped()
-	return v.retraceQueue(change.PathFound)
-}
-
-// retraceQueue reruns the entries that ended at a tripwire which is now gone, or all of them.
-func (v *Reviewer) retraceQueue(all bool) error {
-	v.stale = true
-	if v.retracing {
-		return nil // the loop below goes round again
-	}
-	v.retracing = true
-	defer func() { v.retracing = false }()
-	for ; v.stale; all = false {
-		v.stale = false
-		for _, e := range v.config.Queue.Entries {
-			if !all && (e.TrippedAt == cfg.NoNode || v.config.Tripwires.Trips(e.TrippedAt, e.Arming())) {
-				continue
-			}
-			if err := v.retrace(e); err != nil {
-				return err
-			}
+	v.work.misrated = true
+	for _, e := range c.Queue.Entries {
+		if change.PathFound || v.wouldGoOn(e) {
+			v.work.addEntry(e)
 		}
 	}
-	v.config.Queue.Rerate()
+}
+
+// wouldGoOn reports whether an entry ended at a tripwire that is gone.
+func (v *Reviewer) wouldGoOn(e *queue.Entry) bool {
+	return e.TrippedAt != cfg.NoNode && !v.config.Tripwires.Trips(e.TrippedAt, e.Arming())
+}
+
+// settle queues or drops a candidate, or runs it again and puts it back.
+func (v *Reviewer) settle(c candidate) error {
+	if !c.again {
+		return v.consider(c.run, c.newEdge)
+	}
+	r, err := v.trace(c.run.Input, c.run.Arm, c.run.From)
+	if err != nil {
+		return err
+	}
+	changed := v.absorbEdges()
+	v.config.Oracle.Examine(r)
+	if r.Finished() {
+		v.work.putBack(candidate{run: r, newEdge: c.newEdge, again: changed && r.Tripped()})
+	}
 	return nil
 }
 
@@ -197,25 +210,20 @@ func (v *Reviewer) retrace(e *queue.Entry) error {
 	if err != nil {
 		return err
 	}
-	if !r.Finished() {
-		return v.Review(r)
-	}
-	changed, err := v.absorbEdges()
-	if err != nil {
-		return err
-	}
-	if changed && r.Tripped() {
-		return v.retrace(e)
-	}
-	if e.Reached && r.Tripped() && !r.Reached() && c.Widen {
+	changed := v.absorbEdges()
+	c.Oracle.Examine(r)
+	switch {
+	case !r.Finished():
+	case changed && r.Tripped():
+		v.work.addEntry(e)
+	case e.Reached && r.Tripped() && !r.Reached() && c.Widen:
 		c.Tripwires.Widen(e.Hits())
 		c.Runs.Apply(c.Tripwires.Plan())
-		return nil
+	default:
+		if !e.Reached {
+			c.Oracle.ExamineReach(r)
+		}
+		v.adopt(e, r)
 	}
-	wasReached := e.Reached
-	v.adopt(e, r)
-	if wasReached {
-		return nil
-	}
-	return c.Oracle.ExamineReach(r)
+	return nil
 }

@@ -28,6 +28,9 @@ func (b *Budget) Used() uint64 { return b.claimed.Load() }
 // Close refuses all later runs.
 func (b *Budget) Close() { b.closed.Store(true) }
 
+// IsOpen reports whether there are runs left.
+func (b *Budget) IsOpen() bool { return !b.closed.Load() && (b.limit == 0 || b.Used() < b.limit) }
+
 // claim takes up to want runs.
 func (b *Budget) claim(want int) (int, error) {
 	if b.closed.Load() {

@@ -141,7 +141,6 @@ func (s *Schedule) End(t *Turn) {
 	}
 	s.byArming[t.Arming] += took
 	a.spent += max(took, leastCharge)
-	t.Obstacle, t.Bonus = s.config.Guide.BestBonus(a.entry)
 	if t.Bonus > 0 {
 		s.config.Guide.Charge(t.Obstacle, time.Duration(float64(took)*min(t.Bonus/a.weight, 1)))
 	}

@@ -14,10 +14,7 @@ func havoc(t *Tools, turn *schedule.Turn) error {
 	if ran > 0 {
 		e.RunCost = (e.RunCost + (t.Clock.Now()-began)/time.Duration(ran)) / 2
 	}
-	if err != nil {
-		return err
-	}
-	return t.AfterHavoc(turn)
+	return err
 }
 
 // halfOfChecksummed leaves the other turns to plain havoc, which is faster, and tests the code before the checksum.

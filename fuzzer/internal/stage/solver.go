@@ -180,7 +180,7 @@ func (f *search) findNumber(site *hooks.Comparison, o operands, size int, emit f
 	have, want := binary.LittleEndian.Uint64(o.have), binary.LittleEndian.Uint64(o.want)
 	first, count := want, uint64(1)
 	if site.Cases {
-		first, count = 0, want+1
+		first, count = 0, min(want, hooks.MaxCase)+1 // the program can write over the log
 	} else if site.Ordered { // one below, the value itself, and one above
 		first, count = want-1, 3
 	}

@@ -70,7 +70,6 @@ type Tools struct {
 	Comparisons Comparisons
 	Arm         func(sieve.Arming) uint32
 	Learn       func(token []byte)
-	AfterHavoc  func(*schedule.Turn) error
 
 	MaxLen         int
 	Solving, Focus bool

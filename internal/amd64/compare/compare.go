@@ -26,6 +26,12 @@ type Site struct {
 // IsConstant reports whether B is one.
 func (s *Site) IsConstant() bool { return s.B.Size == 0 }
 
+// Unsigned returns the constant as the comparison sees it: at A's size, with no sign.
+func (s *Site) Unsigned() uint64 {
+	unused := 64 - 8*s.A.Size
+	return uint64(int64(s.B.Constant)) << unused >> unused
+}
+
 // Sites returns the comparisons of one block.
 func Sites(block []x86.Instruction) []Site {
 	var sites []Site

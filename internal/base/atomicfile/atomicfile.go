@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 const prefix = ".writing-"
@@ -43,22 +44,34 @@ func Fill(path string, mode fs.FileMode, fill func(*os.File) error) error {
 			_ = os.Remove(f.Name()) // the first error is the one to tell
 		}
 	}
-	return describe(path, err)
+	return Describe(path, err)
 }
 
-func describe(path string, err error) error {
-	var cause *fs.PathError
-	if errors.As(err, &cause) {
-		return fmt.Errorf("cannot write %s: %w; check the folder and its free space", path, cause.Err)
+// Describe turns the system's error on writing at path into one that gives the cause and the next step.
+func Describe(path string, err error) error {
+	var cause syscall.Errno
+	if !errors.As(err, &cause) {
+		return err
 	}
-	return err
+	next := "check the path"
+	switch cause {
+	case syscall.ENOSPC, syscall.EDQUOT:
+		next = "check the folder's free space"
+	case syscall.ENOENT:
+		next = "its folder does not exist, or was deleted or moved meanwhile"
+	case syscall.EACCES, syscall.EPERM, syscall.EROFS:
+		next = "check that you may write to its folder"
+	case syscall.EFBIG:
+		next = "raise ulimit -f"
+	}
+	return fmt.Errorf("cannot write %s: %w; %s", path, cause, next)
 }
 
 // AppendLine adds a line to a log, which starts with header. A line that does not fit on the disk is taken back.
 func AppendLine(path, header, line string) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
-		return describe(path, err)
+		return Describe(path, err)
 	}
 	size, err := f.Seek(0, io.SeekEnd)
 	if size == 0 {
@@ -70,5 +83,5 @@ func AppendLine(path, header, line string) error {
 			_ = f.Truncate(size)
 		}
 	}
-	return describe(path, errors.Join(err, f.Close()))
+	return Describe(path, errors.Join(err, f.Close()))
 }

@@ -113,7 +113,7 @@ func (c *Comparisons) find(n cfg.Node) []Comparison {
 		found = append(found, Comparison{
 			Node: n, Hook: Hook{Addr: site.Addr, Kind: abi.HookCompare, A: argument(site.A), B: argument(site.B)},
 			Constant: site.IsConstant(), Ordered: site.Ordered, Bias: site.Bias,
-			Cases: guardsSwitch && site.IsConstant() && site.B.Constant <= MaxCase,
+			Cases: guardsSwitch && site.IsConstant() && site.Unsigned() <= MaxCase,
 		})
 	}
 	if len(code) > 0 && comparesStrings(m, block) {

@@ -119,6 +119,10 @@ func (v *View) addCounts(s *fuzzer.Status) {
 	v.Crashes = max(v.Crashes, s.Crashes)
 	v.Hangs = max(v.Hangs, s.Hangs)
 	v.Unconfirmed += s.Unconfirmed // each worker keeps its own
+	v.UnconfirmedSaved += s.UnconfirmedSaved
+	v.Judged += s.Judged
+	v.Unjudged += s.Unjudged
+	v.Disagreements += s.Disagreements
 	v.GoalMet = v.GoalMet || s.GoalMet
 }
 

@@ -82,7 +82,19 @@ func Line(s *fuzzer.Status) string {
 		line += fmt.Sprintf("; %d of %d functions tripwired, %d%% of runs tripped; reached %d of %d", s.Tripwired, s.Functions,
 			percent(s.TrippedRuns, s.Runs), reached(s), len(s.Targets))
 	}
-	return line + "; " + text.Count(s.Crashes, "crash") + ", " + text.Count(s.Hangs, "hang")
+	return line + "; " + findings(s)
+}
+
+// findings counts them. "0 crashes" never stands alone while some are unconfirmed.
+func findings(s *fuzzer.Status) string {
+	words := text.Count(s.Crashes, "crash") + ", " + text.Count(s.Hangs, "hang")
+	if s.Unconfirmed > 0 {
+		words += ", " + text.Number(s.Unconfirmed) + " unconfirmed"
+	}
+	if s.UnconfirmedSaved < s.Unconfirmed {
+		words += " (" + text.Number(s.UnconfirmedSaved) + " saved)"
+	}
+	return words
 }
 
 // Stuck shows the nearest branch to a target that no run has taken.

@@ -145,7 +145,7 @@ func (m *model) render() string {
 	if s.Crashes > 0 {
 		style = bad
 	}
-	row("findings", style, "%s, %s", text.Count(s.Crashes, "crash"), text.Count(s.Hangs, "hang"))
+	row("findings", style, "%s", findings(s))
 	if isStuck(s) {
 		rows = append(rows, "")
 		for _, line := range Stuck(s) {

@@ -1,0 +1,223 @@
+package finding
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/limited"
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/trace"
+)
+
+// AuditConfig says what an auditor works with, beside what its examiner does.
+type AuditConfig struct {
+	Examiner *Examiner
+	Backlog  *Backlog
+	Snapshot *CrossCheck
+	Arm      func() uint32 // of the usual runs
+	MaxLen   int
+	Log      func(format string, args ...any)
+}
+
+// Auditor shows the judge every seed and queue entry, in case an executor hides a crash or a hang, or behaves otherwise.
+type Auditor struct {
+	config             AuditConfig
+	examiner           *Examiner
+	onSeeds, onEntries allowance
+}
+
+// NewAuditor returns one for a worker.
+func NewAuditor(c AuditConfig) *Auditor {
+	pace := c.Examiner.config.Pace
+	return &Auditor{
+		config: c, examiner: c.Examiner,
+		onSeeds:   allowance{pace: pace, share: seedShare, idleShare: idleShare, credit: seedCredit},
+		onEntries: allowance{pace: pace, share: auditShare, idleShare: idleShare},
+	}
+}
+
+// Work judges as much of the backlog as there is time for.
+func (a *Auditor) Work() error {
+	if err := a.judgeWhile(true, &a.onSeeds, a.onSeeds.inSlice()); err != nil {
+		return err
+	}
+	return a.judgeWhile(false, &a.onEntries, a.onEntries.inSlice())
+}
+
+// Finish judges the whole backlog, unless it is interrupted.
+func (a *Auditor) Finish() error {
+	always := func() bool { return true }
+	if err := a.judgeWhile(true, &a.onSeeds, always); err != nil {
+		return err
+	}
+	return a.judgeWhile(false, &a.onEntries, always)
+}
+
+func (a *Auditor) judgeWhile(seeds bool, time *allowance, more func() bool) error {
+	for more() {
+		file, ok := a.config.Backlog.take(seeds)
+		if !ok {
+			return nil
+		}
+		if err := time.spend(func() error { return a.judgeFile(file.path) }); err != nil {
+			return err
+		}
+		a.config.Backlog.done(file)
+	}
+	return nil
+}
+
+func (a *Auditor) judgeFile(path string) error {
+	input, err := limited.ReadFile(path, corpus.MaxInput)
+	if err != nil {
+		a.config.Log("warning: the original cannot be given %s: %s", path, corpus.Cause(err))
+		return nil
+	}
+	difference, err := a.judge(input[:min(len(input), a.config.MaxLen)], a.config.Arm())
+	if difference != nil && a.config.Backlog.disagree() {
+		a.config.Log("warning: on %s, %s", path, difference.words)
+	}
+	return err
+}
+
+// CheckStart runs one input in the judge, in a fresh process and in the snapshot, and tells at once if their ends differ.
+func (a *Auditor) CheckStart(input []byte) error {
+	difference, err := a.judge(input, 0)
+	if err != nil {
+		return err
+	}
+	if difference == nil {
+		return a.config.Snapshot.Compare(input, runner.Options{From: audited})
+	}
+	a.config.Backlog.disagree()
+	a.config.Log("warning: on the first input, %s", difference.words)
+	if difference.inSnapshot {
+		a.config.Snapshot.Condemn()
+	}
+	return nil
+}
+
+// audited is the origin of an audit's runs. They are no seeds to the examiner, which would try each one at once.
+var audited = queue.Origin{Parent: &queue.Entry{}, Op: queue.Rerun}
+
+// difference is one between an executor and the original that both repeat.
+type difference struct {
+	words      string
+	inSnapshot bool // a fresh process does as the original does
+}
+
+// judge passes on what is a finding in the executor or in the original, and returns how they differ, if they do.
+func (a *Auditor) judge(input []byte, arm uint32) (*difference, error) {
+	x := a.examiner
+	own, ending, err := a.runBoth(input, arm)
+	if err != nil {
+		return nil, err
+	}
+	x.Examine(own)
+	switch {
+	case ending.Suspect && !x.hasCrashed(&own.Run):
+		x.examineHidden(own)
+	case ending.TimedOut && own.Tripped():
+		unarmed, err := x.config.Runs.Check(input, runner.Options{From: audited, Trace: true})
+		if err != nil {
+			return nil, err
+		}
+		x.Examine(unarmed)
+	case (ending.TimedOut || ending.OutOfMemory) && own.Status == abi.StatusExited:
+		if err := x.addHiddenHang(own, ending); err != nil {
+			return nil, err
+		}
+	}
+	if err := x.TryUrgent(); err != nil || own.Status != abi.StatusExited || endOf(own) == endOfJudge(ending) {
+		return nil, err
+	}
+	return a.explain(own, ending)
+}
+
+func (a *Auditor) runBoth(input []byte, arm uint32) (*runner.Result, trace.Ending, error) {
+	c := &a.examiner.config
+	c.Clock.Advance(glanceCost)
+	own, err := c.Runs.Check(input, runner.Options{From: audited, Arm: arm, Trace: true})
+	if err != nil {
+		return nil, trace.Ending{}, err
+	}
+	// A run that came to its end here should do so there, and is given every chance.
+	timeout := c.Runs.Limits.Run
+	if own.Status == abi.StatusExited {
+		timeout = max(c.Runs.Limits.Hang, MinHangTimeout)
+	}
+	ending, err := c.Judge.Glance(input, timeout+own.Skipped())
+	return own, ending, err
+}
+
+// explain returns nil if either side does otherwise the next time: some programs are random.
+func (a *Auditor) explain(own *runner.Result, ending trace.Ending) (*difference, error) {
+	x := a.examiner
+	again, err := x.config.Runs.Check(own.Input, runner.Options{Arm: own.Arm})
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := x.runFresh(own, x.config.Runs.Limits.Hang)
+	if err != nil {
+		return nil, err
+	}
+	x.config.Clock.Advance(trialCost)
+	_, outcome, err := x.config.Judge.Try(own.Input, x.config.Runs.Limits.Hang+own.Skipped())
+	if err != nil || endOf(again) != endOf(own) || endOfJudge(outcome.Ending) != endOfJudge(ending) {
+		return nil, err
+	}
+	if endOf(fresh) == endOfJudge(ending) {
+		a.config.Snapshot.Differs()
+		return &difference{fmt.Sprintf("the original %s, as a fresh copy does, but in the snapshot it %s; --executor fork is exact",
+			endOf(fresh), endOf(own)), true}, nil
+	}
+	return &difference{fmt.Sprintf("the original %s, but the rewritten program %s; %s", endOfJudge(ending), endOf(fresh), likelyCause(outcome)), false}, nil
+}
+
+func likelyCause(o *trace.Outcome) string {
+	switch {
+	case o.OverLimit:
+		return "it allocates more than the limit, so raise -m"
+	case len(o.Refused) > 0:
+		return "containment refused it " + strings.Join(o.Refused, ", ")
+	case o.LastWords() != "":
+		return fmt.Sprintf("the original said: %.200s", o.LastWords())
+	}
+	return "it may read its own file or path, so run both by hand to compare them"
+}
+
+// end is how a run ended, in words that continue "the program …".
+type end string
+
+const timesOut, outgrows end = "does not end", "uses more memory than the limit"
+
+func exits(status int) end { return end(fmt.Sprintf("exits with status %d", status)) }
+func dies(signal int) end  { return end("dies of " + executor.SignalName(signal)) }
+
+func endOf(r *runner.Result) end {
+	switch r.Status {
+	case abi.StatusExited:
+		return exits(int(r.Code))
+	case abi.StatusCrashed:
+		return dies(int(r.Code))
+	case abi.StatusTripped:
+		return "trips"
+	}
+	return timesOut
+}
+
+func endOfJudge(e trace.Ending) end {
+	switch {
+	case e.TimedOut:
+		return timesOut
+	case e.OutOfMemory:
+		return outgrows
+	case e.Signal != 0:
+		return dies(int(e.Signal))
+	}
+	return exits(e.Exit)
+}

@@ -1,0 +1,112 @@
+package finding
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/run/trace"
+)
+
+func (x *Examiner) examineCrash(r *runner.Result) {
+	h := x.crashes.historyOf(r)
+	p := x.crashes.sort(r, h, len(x.similar) < maxWaiting)
+	s := &suspect{kind: Crash, run: r, like: h.like, history: h, novel: p == novel, waited: p <= distinct}
+	switch p {
+	case dropped:
+		x.count(h)
+	case sampled:
+		x.similar = append(x.similar, s)
+	case distinct:
+		x.similar = slices.Insert(x.similar, min(1, len(x.similar)), s) // the first may be on trial
+	case soon, novel:
+		x.urgent = append(x.urgent, s)
+	}
+}
+
+// count makes a stack's dropped crashes unconfirmed ones, once it is known that some do not repeat.
+func (x *Examiner) count(h *history) {
+	if h.doubted && !h.confirmed {
+		x.config.Book.addUnsaved(h.uncounted)
+		h.uncounted = 0
+	}
+}
+
+func (x *Examiner) patience(r *runner.Result) time.Duration {
+	return max(2*x.config.Runs.Limits.Hang, minPatience) + r.Skipped()
+}
+
+// tryCrash keeps a crash if it repeats in the original program and its cause is new.
+func (x *Examiner) tryCrash(s *suspect) error {
+	h := s.history
+	if s.waited {
+		h.waiting--
+	}
+	if h.confirmed && !s.novel {
+		return nil
+	}
+	x.config.Clock.Advance(trialCost)
+	crash, outcome, err := x.config.Judge.Try(s.run.Input, x.patience(s.run))
+	if err != nil {
+		return err
+	}
+	// Only the rewritten program can tell which targets the run passed, and under tripwires it may not have got to them.
+	fresh, freshErr := x.runFresh(s.run, x.patience(s.run))
+	if crash != nil {
+		h.confirmed, s.novel = true, false
+		reached := s.run.Reached()
+		if freshErr == nil {
+			reached = fresh.Reached()
+		}
+		if err := x.config.Book.addCrash(crash, reached, s.run.Input); err != nil {
+			return err
+		}
+	}
+	if freshErr != nil {
+		return freshErr
+	}
+	if err := x.addReach(fresh); err != nil || crash != nil {
+		return err
+	}
+	return x.acquit(s, fresh, outcome)
+}
+
+// acquit files a run that did not crash the original.
+func (x *Examiner) acquit(s *suspect, fresh *runner.Result, outcome *trace.Outcome) error {
+	h := s.history
+	switch {
+	case outcome.OutOfMemory:
+		known := h.place.outgrown
+		h.outgrown, h.place.outgrown = true, true
+		if known {
+			return nil
+		}
+		return x.config.Book.addHang("memory", s.run.Input)
+	case s.run.Handled != 0 && !x.hasCrashed(&s.run.Run):
+		h.recovered = true
+		return nil
+	}
+	h.doubted = true
+	x.count(h)
+	return x.doubt(s, whyNoCrash(x.hasCrashed(&fresh.Run), outcome))
+}
+
+func whyNoCrash(crashedFresh bool, outcome *trace.Outcome) Why {
+	switch {
+	case outcome.OverLimit:
+		return MemoryLimit
+	case outcome.TimedOut:
+		return OriginalTimesOut
+	case outcome.Signal != 0:
+		return NotAFault
+	case crashedFresh:
+		return OriginalSurvives
+	}
+	return NotRepeated
+}
+
+// examineHidden lists an input that crashed the original although its own run did not crash: it tripped first, or the executor is wrong.
+func (x *Examiner) examineHidden(r *runner.Result) {
+	h := &history{place: &placeHistory{}}
+	x.urgent = append(x.urgent, &suspect{kind: Crash, run: r, like: signatureOf(stackOf(r)), history: h, novel: true})
+}

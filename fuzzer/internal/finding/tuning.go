@@ -1,0 +1,37 @@
+package finding
+
+import "time"
+
+// The least timeouts: of a run, of a hang, and of a crash that is being confirmed.
+const (
+	MinTimeout     = 20 * time.Millisecond
+	MinHangTimeout = time.Second
+	minPatience    = 3 * time.Second
+)
+
+// Shares of a worker's time, while the search goes on finding. Together they cost it about a tenth at most.
+const (
+	auditShare   = 0.03 // for the judge to see the queue
+	slowShare    = 0.04 // for confirming hangs
+	similarShare = 0.05 // for crashes like some that did not repeat
+	// seedShare is for the judge to see the seeds, which may be crashes that the user knows of.
+	seedShare  = 0.5
+	seedCredit = time.Second
+	// While the search finds nothing they may have more. Similar crashes never run out, so they get less than the others.
+	idleShare, similarIdleShare = 0.75, 0.25
+
+	// The search is idle when the queue has not grown for leastQuiet, and for one part in quietParts of the campaign.
+	leastQuiet = 400 * time.Millisecond
+	quietParts = 10
+	// slice is how long one kind of work goes on before the search has its next turn.
+	slice = 20 * time.Millisecond
+
+	// In hang timeouts: how long hangs wait at the start, and how long they are tried at the end of a budget of runs.
+	slowWait, lastHangs = 4, 4
+)
+
+// What runs in the judge are thought to take, where the clock is virtual.
+const (
+	glanceCost = time.Millisecond
+	trialCost  = 5 * time.Millisecond
+)
