@@ -53,8 +53,11 @@ func TestKillAtRandomMoments(t *testing.T) {
 	b, command, seeds := prepare(t, "xmlwf")
 	random, saved := rand.New(rand.NewPCG(1, 1)), 0
 	campaign := append([]string{sieverw, "fuzz", "-j", "2", "-i", seeds, "-o", "out", "--"}, command...)
-	for range 50 {
+	for round := range 50 {
 		c := b.start(campaign...)
+		if round%10 == 9 { // on a busy machine, the other rounds may all end before the search begins
+			b.eventually("the queue grows", func() bool { return len(b.inputs(corpus.Queued)) >= saved+20 })
+		}
 		time.Sleep(time.Duration(random.IntN(300)) * time.Millisecond)
 		b.check(c.Process.Kill())
 		_ = c.Wait()
