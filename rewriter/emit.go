@@ -206,7 +206,7 @@ func (e *emitter) emitBlock(id, end cfg.BlockID) {
 			e.insert(in.addr, func() { e.p.Count(own, in.live) })
 		}
 		if e.options.HeapChecks {
-			e.checkHeap(in)
+			e.checkHeap(in, e.insts[:i])
 		}
 		if i < len(e.insts)-1 {
 			e.move(in)

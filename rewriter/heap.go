@@ -1,81 +1,142 @@
 package rewriter
 
 import (
+	"math/bits"
+
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
 )
 
-// checkHeap puts a probe before an instruction that may touch the heap.
-func (e *emitter) checkHeap(in *instruction) {
-	if to, from, ok := in.MovedRegister(); ok && to == x86.RBP && from == x86.RSP && in.addr-uint64(e.f.Addr) < 16 && e.keepsFrame(in) {
+// checkHeap puts a probe before an instruction that may touch the heap. earlier is what its block has before it.
+func (e *emitter) checkHeap(in *instruction, earlier []instruction) {
+	if e.setsFramePointer(in) {
 		e.framed = true
 	}
-	if in.Map == 0 && in.Prefix&x86.Rep != 0 && (in.Op&0xfe == 0xa4 || in.Op&0xfe == 0xaa) { // rep movs, rep stos
-		shift := [9]uint8{2: 1, 4: 2, 8: 3}[in.Size()]
-		e.insert(in.addr, func() {
-			if in.Op&0xfe == 0xa4 {
-				e.p.CheckString(x86.RSI, shift, abi.AccessRead)
-			}
-			e.p.CheckString(x86.RDI, shift, abi.AccessWrite)
-		})
+	if isRepeated(in, opMoveString) || isRepeated(in, opStoreString) {
+		e.insert(in.addr, func() { e.checkString(in) })
+		return
+	}
+	if !in.HasMem() || !e.mayBeInHeap(in.Mem()) {
+		return
+	}
+	size, access := accessOf(in)
+	if size == 0 {
 		return
 	}
 	m := in.Mem()
-	if !in.HasMem() || m.Prefix != 0 || m.Base == x86.RSP || m.Base == x86.RIP || m.Base == x86.NoReg || m.Base == x86.RBP && e.framed {
-		return
-	}
-	if size, access := accessOf(in); size > 0 {
-		e.insert(in.addr, func() { e.later(in.addr, e.p.CheckAccess(m, size, access, in.live)) })
-	}
+	e.insert(in.addr, func() {
+		e.later(in.addr, e.p.CheckAccessFrom(partOf(m.Base, earlier), m, size, access, in.live))
+	})
 }
 
-// keepsFrame reports whether the function goes on using rbp as its frame pointer after the move that set it.
-func (e *emitter) keepsFrame(move *instruction) bool {
+// setsFramePointer reports whether this is a prologue's "mov %rsp, %rbp", in a function that goes on using rbp so.
+func (e *emitter) setsFramePointer(in *instruction) bool {
+	const (
+		prologueSize = 16
+		columnRBP    = 6
+	)
+	to, from, ok := in.MovedRegister()
+	if !ok || to != x86.RBP || from != x86.RSP || in.addr-uint64(e.f.Addr) >= prologueSize {
+		return false
+	}
 	fde := e.d.Parts[0].FDE
-	const columnRBP = 6
-	return fde == nil || fde.Row(move.Next(move.addr)).CFARegister == columnRBP
+	return fde == nil || fde.Row(in.Next(in.addr)).CFARegister == columnRBP
 }
+
+func (e *emitter) mayBeInHeap(m x86.Mem) bool {
+	switch m.Base {
+	case x86.RSP, x86.RIP, x86.NoReg:
+		return false
+	case x86.RBP:
+		return m.Prefix == 0 && !e.framed
+	}
+	return m.Prefix == 0
+}
+
+// Opcodes. Those of the string instructions are for bytes, and the next is for wider units.
+const (
+	opLea         = 0x8d
+	opMoveString  = 0xa4
+	opStoreString = 0xaa
+)
+
+func isRepeated(in *instruction, op byte) bool {
+	return in.Prefix&x86.Rep != 0 && (in.Is(op) || in.Is(op+1))
+}
+
+func (e *emitter) checkString(in *instruction) {
+	shift := uint8(bits.TrailingZeros(uint(in.Size())))
+	if isRepeated(in, opMoveString) {
+		e.p.CheckString(x86.RSI, shift, abi.AccessRead)
+	}
+	e.p.CheckString(x86.RDI, shift, abi.AccessWrite)
+}
+
+// vectorSize is that of an SSE register. Wider legacy operands are saved states, which vary.
+const vectorSize = 16
 
 // accessOf returns how many bytes an instruction is sure to touch through its memory operand, and how.
 func accessOf(in *instruction) (size int, access uint32) {
 	if in.Enc == x86.VEX {
 		return vectorAccessOf(in)
 	}
-	// EVEX accesses may be masked; hints and bit tests do not touch their operand's address.
-	if in.Enc != x86.Legacy || in.Is(0x8d) || in.Map == 1 && (in.Op == 0x0d || in.Op&0xf8 == 0x18 || in.Op == 0xae || in.Op&0xe7 == 0xa3) {
+	// EVEX accesses may be masked.
+	if in.Enc != x86.Legacy || onlyNamesMemory(in) {
 		return 0, 0
 	}
 	decoded, err := x86asm.Decode(in.code[:in.Len], 64)
-	if err != nil || decoded.Len != int(in.Len) || decoded.MemBytes > 16 {
+	if err != nil || decoded.Len != int(in.Len) || decoded.MemBytes > vectorSize {
 		return 0, 0
 	}
 	_, writes := decoded.Args[0].(x86asm.Mem)
 	switch decoded.Op {
-	case x86asm.CMP, x86asm.TEST, x86asm.PUSH, x86asm.CALL, x86asm.JMP, x86asm.MUL, x86asm.IMUL, x86asm.DIV, x86asm.IDIV, x86asm.BT,
+	case x86asm.CMP, x86asm.TEST, x86asm.PUSH, x86asm.CALL, x86asm.JMP, x86asm.BT,
+		x86asm.MUL, x86asm.IMUL, x86asm.DIV, x86asm.IDIV,
 		x86asm.FLD, x86asm.FILD, x86asm.FADD, x86asm.FSUB, x86asm.FMUL, x86asm.FDIV:
 		writes = false
 	}
 	return classify(decoded.MemBytes, writes)
 }
 
+// onlyNamesMemory reports whether a legacy instruction may leave the bytes at its operand's address untouched.
+func onlyNamesMemory(in *instruction) bool {
+	if in.Map != 1 {
+		return in.Is(opLea)
+	}
+	const prefetch, firstHint, lastHint, flushOrSave = 0x0d, 0x18, 0x1f, 0xae
+	const bt, bts, btr, btc = 0xa3, 0xab, 0xb3, 0xbb // their register may select a bit far away
+	switch in.Op {
+	case prefetch, flushOrSave, bt, bts, btr, btc:
+		return true
+	}
+	return firstHint <= in.Op && in.Op <= lastHint
+}
+
 // vectorAccessOf knows the plain AVX moves. Others may be masked or scattered.
-func vectorAccessOf(in *instruction) (int, uint32) {
+func vectorAccessOf(in *instruction) (size int, access uint32) {
+	const (
+		loadUnaligned, storeUnaligned = 0x10, 0x11 // with a prefix, of one number
+		loadAligned, storeAligned     = 0x28, 0x29
+		loadIntegers, storeIntegers   = 0x6f, 0x7f
+		singleSize, doubleSize        = 4, 8
+	)
 	if in.Map != 1 {
 		return 0, 0
 	}
-	size := 16 << in.Vector
+	size = vectorSize << in.Vector
 	switch in.Op {
-	case 0x10, 0x11:
-		if in.Prefix&x86.Rep != 0 {
-			size = 4
-		} else if in.Prefix&x86.RepNE != 0 {
-			size = 8
+	case loadUnaligned, storeUnaligned:
+		if in.Prefix&x86.RepNE != 0 {
+			size = doubleSize
 		}
-		return classify(size, in.Op == 0x11)
-	case 0x28, 0x29, 0x6f, 0x7f:
-		return classify(size, in.Op == 0x29 || in.Op == 0x7f)
+		if in.Prefix&x86.Rep != 0 {
+			size = singleSize
+		}
+		return classify(size, in.Op == storeUnaligned)
+	case loadAligned, storeAligned, loadIntegers, storeIntegers:
+		return classify(size, in.Op == storeAligned || in.Op == storeIntegers)
 	}
 	return 0, 0
 }
@@ -84,7 +145,7 @@ func classify(size int, writes bool) (int, uint32) {
 	switch {
 	case writes:
 		return size, abi.AccessWrite
-	case size >= 16:
+	case size >= vectorSize:
 		return size, abi.AccessVector
 	}
 	return size, abi.AccessRead

@@ -1,17 +1,30 @@
 // Hands out blocks from one region. Its state is plain memory, so a snapshot restores it like any other.
+//
+// A block lies in a slot: any padding for alignment, the header, the block, and a red tail.
 #include "heap.h"
 
+#include <asm/prctl.h>
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STEP = 16 << 20, TAIL = 16, CLASSES = 128, QUARANTINE_BYTES = 8 << 20 };
+enum {
+  STEP = 16 << 20, // by which the heap grows
+  TAIL = 16,       // the least red zone after a block
+  GUARD = 256,     // the red zone after the last slot
+  CLASSES = 128,
+  QUARANTINE_BYTES = 8 << 20,
+};
 
-static uint8_t *top, *mapped;
-static struct block *spare[CLASSES], *oldest, *newest;
-static size_t quarantined;
+static uint8_t *top, *mapped; // the ends of the slots, and of the memory that may be touched
+static struct block *spare[CLASSES];
 static char locked;
+
+static struct {
+  struct block *oldest, *newest;
+  size_t bytes;
+} quarantine;
 
 static void lock(void) {
   while (__atomic_test_and_set(&locked, __ATOMIC_ACQUIRE)) syscall(SYS_sched_yield);
@@ -19,55 +32,47 @@ static void lock(void) {
 
 static void unlock(void) { __atomic_clear(&locked, __ATOMIC_RELEASE); }
 
-void set_bytes(void *to, int byte, size_t size) {
-  typedef uint64_t unaligned __attribute__((aligned(1)));
-  uint8_t *at = to;
-  if (size > 256) {
-    __asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(byte) : "memory");
-  } else if (size >= 8) {
-    uint64_t word = 0x0101010101010101UL * (uint8_t)byte;
-    for (size_t i = 0; i + 8 < size; i += 8) *(unaligned *)(at + i) = word;
-    *(unaligned *)(at + size - 8) = word;
-  } else {
-    while (size--) *at++ = byte;
-  }
+// Sizes go up in steps of 16 as far as 256, and from there by a quarter of a power of two each time.
+enum { SMALL_CLASSES = 16, QUARTERS = 4 };
+
+static size_t class_size(unsigned class) {
+  if (class < SMALL_CLASSES) return ALIGNMENT * (class + 1);
+  return (size_t)(QUARTERS + 1 + class % QUARTERS) << (class / QUARTERS + 2);
 }
-
-void copy_bytes(void *to, const void *from, size_t size) { __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory"); }
-
-// Sizes go up in steps of 16, and from 256 on by a quarter each time.
-static size_t class_size(unsigned class) { return class < 16 ? 16 * (class + 1) : (size_t)(5 + class % 4) << (class / 4 + 2); }
 
 static unsigned class_of(size_t size) {
-  if (size <= 256) return (size - 1) / 16;
-  unsigned shift = 61 - __builtin_clzl(size - 1);
-  return 4 * (shift - 2) + ((size - 1) >> shift) - 4;
+  if (size <= SMALL_CLASSES * ALIGNMENT) return (size - 1) / ALIGNMENT;
+  unsigned top_bit = 63 - __builtin_clzl(size - 1), quarter_bit = top_bit - 2;
+  return QUARTERS * (quarter_bit - 2) + ((size - 1) >> quarter_bit) - QUARTERS;
 }
+
+static bool allow(void *start, size_t size) { return mprotect(start, size, PROT_READ | PROT_WRITE) == 0; }
 
 static bool grow(uint8_t *to) {
   size_t size = (to - mapped + STEP) & -(size_t)STEP;
-  if (!in_heap(mapped + size) || mprotect(mapped, size, PROT_READ | PROT_WRITE) || mprotect(shadow_of(mapped), size, PROT_READ | PROT_WRITE)) return false;
+  if (!in_heap(mapped + size) || !allow(mapped, size) || !allow(shadow_of(mapped), size)) return false;
   mapped += size;
   return true;
 }
 
-extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
-
-// The loader may allocate before it runs any constructor, so the first allocation comes here too.
+// The runtime may have mapped the shadow already. It finds the checking function in the word below it.
 static void start(void) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+  void *below_shadow = (void *)SHADOW_ADDR - PAGE_SIZE;
   top = mapped = (uint8_t *)HEAP_ADDR;
-  mmap((void *)SHADOW_ADDR - PAGE_SIZE, SHADOW_SIZE + 2 * PAGE_SIZE, PROT_READ, flags, -1, 0);
-  if (mmap(top, HEAP_SIZE, PROT_NONE, flags, -1, 0) != top || mprotect((void *)SHADOW_ADDR - PAGE_SIZE, PAGE_SIZE, PROT_READ | PROT_WRITE) || !grow(top)) {
+  mmap(below_shadow, SHADOW_SIZE + 2 * PAGE_SIZE, PROT_READ, flags, -1, 0);
+  if (mmap(top, HEAP_SIZE, PROT_NONE, flags, -1, 0) != top || !allow(below_shadow, PAGE_SIZE) || !grow(top)) {
     static const char message[] = "sieverw: heap checks need 7 GiB of address space; raise ulimit -v\n";
-    syscall(SYS_write, 2, message, sizeof message - 1);
+    syscall(SYS_write, STDERR_FILENO, message, sizeof message - 1);
     _exit(127);
   }
-  ((void **)SHADOW_ADDR)[-1] = report_access;
-  syscall(SYS_arch_prctl, 0x1001, SHADOW_ADDR); // ARCH_SET_GS
+  ((void **)SHADOW_ADDR)[-1] = check_for_probe;
+  syscall(SYS_arch_prctl, ARCH_SET_GS, SHADOW_ADDR);
   set_bytes(shadow_of(top), RED, PAGE_SIZE);
   top += PAGE_SIZE;
 }
+
+extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
 
 // Starting before the program reads its input keeps the cost out of every run.
 __attribute__((constructor)) static void prepare(void) {
@@ -76,83 +81,91 @@ __attribute__((constructor)) static void prepare(void) {
 }
 
 static uint8_t *take_slot(unsigned class) {
-  enum { GUARD = 256 };
-  size_t size = class_size(class);
+  if (!top) start(); // the loader may allocate before it runs any constructor
   struct block *b = spare[class];
   if (b) {
     spare[class] = b->next;
     b->state = 0;
     return (uint8_t *)b - b->offset;
   }
-  if (size > HEAP_SIZE || (top + size + GUARD > mapped && !grow(top + size + GUARD))) return NULL;
+  size_t size = class_size(class);
+  uint8_t *slot = top, *guard_end = slot + size + GUARD;
+  if (size > HEAP_SIZE || (guard_end > mapped && !grow(guard_end))) return NULL;
   top += size;
   set_bytes(shadow_of(top), RED, GUARD);
-  return top - size;
+  return slot;
+}
+
+static void *out_of_memory(void) {
+  errno = ENOMEM;
+  return NULL;
 }
 
 void *allocate(size_t size, size_t alignment, struct caller from) {
-  uint8_t *slot = NULL;
-  unsigned class = 0;
+  if (size >= HEAP_SIZE || alignment >= HEAP_SIZE) return out_of_memory();
+  size_t padding = alignment > ALIGNMENT ? alignment : 0;
+  unsigned class = class_of(padding + HEADER_SIZE + size + TAIL);
   lock();
-  if (!top) start();
-  if (size < HEAP_SIZE && alignment < HEAP_SIZE) slot = take_slot(class = class_of(HEADER_SIZE + size + TAIL + (alignment > 16 ? alignment : 0)));
+  uint8_t *slot = take_slot(class);
   unlock();
-  if (!slot) return errno = ENOMEM, NULL;
+  if (!slot) return out_of_memory();
   uint8_t *p = (uint8_t *)(((uintptr_t)slot + HEADER_SIZE + alignment - 1) & -alignment);
-  struct block *b = (struct block *)p - 1;
-  *b = (struct block){.size = size, .offset = (uint8_t *)b - slot, .state = LIVE, .class = class};
-  note_caller(b->allocated, from);
+  struct block *b = header_of(p);
+  *b = (struct block){.size = size, .offset = (uint8_t *)b - slot, .state = LIVE, .class = class, .allocated = from};
   set_bytes(shadow_of(slot), RED, p - slot);
   set_bytes(shadow_of(p), 0, size);
   set_bytes(shadow_of(p + size), RED, slot + class_size(class) - p - size);
   return p;
 }
 
-static bool is_header(const struct block *b) {
-  return in_heap(b) && (uint8_t *)(b + 1) <= top && *shadow_of(b) == RED && (b->state == LIVE || b->state == QUARANTINED || b->state == SPARE) &&
-         b->class < CLASSES && b->size < class_size(b->class);
+// Reports whether p is among the slots, or in the red zones at their ends.
+bool is_in_use(const void *p) { return in_heap(p) && (uint8_t *)p < top + GUARD; }
+
+bool is_header(const struct block *b) {
+  if ((uintptr_t)b % ALIGNMENT || !in_heap(b) || start_of(b) > top || *shadow_of(b) != RED) return false;
+  bool has_state = b->state == LIVE || b->state == QUARANTINED || b->state == SPARE;
+  return has_state && b->class < CLASSES && b->size < class_size(b->class);
 }
 
 // A small block always moves, so that a stale pointer is caught. A large one that grew
 // by small steps would be copied over and over, so it stays where its slot has room.
-bool grow_in_place(void *p, size_t size) {
+bool grow_in_place(void *p, size_t size, struct caller from) {
   enum { LARGE = 128 << 10 };
-  struct block *b = (struct block *)p - 1;
-  if (!p || (uintptr_t)p % 16 || !is_header(b) || b->state != LIVE || b->size < LARGE || size < b->size ||
-      size > class_size(b->class) - b->offset - HEADER_SIZE - TAIL)
-    return false;
-  set_bytes(shadow_of(p + b->size), 0, size - b->size);
+  struct block *b = header_of(p);
+  if (!is_header(b) || b->state != LIVE || b->size < LARGE) return false;
+  size_t room = class_size(b->class) - b->offset - HEADER_SIZE - TAIL;
+  if (size < b->size || size > room) return false;
+  set_bytes(shadow_of(end_of(b)), 0, size - b->size);
   b->size = size;
+  b->allocated = from;
   return true;
 }
 
-void release(void *p, struct caller from) {
-  struct block *b = (struct block *)p - 1;
-  if (!p) return;
-  if ((uintptr_t)p % 16 || !is_header(b)) report_free(p, block_near(p));
-  if (__atomic_exchange_n(&b->state, QUARANTINED, __ATOMIC_RELAXED) != LIVE) report_free(p, b);
-  note_caller(b->freed, from);
-  set_bytes(shadow_of(p), FREED, b->size);
-  lock();
+static void enter_quarantine(struct block *b) {
   b->next = NULL;
-  newest = *(oldest ? &newest->next : &oldest) = b;
-  for (quarantined += class_size(b->class); quarantined > QUARANTINE_BYTES && oldest != newest;) {
-    b = oldest;
-    oldest = b->next;
-    quarantined -= class_size(b->class);
-    b->state = SPARE;
-    b->next = spare[b->class];
-    spare[b->class] = b;
-  }
-  unlock();
+  if (quarantine.oldest) quarantine.newest->next = b;
+  else quarantine.oldest = b;
+  quarantine.newest = b;
+  quarantine.bytes += class_size(b->class);
 }
 
-// Returns the block that p is in or nearest to. This is slow, and only for reports.
-struct block *block_near(const void *p) {
-  struct block *before = (struct block *)((uintptr_t)p & -16), *after = before;
-  if (!in_heap(p) || (uint8_t *)p >= mapped) return NULL;
-  while (in_heap(before) && (!is_header(before) || (void *)(before + 1) > p)) before = (void *)before - 16;
-  for (after = (void *)after - HEADER_SIZE; (void *)after < p + PAGE_SIZE && (!is_header(after) || (void *)(after + 1) <= p);) after = (void *)after + 16;
-  if (!in_heap(before)) return is_header(after) ? after : NULL;
-  return is_header(after) && (void *)(after + 1) - p < p - ((void *)(before + 1) + before->size) ? after : before;
+static void leave_quarantine(void) {
+  struct block *b = quarantine.oldest;
+  quarantine.oldest = b->next;
+  quarantine.bytes -= class_size(b->class);
+  b->state = SPARE;
+  b->next = spare[b->class];
+  spare[b->class] = b;
+}
+
+void release(void *p, struct caller from) {
+  struct block *b = header_of(p);
+  if (!is_header(b)) report_free(p, block_near(p));
+  if (__atomic_exchange_n(&b->state, QUARANTINED, __ATOMIC_RELAXED) != LIVE) report_free(p, b);
+  b->freed = from;
+  set_bytes(shadow_of(p), FREED, b->size);
+  lock();
+  enter_quarantine(b);
+  while (quarantine.bytes > QUARANTINE_BYTES && quarantine.oldest != quarantine.newest) leave_quarantine();
+  unlock();
 }

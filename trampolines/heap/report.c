@@ -1,80 +1,75 @@
-// Decides whether an access is an error, and says so on standard error. The fuzzer reads these lines.
-#include "heap.h"
+// Says what went wrong, on standard error. internal/run/trace reads these lines.
+#include "files.h"
+#include "wrap.h"
 
-#include <link.h>
-#include <stdio.h>
+#include <limits.h>
+#include <sys/syscall.h>
 
-struct search {
-  const void *pc;
-  const char *file;
-  uintptr_t bias;
-};
+long syscall(long number, ...);
 
-static int find_file(struct dl_phdr_info *file, size_t size, void *data) {
-  struct search *s = data;
-  (void)size;
-  for (const Elf64_Phdr *p = file->dlpi_phdr; p < file->dlpi_phdr + file->dlpi_phnum; p++)
-    if (p->p_type == PT_LOAD && p->p_flags & PF_X && (uintptr_t)s->pc - file->dlpi_addr - p->p_vaddr < p->p_memsz) {
-      s->file = file->dlpi_name, s->bias = file->dlpi_addr;
-      return 1;
-    }
-  return 0;
+// The heap may be broken by now, so this does not allocate.
+__attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
+  enum { STANDARD_ERROR = 2 };
+  char line[PATH_MAX];
+  va_list args;
+  va_start(args, format);
+  int length = REAL(vsnprintf)(line, sizeof line, format, args);
+  va_end(args);
+  syscall(SYS_write, STANDARD_ERROR, line, MIN((size_t)length, sizeof line - 1));
 }
 
-// Unwinding would cost more than the allocation. The second frame, which matters when the first is
-// only a wrapper, is the next word on the stack that is near the first and follows a call.
-void note_caller(void **frames, struct caller from) {
-  enum { WORDS = 12, NEAR = 16 << 20 };
-  frames[0] = from.pc, frames[1] = NULL;
-  for (void **word = from.sp; word < from.sp + WORDS && ((uintptr_t)word % PAGE_SIZE || word == from.sp); word++)
-    if ((uintptr_t)*word - (uintptr_t)from.pc + NEAR < 2 * NEAR) frames[1] = frames[1] ? frames[1] : *word;
+static bool follows_call(const uint8_t *pc) {
+  enum { CALL = 0xe8, CALL_SIZE = 5 };
+  return is_readable(pc - CALL_SIZE) && pc[-CALL_SIZE] == CALL;
 }
 
-static void print_frames(const char *verb, void *const *frames) {
-  for (int i = 0; i < FRAMES; i++) {
-    struct search s = {frames[i], NULL, 0};
-    if (dl_iterate_phdr(find_file, &s) && (i == 0 || ((uint8_t *)s.pc)[-5] == 0xe8))
-      dprintf(2, "  %s at %s+0x%lx\n", verb, s.file, (uintptr_t)s.pc - s.bias);
-  }
+static void print_frame(const char *verb, const void *pc) {
+  struct loaded_file file;
+  if (find_file(pc, &file)) say("  %s at %s+0x%lx\n", verb, file.name, (uintptr_t)pc - file.bias);
+}
+
+static void print_caller(const char *verb, struct caller from) {
+  print_frame(verb, from.pc);
+  // An overflow may have written over the header.
+  if (!is_kept_stack(from.stack)) return;
+  for (int i = 1; i < from.stack->depth; i++)
+    if (!from.stack->guessed || follows_call(from.stack->frames[i])) print_frame(verb, from.stack->frames[i]);
 }
 
 static const char *plural(size_t n) { return n == 1 ? "" : "s"; }
 
-static void print_block(const void *p, const struct block *b) {
+static void print_distance(size_t distance, const char *relation, const struct block *b) {
+  const char *state = b->state == LIVE ? "" : "freed ";
+  say("%zu byte%s %s a %sblock of %u byte%s\n", distance, plural(distance), relation, state, b->size, plural(b->size));
+}
+
+static void print_place(const uint8_t *p, const struct block *b) {
   if (!b) {
-    dprintf(2, "%p, which is not in a heap block\n", p);
+    say("%p, which is not in a heap block\n", p);
     return;
   }
-  long offset = p - (void *)(b + 1), distance = offset < 0 ? -offset : offset >= b->size ? offset - b->size : offset;
-  dprintf(2, "%ld byte%s %s a %sblock of %u byte%s\n", distance, plural(distance), offset < 0 ? "before" : offset >= b->size ? "after" : "into",
-          b->state == LIVE ? "" : "freed ", b->size, plural(b->size));
-  print_frames("allocated", b->allocated);
-  if (b->state != LIVE) print_frames("freed", b->freed);
+  if (p < start_of(b)) print_distance(start_of(b) - p, "before", b);
+  else if (p >= end_of(b)) print_distance(p - end_of(b), "after", b);
+  else print_distance(p - start_of(b), "into", b);
+  print_caller("allocated", b->allocated);
+  if (b->state != LIVE) print_caller("freed", b->freed);
+}
+
+static const char *kind_of_error(const uint8_t *bad, const struct block *b) {
+  if (b && b->state != LIVE) return "heap-use-after-free";
+  return b && bad < start_of(b) ? "heap-buffer-underflow" : "heap-buffer-overflow";
 }
 
 // A probe may call with the stack out of line.
-__attribute__((noinline, force_align_arg_pointer)) static void print_access(const uint8_t *bad, size_t size, int access) {
-  const struct block *b = block_near(bad);
-  const char *kind = *shadow_of(bad) == FREED ? "heap-use-after-free" : b && (void *)bad < (void *)(b + 1) ? "heap-buffer-underflow" : "heap-buffer-overflow";
-  dprintf(2, "\nsieverw: %s: %s of %zu byte%s, ", kind, access == ACCESS_WRITE ? "write" : "read", size, plural(size));
-  print_block(bad, b);
-}
-
-// Probes call this too, with the program's vector registers live.
-bool report_access(const void *p, size_t size, int access) {
-  typedef uint64_t unaligned __attribute__((aligned(1)));
-  if (!in_heap(p)) return false;
-  const uint8_t *shadow = shadow_of(p);
-  size_t good = 0;
-  while (good + 8 <= size && !*(const unaligned *)(shadow + good)) good += 8;
-  while (good < size && !shadow[good]) good++;
-  if (good == size || (access == ACCESS_VECTOR && good && (uintptr_t)p % size == 0)) return false;
-  print_access(p + good, size, access);
-  return true;
+__attribute__((force_align_arg_pointer)) void report_access(const struct access *a, const uint8_t *bad) {
+  const struct block *b = block_to_blame(a, bad);
+  const char *verb = a->kind == ACCESS_WRITE ? "write" : "read";
+  say("\nsieverw: %s: %s of %zu byte%s, ", kind_of_error(bad, b), verb, a->size, plural(a->size));
+  print_place(bad, b);
 }
 
 _Noreturn void report_free(const void *p, const struct block *b) {
-  dprintf(2, "\nsieverw: %s: free of ", b && p == b + 1 ? "double-free" : "invalid-free");
-  print_block(p, b);
+  say("\nsieverw: %s: free of ", b && p == start_of(b) ? "double-free" : "invalid-free");
+  print_place(p, b);
   __builtin_trap();
 }
