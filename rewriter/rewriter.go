@@ -33,6 +33,8 @@ type Options struct {
 type Report struct {
 	Output  string         `json:"output"`
 	Modules []ModuleReport `json:"modules"`
+	// Warnings are sentences on what the copy may miss.
+	Warnings []string `json:"warnings"`
 }
 
 // ModuleReport is the part of a Report on one file.
@@ -75,7 +77,10 @@ func rewrite(ctx context.Context, o Options, do func(pass, *job) error) (*Report
 		return nil, err
 	}
 	defer out.discard()
-	report := &Report{Output: o.Output}
+	report := &Report{Output: o.Output, Warnings: []string{}}
+	if o.HeapChecks {
+		report.Warnings = append(report.Warnings, heapWarnings(set)...)
+	}
 	for _, f := range set.rewritten() {
 		j := &job{options: o, set: set, file: f, out: out}
 		for _, pass := range passes {

@@ -49,6 +49,9 @@ func rewrite(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range report.Warnings {
+		fmt.Fprintln(os.Stderr, "warning:", text.Safe(warning))
+	}
 	if c.Bool("json") {
 		return printJSON(report)
 	}

@@ -11,7 +11,9 @@
 
 #define NO_LIMIT (SIZE_MAX / 16) // for a string's length; it can be scaled, and added to a pointer
 #define ALSO(name, other) EXPORT extern typeof(name) other __attribute__((alias(#name)));
-#define IS_OVERRIDDEN(name) (dlsym(RTLD_DEFAULT, #name) != (void *)name)
+
+// The search starts at the program. One with RTLD_DEFAULT would start here, as this library binds its own names.
+#define IS_OVERRIDDEN(name) (dlsym(dlopen(NULL, RTLD_LAZY), #name) != (void *)name)
 
 struct real {
   void *function;

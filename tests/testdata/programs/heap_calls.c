@@ -68,7 +68,7 @@ OPAQUE static int by_vasprintf(const char *format, ...) { LISTED(vasprintf(&(cha
 
 #define SEVEN text("seven 7")
 #define WIDE_SEVEN wide(L"seven 7")
-#define OUTSIDE ((char[100]){0})
+#define OUTSIDE ((char *)text((char[100]){0}))
 
 // The file "source" holds "seven 7\n", and "link" leads to "eight 88". A result that is an address is made 0 or 1.
 #define CALLS(X)                                                                             \
@@ -111,7 +111,7 @@ OPAQUE static int by_vasprintf(const char *format, ...) { LISTED(vasprintf(&(cha
   X(recvfrom, recvfrom(received(), BLOCK(8), n(100), 0, NULL, NULL))                         \
   X(write, write(1, HELD("seven 7"), n(8)))                                                  \
   X(writev, writev(1, &(struct iovec){HELD("seven 7"), 8}, 1))                               \
-  X(poll, poll(BLOCK(16), n(2), 0))                                                          \
+  X(poll, poll(STARTED(int, -1, 8), n(1), 0))                                                \
   X(fread, fread(BLOCK(8), 2, n(50), stream()))                                              \
   X(fread_part_of_an_item, fread(BLOCK(8), 100, n(1), stream()))                             \
   X(fread_unlocked, fread_unlocked(BLOCK(8), 1, n(100), stream()))                           \
