@@ -18,7 +18,6 @@ var allocatorMarks = []struct{ name, text string }{
 	{"tcmalloc", "tcmalloc: large alloc"},
 	{"tcmalloc", "tcmalloc.pageheap_free_bytes"},
 	{"mimalloc", "mimalloc: error: "},
-	{"Go's allocator", "runtime: out of memory"},
 }
 
 // ownInterfaces are the functions by which a program asks an allocator's shared library directly.

@@ -16,7 +16,8 @@ import (
 func heapChecked(t *testing.T, compiler, source string) *bench {
 	need(t, strings.Fields(compiler)[0])
 	b := newBench(t)
-	b.sh("%s -w $DATA/programs/%s -o named; strip named -o program; sieverw rewrite program --heap-checks -o checked", compiler, source)
+	b.sh("%s -w $DATA/programs/%s -o named", compiler, source)
+	b.sh("strip named -o program; sieverw rewrite program --heap-checks -o checked")
 	return b
 }
 
@@ -123,6 +124,7 @@ func TestHeapStacks(t *testing.T) {
 
 func TestHeapChecksWarnOfOwnAllocator(t *testing.T) {
 	const libraries = "/usr/lib/x86_64-linux-gnu/"
+	const rust = "rustc -O -C strip=symbols $DATA/programs/heap_own.rs -o program"
 	cxx := func(flags string) string { return "g++ -O0 -s $DATA/programs/heap_own.cc -o program " + flags }
 	for name, c := range map[string]struct{ needs, build, want string }{
 		"usual":           {"g++", cxx(""), ""},
@@ -132,8 +134,8 @@ func TestHeapChecksWarnOfOwnAllocator(t *testing.T) {
 		"shared jemalloc": {libraries + "libjemalloc.so", cxx("-ljemalloc"), ""},
 		"jemalloc":        {libraries + "libjemalloc_pic.a", cxx("-ljemalloc_pic"), "jemalloc is linked into it"},
 		"tcmalloc":        {libraries + "libtcmalloc_minimal.a", cxx("-l:libtcmalloc_minimal.a"), "tcmalloc is linked into it"},
-		"usual Rust":      {"rustc", "rustc -O -C strip=symbols $DATA/programs/heap_own.rs -o program", ""},
-		"Rust":            {"rustc", "rustc -O -C strip=symbols --cfg own $DATA/programs/heap_own.rs -o program", "global_allocator"},
+		"usual Rust":      {"rustc", rust, ""},
+		"Rust":            {"rustc", rust + " --cfg own", "global_allocator"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			need(t, c.needs)
@@ -160,7 +162,8 @@ func TestStoredHeapChecksStillWork(t *testing.T) {
 	b.expect(report.Access, "read of 1 byte, 3 bytes into a freed block of 13 bytes")
 	b.expect(fmt.Sprint(report.Allocated, report.Freed), `^\[program\+0x\w+ main.*\] \[program\+0x\w+ main`)
 	b.write("seeds/fine", "z")
-	if s := b.fuzz(20000, "-i", "seeds", "--stop-on", "crash", "./program.sieve", "@@"); s.Crashes == 0 || s.Executor != "snapshot" {
+	s := b.fuzz(20000, "-i", "seeds", "--stop-on", "crash", "./program.sieve", "@@")
+	if s.Crashes == 0 || s.Executor != "snapshot" {
 		t.Errorf("%d crashes under %s", s.Crashes, s.Executor)
 	}
 }

@@ -74,10 +74,11 @@ static bool check_printed(struct format *f, va_list args) {
   size_t precision = take_precision(f, args);
   struct length length = take_length(f);
   wchar_t conversion = next(f);
+  bool wide = length.is_long || conversion == 'S';
   if (is_one_of(conversion, "diouxXbBcCp")) va_arg(args, long);
   else if (is_one_of(conversion, "aAeEfFgG") && length.is_long_double) va_arg(args, long double);
   else if (is_one_of(conversion, "aAeEfFgG")) va_arg(args, double);
-  else if (is_one_of(conversion, "sS")) prints_string(va_arg(args, void *), length.is_long || conversion == 'S', precision, f->width);
+  else if (is_one_of(conversion, "sS")) prints_string(va_arg(args, void *), wide, precision, f->width);
   else if (conversion == 'n') writes(va_arg(args, void *), length.integer_size);
   else return conversion == 'm';
   return true;
