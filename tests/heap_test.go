@@ -70,6 +70,8 @@ func TestHeapBlame(t *testing.T) {
 			"h": "use-after-free: .* 81 bytes after a freed block of 13 ",
 			"i": "overflow: .* 0 bytes after a block of 13 ",
 			"j": "use-after-free: .* 0 bytes into a freed block of 13 ",
+			"k": "overflow: .* 60000 bytes after a block of 13 ",
+			"l": "overflow: .* 300000 bytes after a block of 1048576 ",
 		} {
 			if said := b.run("./checked", way).stderr; !regexp.MustCompile(want).MatchString(said) {
 				t.Errorf("%s, way %s: want %q in %q", compiler, way, want, said)

@@ -10,14 +10,15 @@
 #include <unistd.h>
 
 enum {
-  STEP = 16 << 20, // by which the heap grows
-  TAIL = 16,       // the least red zone after a block
-  GUARD = 256,     // the red zone after the last slot
+  STEP = 16 << 20,  // by which the heap grows
+  TAIL = 16,        // the least red zone after a block
+  GUARD = 64 << 10, // the least red zone after the last slot, where a far index is likely to land
   CLASSES = 128,
   QUARANTINE_BYTES = 8 << 20,
 };
 
-static uint8_t *top, *mapped; // the ends of the slots, and of the memory that may be touched
+// The ends of the slots, of the red zone after them, and of the memory that is there.
+static uint8_t *top, *guarded, *mapped;
 static struct block *spare[CLASSES];
 static char locked;
 
@@ -55,29 +56,41 @@ static bool grow(uint8_t *to) {
   return true;
 }
 
+// Makes red the size bytes after the slots that end at end.
+static bool guard(uint8_t *end, size_t size) {
+  if (end + size > mapped && !grow(end + size)) return false;
+  uint8_t *from = guarded > end ? guarded : end;
+  guarded = end + size;
+  set_bytes(shadow_of(from), RED, guarded - from);
+  return true;
+}
+
 // The runtime may have mapped the shadow already. It finds the checking function in the word below it.
 static void start(void) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
   void *below_shadow = (void *)SHADOW_ADDR - PAGE_SIZE;
-  top = mapped = (uint8_t *)HEAP_ADDR;
+  size_t first_guard = 4 * GUARD; // so that a small program's runs need not extend it
+  top = guarded = mapped = (uint8_t *)HEAP_ADDR;
   mmap(below_shadow, SHADOW_SIZE + 2 * PAGE_SIZE, PROT_READ, flags, -1, 0);
-  if (mmap(top, HEAP_SIZE, PROT_NONE, flags, -1, 0) != top || !allow(below_shadow, PAGE_SIZE) || !grow(top)) {
+  bool reserved = mmap(top, HEAP_SIZE, PROT_NONE, flags, -1, 0) == top;
+  if (!reserved || !allow(below_shadow, PAGE_SIZE) || !guard(top, first_guard)) {
     static const char message[] = "sieverw: heap checks need 7 GiB of address space; raise ulimit -v\n";
     syscall(SYS_write, STDERR_FILENO, message, sizeof message - 1);
     _exit(127);
   }
   ((void **)SHADOW_ADDR)[-1] = check_for_probe;
   syscall(SYS_arch_prctl, ARCH_SET_GS, SHADOW_ADDR);
-  set_bytes(shadow_of(top), RED, PAGE_SIZE);
-  top += PAGE_SIZE;
+  top += PAGE_SIZE; // a red zone before the first slot
 }
 
 extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
+extern int pthread_atfork(void (*)(void), void (*)(void), void (*)(void)) __attribute__((weak)); // musl's
 
 // Starting before the program reads its input keeps the cost out of every run.
 __attribute__((constructor)) static void prepare(void) {
   if (!top) start();
   if (__register_atfork) __register_atfork(lock, unlock, unlock, NULL);
+  else if (pthread_atfork) pthread_atfork(lock, unlock, unlock);
 }
 
 static uint8_t *take_slot(unsigned class) {
@@ -89,10 +102,9 @@ static uint8_t *take_slot(unsigned class) {
     return (uint8_t *)b - b->offset;
   }
   size_t size = class_size(class);
-  uint8_t *slot = top, *guard_end = slot + size + GUARD;
-  if (size > HEAP_SIZE || (guard_end > mapped && !grow(guard_end))) return NULL;
-  top += size;
-  set_bytes(shadow_of(top), RED, GUARD);
+  uint8_t *slot = top, *end = slot + size;
+  if (size > HEAP_SIZE || (end + GUARD > guarded && !guard(end, GUARD + PAGE_SIZE))) return NULL;
+  top = end;
   return slot;
 }
 
@@ -119,7 +131,7 @@ void *allocate(size_t size, size_t alignment, struct caller from) {
 }
 
 // Reports whether p is among the slots, or in the red zones at their ends.
-bool is_in_use(const void *p) { return in_heap(p) && (uint8_t *)p < top + GUARD; }
+bool is_in_use(const void *p) { return in_heap(p) && (uint8_t *)p < guarded; }
 
 bool is_header(const struct block *b) {
   if ((uintptr_t)b % ALIGNMENT || !in_heap(b) || start_of(b) > top || *shadow_of(b) != RED) return false;

@@ -26,5 +26,7 @@ int main(int argc, char **argv) {
   case 'h': free(first), put(first, second - first - 2); break;
   case 'i': walk_both(third, first - third, 15); break;
   case 'j': free(first), walk_both(third, first - third, 15); break;
+  case 'k': put(first, 60013); break;
+  case 'l': put(malloc(1 << 20), (1 << 20) + 300000); break;
   }
 }
