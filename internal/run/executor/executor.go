@@ -66,6 +66,7 @@ var ErrInterrupted = errors.New("interrupted")
 
 // New prepares an executor. Hooks may be set before Start.
 func New(c Config) (*Executor, error) {
+	c.Workspace.Host(c.Program)
 	memory, err := newShared(c)
 	if err != nil {
 		return nil, err

@@ -122,6 +122,7 @@ func (e *Executor) command(process int, command uint32, patience time.Duration) 
 
 // commandSince takes any reply that has come since Replies had the given value as the answer.
 func (e *Executor) commandSince(replies uint32, process int, command uint32, patience time.Duration) error {
+	defer e.Workspace.Hold()()
 	c := e.control
 	c.Command = command
 	atomic.AddUint32(&c.Doorbell[process], 1)

@@ -73,7 +73,7 @@ func (e *Executor) checkReads(input []byte) error {
 	if e.Workspace.UsesStdin {
 		events = unix.IN_ACCESS
 	}
-	if _, err := unix.InotifyAddWatch(watch, e.Workspace.Input, events); err != nil {
+	if _, err := unix.InotifyAddWatch(watch, e.Workspace.InputFile, events); err != nil {
 		return nil
 	}
 	if len(input) == 0 {

@@ -1,147 +1,227 @@
 package executor
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/cpu"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
-// Invocation says how a program is given its input. Campaign folders store it.
-type Invocation struct {
-	Name       string         `json:"name"`                 // argv[0]
-	Args       []string       `json:"args"`                 // "@@" stands for the input file
-	InputName  string         `json:"input_name,omitempty"` // -f
-	Folder     string         `json:"folder,omitempty"`     // where it runs, if not in its scratch folder
-	Policy     sandbox.Policy `json:"policy"`
-	CrashExits []int          `json:"crash_exit_codes,omitempty"`
-}
-
-// InputMark stands for the input file in a program's arguments.
-const InputMark = "@@"
-
-// UsesStdin reports whether the input comes on standard input.
-func (i Invocation) UsesStdin() bool {
-	return i.InputName == "" && !slices.ContainsFunc(i.Args, func(arg string) bool { return strings.Contains(arg, InputMark) })
-}
-
-// ArgsFor returns the arguments for one input file.
-func (i Invocation) ArgsFor(input string) []string {
-	args := make([]string, len(i.Args))
-	for k, arg := range i.Args {
-		args[k] = strings.ReplaceAll(arg, InputMark, input)
-	}
-	return args
-}
-
-// Anchored makes absolute the arguments that name existing files, since the program runs in another folder.
-func (i Invocation) Anchored() Invocation {
-	absolute := func(path string) string {
-		full, err := filepath.Abs(path)
-		if _, missing := os.Stat(path); err != nil || missing != nil {
-			return path
-		}
-		return full
-	}
-	i.Args, i.Policy.Writable = slices.Clone(i.Args), slices.Clone(i.Policy.Writable)
-	for k, arg := range i.Args {
-		option, value, joined := strings.Cut(arg, "=")
-		// A bare word may be a command or a pattern that only happens to be a folder's name too, as "." is for jq.
-		if info, err := os.Stat(arg); i.Folder != "" || arg == i.InputName || err == nil && info.IsDir() && !strings.Contains(arg, "/") {
-			continue
-		} else if joined && value != "" && strings.HasPrefix(option, "-") {
-			i.Args[k] = option + "=" + absolute(value)
-		} else if arg != "" {
-			i.Args[k] = absolute(arg)
-		}
-	}
-	for k, path := range i.Policy.Writable {
-		i.Policy.Writable[k] = absolute(path)
-	}
-	if i.Folder != "" {
-		i.Folder = absolute(i.Folder)
-	}
-	return i
-}
-
-// Workspace is where one executor's program runs.
+// Workspace is where one executor's or one judge's program runs.
 type Workspace struct {
 	Invocation
 	Scratch   string // emptied after each run
 	Temporary string // what the program sees as /tmp, emptied likewise
-	Input     string
+	Input     string // the input's path, for the program
+	InputFile string // the same for us; it differs where a file of ours stands in for the user's
 	UsesStdin bool
 	Core      int // the one core that the program runs on, or cpu.Any
+
+	hosted    *program.Program
+	sanitizer sanitizer
+	borrowed  *os.File // an input file that other workspaces use too
 }
+
+// The suffixes that name what lies beside a scratch folder.
+const (
+	temporarySuffix = ".tmp"
+	standInSuffix   = ".input"
+	// CopiesSuffix names the folder that serves where there is no Invocation.Copies.
+	CopiesSuffix = ".copies"
+)
 
 // NewWorkspace makes an empty scratch folder.
 func NewWorkspace(i Invocation, scratch string) (*Workspace, error) {
+	return newWorkspace(i, scratch, sandbox.NamespaceError() == nil)
+}
+
+func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace, error) {
 	scratch, err := filepath.Abs(scratch)
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{Invocation: i, Scratch: scratch, Input: filepath.Join(scratch, "input"), UsesStdin: i.UsesStdin(), Core: cpu.Any}
-	w.Temporary = scratch + ".tmp"
+	i.Env, i.EnvIsWhole = i.keptVariables(), true
+	w := &Workspace{Invocation: i, Scratch: scratch, Temporary: scratch + temporarySuffix, UsesStdin: i.UsesStdin(), Core: cpu.Any}
 	w.Policy.Writable = append(slices.Clone(i.Policy.Writable), scratch)
-	if i.InputName != "" {
-		w.Input = filepath.Join(scratch, i.InputName)
+	w.Policy.Temporary, w.Policy.OneGroup = w.Temporary, true
+	w.Remove() // what a campaign that was killed has left
+	if err := errors.Join(os.MkdirAll(w.Scratch, 0o700), os.MkdirAll(w.Temporary, 0o700)); err != nil {
+		return nil, fmt.Errorf("cannot make the program's scratch folder: %w", err)
 	}
-	outside := filepath.IsAbs(i.InputName) || i.InputName != filepath.Base(i.InputName) && i.InputName != "" || i.InputName != "" && i.Folder != ""
-	if outside {
-		if w.Input = i.InputName; !filepath.IsAbs(w.Input) {
-			w.Input = filepath.Join(i.Folder, w.Input)
-		}
-		w.Policy.Writable = append(w.Policy.Writable, w.Input)
+	if err := w.placeInput(hasNamespaces); err != nil {
+		w.Remove()
+		return nil, err
 	}
-	if len(w.Input) >= abi.MaxPath {
-		return nil, fmt.Errorf("the path %s is too long; use a shorter one", w.Input)
-	}
+	defer w.Hold()()
 	return w, w.Reset(nil)
 }
 
-// Reset leaves only the input in the scratch folder.
-func (w *Workspace) Reset(input []byte) error {
-	entries, _ := os.ReadDir(w.Scratch)
-	for _, entry := range entries {
-		_ = os.RemoveAll(filepath.Join(w.Scratch, entry.Name())) // what cannot be removed can do little harm
+// Uncontained returns the workspace for a program that runs outside the sandbox, and so sees the real files.
+func (w *Workspace) Uncontained() (*Workspace, error) {
+	if w.InputFile == w.Input {
+		return w, nil
 	}
-	err := os.MkdirAll(w.Scratch, 0o700)
-	if err == nil {
-		err = os.WriteFile(w.Input, input, 0o600)
+	bare := *w
+	return &bare, bare.placeInput(false)
+}
+
+// placeInput decides where the input lies.
+func (w *Workspace) placeInput(hasNamespaces bool) error {
+	outside := w.OutsideInput()
+	w.Input = cmp.Or(outside, filepath.Join(w.Scratch, cmp.Or(w.InputName, "input")))
+	w.InputFile = w.Input
+	switch {
+	case len(w.Input) >= abi.MaxPath:
+		return fmt.Errorf("the path %s is too long; use a shorter one", w.Input)
+	case outside == "" && !strings.HasPrefix(w.Input, w.Scratch+"/"):
+		return fmt.Errorf("-f %s names no file in the program's scratch folder; give an absolute path, or add --cwd", w.InputName)
+	case outside == "":
+		return nil
+	case hasNamespaces:
+		return w.standIn()
+	}
+	return w.borrow()
+}
+
+// standIn gives the program a file of ours at the input's path. The one that is really there is never opened.
+func (w *Workspace) standIn() error {
+	info, err := os.Lstat(w.Input)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.WriteFile(w.Input, nil, 0o600) // a mount needs a place
+	} else if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("it is not a regular file")
 	}
 	if err != nil {
-		return fmt.Errorf("cannot prepare the program's input: %w; check the folder and its free space", err)
+		return fmt.Errorf("cannot put the input at %s: %w; check -f", w.Input, err)
+	}
+	w.InputFile = w.Scratch + standInSuffix
+	w.Policy.StandIns = map[string]string{w.Input: w.InputFile}
+	return nil
+}
+
+// borrow uses the file at the input's path itself. It is empty between runs, so any content is the user's.
+func (w *Workspace) borrow() error {
+	file, err := os.OpenFile(w.Input, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0o600)
+	if err != nil {
+		return fmt.Errorf("cannot put the input at %s: %w; check -f", w.Input, err)
+	}
+	lock(file, unix.LOCK_EX)
+	info, err := file.Stat()
+	lock(file, unix.LOCK_UN)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 0 {
+		_ = file.Close()
+		return fmt.Errorf("%s exists, and each input would replace it; move it away, or give -f another name", w.Input)
+	}
+	w.borrowed = file
+	w.Policy.Writable = append(w.Policy.Writable, w.Input)
+	return nil
+}
+
+func lock(file *os.File, how int) {
+	for errors.Is(unix.Flock(int(file.Fd()), how), unix.EINTR) { // some network file systems have no locks
+	}
+}
+
+// Hold keeps other workspaces from the input file until release is called. Usually there is none that could use it.
+func (w *Workspace) Hold() (release func()) {
+	if w.borrowed == nil {
+		return func() {}
+	}
+	lock(w.borrowed, unix.LOCK_EX)
+	return func() {
+		_ = w.borrowed.Truncate(0) // if this fails, the next campaign asks to have the file moved
+		lock(w.borrowed, unix.LOCK_UN)
+	}
+}
+
+// Host fits the workspace to the program that will run in it.
+func (w *Workspace) Host(p *program.Program) {
+	if w.hosted != p {
+		w.hosted = p
+		w.sanitizer = sanitizerOf(p, Lookup(w.Env, "LD_PRELOAD"))
+		w.Policy.Visible = w.neededPaths(p)
+	}
+}
+
+// Reset leaves only the input in the scratch folder, and nothing in the program's /tmp.
+func (w *Workspace) Reset(input []byte) error {
+	entries, _ := os.ReadDir(w.Temporary)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && !sandbox.IsMountPoint(info) {
+			_ = os.RemoveAll(filepath.Join(w.Temporary, entry.Name())) // what cannot be removed can do little harm
+		}
+	}
+	kept, _ := strings.CutPrefix(w.InputFile, w.Scratch+"/")
+	err := emptyBut(w.Scratch, kept)
+	if err == nil {
+		err = overwrite(w.InputFile, input)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot prepare the program's input: %w; check that the folder is still there, and has room", err)
 	}
 	return nil
 }
 
-// Remove deletes the scratch folder.
-func (w *Workspace) Remove() { _ = os.RemoveAll(w.Scratch) }
+// emptyBut removes all from a folder but the regular file at a relative path, whose folders it makes if need be.
+// An absolute path keeps nothing.
+func emptyBut(folder, kept string) error {
+	name, rest, isFolder := strings.Cut(kept, "/")
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		isRightKind := isFolder && entry.IsDir() || !isFolder && entry.Type().IsRegular()
+		if entry.Name() != name || !isRightKind {
+			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // what cannot be removed can do little harm
+		}
+	}
+	if name == "" || !isFolder {
+		return nil
+	}
+	if err := os.Mkdir(filepath.Join(folder, name), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return emptyBut(filepath.Join(folder, name), rest)
+}
+
+// overwrite truncates after the write, not before, which spares the file system a flush.
+func overwrite(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Truncate(int64(len(data))), file.Close())
+}
+
+// Remove deletes all that the workspace made.
+func (w *Workspace) Remove() {
+	for _, path := range []string{w.Scratch, w.Temporary, w.Scratch + standInSuffix, w.Scratch + CopiesSuffix} {
+		_ = os.RemoveAll(path) // what stays is only clutter
+	}
+	if w.borrowed != nil {
+		_ = w.borrowed.Close()
+		w.borrowed = nil
+	}
+}
 
 // Process describes a start of the file at path in this workspace.
 func (w *Workspace) Process(path string) sandbox.Process {
-	dir := w.Scratch
-	if w.Folder != "" {
-		dir = w.Folder
+	dir := cmp.Or(w.Folder, w.Scratch)
+	return sandbox.Process{
+		Path: path, Args: append([]string{w.Name}, w.ArgsFor(w.Input)...), Env: w.environment(dir), Dir: dir,
+		Core: w.Core, Reserves: w.sanitizer.reserves,
 	}
-	// Binding at the start is paid once. A restartable sequence would have the kernel write to protected memory.
-	own := []string{"LD_BIND_NOW=1", "TMPDIR=" + w.Scratch, "PWD=" + dir, "GLIBC_TUNABLES=" + strings.TrimPrefix(os.Getenv("GLIBC_TUNABLES")+":glibc.pthread.rseq=0", ":")}
-	if os.Getenv("LD_BIND_LAZY") != "" {
-		own = own[1:]
-	}
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.ContainsFunc(own, func(other string) bool { return strings.HasPrefix(other, name+"=") }) || isCredential(name)
-	})
-	return sandbox.Process{Path: path, Args: append([]string{w.Name}, w.ArgsFor(w.Input)...), Env: append(env, own...), Dir: dir, Core: w.Core}
-}
-
-// isCredential reports whether a variable is one by which sieverw itself reaches a store.
-func isCredential(name string) bool {
-	return strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "MINIO_")
 }
