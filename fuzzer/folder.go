@@ -82,17 +82,11 @@ func (f *folder) scratch(worker int) string {
 
 // describe records what the folder's inputs are inputs of, and how long a hang lasts.
 func (f *folder) describe(hang time.Duration) error {
-	path, err := filepath.Abs(f.path)
-	if err != nil {
-		return err
-	}
 	s := f.subject
 	described := record.Campaign{
-		Version: record.Version, Program: s.program.Modules[0].File, Digest: record.Digest(s.program),
 		Invocation: s.invocation, Targets: target.Store(s.program, s.targets), Timeout: hang.Seconds(), OldBuild: s.oldBuild,
 	}
-	described.Relative, _ = filepath.Rel(path, described.Program) // both are absolute
-	return record.Write(f.path, record.CampaignFile, described)
+	return described.Save(f.path, s.program)
 }
 
 // saveKnowledge records what runs have shown.

@@ -71,6 +71,10 @@ type Options struct {
 	WorkFolder string
 	Writable   []string
 	Network    bool
+	// Env holds NAME=VALUE for the program alone. CrashExitCodes are the exit statuses that count as crashes.
+	// Both are kept with the campaign.
+	Env            []string
+	CrashExitCodes []int
 
 	Store      string // a folder or an s3:// address through which campaigns share
 	WorkerName string // this campaign's name in the store
@@ -127,6 +131,7 @@ func (o Options) Validate() error {
 	for _, part := range o.Without {
 		wrong = append(wrong, oneOf("without", part, parts...))
 	}
+	wrong = append(wrong, executor.Invocation{Env: o.Env, CrashExits: o.CrashExitCodes}.Validate())
 	return cmp.Or(wrong...)
 }
 

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 	"github.com/sieverw/sieverw/internal/run/trace"
@@ -76,12 +78,19 @@ func (s *subject) findSeeds(o *Options, tell *teller) (err error) {
 	return err
 }
 
-func (s *subject) setInvocation(o *Options, _ *teller) error {
+func (s *subject) setInvocation(o *Options, tell *teller) error {
 	// The program sees its original's name, by which it may decide what to be or where its files are.
-	s.invocation = executor.Invocation{
+	given := executor.Invocation{
 		Name: s.program.Modules[0].Path, Args: o.Command[1:], InputName: o.InputName, Folder: o.WorkFolder,
-		Policy: sandbox.Policy{Writable: o.Writable, Network: o.Network, Memory: o.Memory},
+		Policy: sandbox.Policy{Writable: o.Writable, Network: o.Network, Memory: o.Memory}, Env: o.Env, CrashExits: o.CrashExitCodes,
 	}.Anchored()
+	s.invocation = record.InvocationIn(o.Folder, s.program, given)
+	for _, variable := range s.invocation.Env {
+		if !slices.Contains(given.Env, variable) {
+			name, _, _ := strings.Cut(variable, "=")
+			tell.log("keeping the earlier campaign's %s; --env changes it", name)
+		}
+	}
 	if info, err := os.Stat(s.invocation.Folder); o.WorkFolder != "" && (err != nil || !info.IsDir()) {
 		return fmt.Errorf("the working folder %s does not exist; check --cwd", o.WorkFolder)
 	}
@@ -90,8 +99,7 @@ func (s *subject) setInvocation(o *Options, _ *teller) error {
 			return fmt.Errorf("%s does not exist; make it before giving it to --allow-write", path)
 		}
 	}
-	oneFile := o.InputName != "" && (o.InputName != filepath.Base(o.InputName) || o.WorkFolder != "")
-	if oneFile && o.Workers > 1 {
+	if given.OutsideInput() != "" && o.Workers > 1 && sandbox.NamespaceError() != nil {
 		return fmt.Errorf("workers cannot share the one file %s; give -f a bare name, and each gets its own", o.InputName)
 	}
 	return nil

@@ -2,7 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -88,14 +90,29 @@ func printResult(targets []target.Target, result *replay.Result) {
 	if result.TrippedAt != "" {
 		say("a campaign trips it at %s", result.TrippedAt)
 	}
+	say("%s", describeEnd(result))
+	if result.Crash != nil {
+		printCrash(result.Crash)
+	}
+	printRefusals(result, "  ")
+}
+
+func describeEnd(result *replay.Result) string {
 	switch {
 	case result.Crash != nil:
-		say("crash: %s", result.Crash.Title())
-		printCrash(result.Crash)
+		return "crash: " + result.Crash.Title()
 	case result.Outcome == "exit":
-		say("exit status %d", result.Exit)
-	default:
-		say("ended by the limit: %s", result.Outcome)
+		return fmt.Sprintf("exit status %d", result.Exit)
+	}
+	return "ended by the limit: " + result.Outcome
+}
+
+func printRefusals(result *replay.Result, indent string) {
+	if len(result.Refused) > 0 {
+		say("%scontainment refused it %s; see --allow-write and --allow-network", indent, strings.Join(result.Refused, ", "))
+	}
+	if result.OverLimit {
+		say("%sit allocates more than the memory limit, which a campaign refuses; see -m", indent)
 	}
 }
 
@@ -105,6 +122,8 @@ func printCrash(crash *trace.Crash) {
 		say("  %s", crash.Heap.Access)
 	case crash.Message != "":
 		say("  it said: %s", crash.Message)
+	case len(crash.Stack) == 0:
+		say("  there is no stack, as the crash did not repeat under a tracer")
 	case crash.Kind == "SIGSEGV" || crash.Kind == "SIGBUS":
 		say("  bad address %v", crash.Address)
 	}

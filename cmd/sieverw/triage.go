@@ -66,7 +66,30 @@ func triage(c *cli.Context) error {
 	for _, path := range t.NotRepeated {
 		say("did not crash this time: %s", path)
 	}
+	printUnconfirmed(t)
+	if len(t.Changed) > 0 {
+		say("%s", replay.DescribeChanges(t.Changed))
+	}
 	return nil
+}
+
+func printUnconfirmed(t *replay.Triage) {
+	if len(t.Unconfirmed)+t.NotSaved == 0 {
+		return
+	}
+	fmt.Println()
+	say("%s unconfirmed", text.Number(len(t.Unconfirmed)+t.NotSaved))
+	for _, u := range t.Unconfirmed {
+		say("  %s (%s): %s", u.Kind, u.Why, u.Input)
+		say("    now: %s", describeEnd(&u.Result))
+		if len(u.Reached) > 0 {
+			say("    it reaches %s", strings.Join(u.Reached, ", "))
+		}
+		printRefusals(&u.Result, "    ")
+	}
+	if t.NotSaved > 0 {
+		say("  %s of them were not saved", text.Number(t.NotSaved))
+	}
 }
 
 func printGroup(g *replay.Group, directed bool) {
@@ -79,6 +102,7 @@ func printGroup(g *replay.Group, directed bool) {
 		say("  it passed no target")
 	}
 	printCrash(g.Crash)
+	printRefusals(&replay.Result{Refused: g.Refused}, "  ")
 	say("  %s; to repeat: %s", text.Count(len(g.Inputs), "input"), g.Command)
 }
 
@@ -95,6 +119,10 @@ func reportCommand() *cli.Command {
 }
 
 func writeReport(c *cli.Context) error {
+	path := cmp.Or(c.String("output"), filepath.Join(c.Args().First(), "report.html"))
+	if err := cmp.Or(wantArgs(c, 1), report.CheckOutputs(path, c.String("drcov"))); err != nil {
+		return err
+	}
 	t, subject, err := triageFolder(c)
 	if err != nil {
 		return err
@@ -104,7 +132,6 @@ func writeReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	path := cmp.Or(c.String("output"), filepath.Join(c.Args().First(), "report.html"))
 	if err := atomicfile.Write(path, page, 0o644); err != nil {
 		return err
 	}

@@ -2,19 +2,16 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/limited"
 	"github.com/sieverw/sieverw/internal/binary/program"
-	"github.com/sieverw/sieverw/internal/binary/target"
-	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // Version is the version of a campaign folder's format.
@@ -27,18 +24,6 @@ const (
 	StatusFile    = "status.json"
 )
 
-// Campaign says what a folder's inputs are inputs of.
-type Campaign struct {
-	Version    int                 `json:"version"`
-	Program    string              `json:"program"`  // the rewritten file
-	Relative   string              `json:"relative"` // the same, from the folder, for when both are moved
-	Digest     string              `json:"sha256"`   // of the original
-	Invocation executor.Invocation `json:"invocation"`
-	Targets    []target.Saved      `json:"targets"`
-	Timeout    float64             `json:"timeout_seconds"` // for a hang
-	OldBuild   string              `json:"old_build,omitempty"`
-}
-
 // Knowledge is what runs have shown. It holds for one rewrite; after another, the queue teaches it again.
 type Knowledge struct {
 	Version int        `json:"version"`
@@ -46,9 +31,6 @@ type Knowledge struct {
 	Edges   [][3]int32 `json:"edges"`   // site, callee, kind
 	Buckets []byte     `json:"buckets"` // by counter
 }
-
-// Digest identifies the original program.
-func Digest(p *program.Program) string { return fmt.Sprintf("%x", p.Modules[0].Digest) }
 
 // RewriteID identifies the numbering of a program's blocks and counters.
 func RewriteID(p *program.Program) string {
@@ -59,30 +41,43 @@ func RewriteID(p *program.Program) string {
 	return id
 }
 
+// maxFileSize is the limit on each of the files. Knowledge of the largest program that can be opened takes a tenth.
+const maxFileSize = 256 << 20
+
 // Write replaces one of the files.
 func Write(folder, name string, value any) error {
-	data, err := json.MarshalIndent(value, "", " ")
-	if name == KnowledgeFile {
-		data, err = json.Marshal(value)
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	if name != KnowledgeFile { // which is large, and has no names
+		encoder.SetIndent("", " ")
+		value = withStrings(reflect.ValueOf(value), escapeBytes).Interface()
 	}
-	if err != nil {
+	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(folder, name), append(data, '\n'), 0o644)
+	return atomicfile.Write(filepath.Join(folder, name), data.Bytes(), 0o644)
 }
 
-// Read reads one of the files.
+// Read reads one of the files into what value points to.
 func Read(folder, name string, value any) error {
 	path := filepath.Join(folder, name)
-	data, err := os.ReadFile(path)
+	data, err := limited.ReadFile(path, maxFileSize)
 	if err != nil {
 		return err
 	}
+	newest := Version
+	if name == CampaignFile {
+		newest = campaignVersion
+	}
 	var head struct{ Version int }
-	if json.Unmarshal(data, &head) == nil && head.Version > Version {
+	if json.Unmarshal(data, &head) == nil && head.Version > newest {
 		return fmt.Errorf("%s was written by a newer sieverw (format %d); upgrade to open it", path, head.Version)
-	} else if err := json.Unmarshal(data, value); err != nil {
+	}
+	if err := json.Unmarshal(data, value); err != nil {
 		return fmt.Errorf("%s is damaged (%w); delete it, and the inputs beside it will still be used", path, err)
+	}
+	if name != KnowledgeFile {
+		changeStrings(reflect.ValueOf(value).Elem(), unescapeBytes)
 	}
 	return nil
 }
@@ -110,29 +105,10 @@ func DecodeEdges(p *program.Program, encoded [][3]int32) []cfg.Edge {
 	var edges []cfg.Edge
 	for _, fields := range encoded {
 		e := cfg.Edge{Site: cfg.Node(fields[0]), Callee: cfg.Node(fields[1]), Kind: cfg.EdgeKind(fields[2])}
-		if p.Graph.Block(e.Callee) != nil && (e.Kind == cfg.Unordered || e.Kind < cfg.Unordered && p.Graph.Block(e.Site) != nil) {
+		hasSite := e.Kind < cfg.Unordered && p.Graph.Block(e.Site) != nil
+		if p.Graph.Block(e.Callee) != nil && (hasSite || e.Kind == cfg.Unordered) {
 			edges = append(edges, e)
 		}
 	}
 	return edges
-}
-
-// Open reads a campaign's description and opens its program.
-func Open(folder string) (*Campaign, *program.Program, error) {
-	c := &Campaign{}
-	if err := Read(folder, CampaignFile, c); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, fmt.Errorf(`%s is not a campaign folder; name the one that "sieverw fuzz" was given with -o`, folder)
-	} else if err != nil {
-		return nil, nil, err
-	}
-	var failure error
-	for _, path := range slices.Compact([]string{filepath.Join(folder, c.Relative), c.Program}) {
-		p, err := program.Open(path)
-		if failure = err; err == nil && Digest(p) == c.Digest {
-			return c, p, nil
-		} else if err == nil {
-			failure = fmt.Errorf("%s is no longer the program of this campaign; rewrite the right one to that path", path)
-		}
-	}
-	return nil, nil, failure
 }

@@ -2,9 +2,12 @@ package replay
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
@@ -29,12 +32,33 @@ func (s *Session) MinimizePath(ctx context.Context, path, output string, skip fu
 	if err != nil {
 		return nil, err
 	}
+	if err := atomicfile.CheckReplaceable(output, "-o", func([]byte) bool { return isMinimized(output) }); err != nil {
+		return nil, err
+	}
 	small, kept, err := s.Minimize(ctx, input)
 	if err != nil {
 		return nil, err
 	}
 	m := &Minimized{Output: output, Before: len(input), After: len(small), Kept: kept, Unit: "byte"}
-	return m, atomicfile.Write(output, small, 0o644)
+	return m, atomicfile.Fill(output, 0o644, func(file *os.File) error {
+		digest := sha256.Sum256(small)
+		_ = unix.Fsetxattr(int(file.Fd()), minimizedMark, digest[:], 0) // without it, the file is only harder to replace
+		_, err := file.Write(small)
+		return err
+	})
+}
+
+// minimizedMark is the extended attribute by which an output is known again, as an input's bytes can carry no mark.
+// It holds their hash, so a file that was edited since is the user's.
+const minimizedMark = "user.sieverw.minimized"
+
+func isMinimized(path string) bool {
+	var marked [sha256.Size]byte
+	if _, err := unix.Getxattr(path, minimizedMark, marked[:]); err != nil {
+		return false
+	}
+	data, err := ReadInput(path)
+	return err == nil && sha256.Sum256(data) == marked
 }
 
 func (s *Session) minimizeFolder(ctx context.Context, folder, output string, skip func(path, why string)) (*Minimized, error) {

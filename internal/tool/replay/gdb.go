@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,22 +12,35 @@ import (
 
 // Debug runs an input under gdb, on this terminal and outside the sandbox. crash is the input's, or nil.
 func (s *Session) Debug(input []byte, crash *trace.Crash) error {
-	w := s.Executor.Workspace
-	build := cmp.Or(s.Judge.Original(), s.Program.Modules[0].File)
-	if crash != nil && crash.Heap != nil {
-		build = s.Program.Modules[0].File
+	build, err := s.Judge.Original()
+	if err != nil {
+		return err
 	}
+	if crash != nil {
+		build = crash.Build
+	}
+	w := s.Executor.Workspace
 	start := "run " + text.Command(w.ArgsFor(w.Input)...)
 	if w.UsesStdin {
 		start += " < " + text.Quote(w.Input)
 	}
-	gdb := exec.Command("gdb", "-q", "-ex", strings.TrimSpace(start), "-ex", "backtrace 16", build)
+	args := []string{"-q"}
+	if settings := build.Env(w.Settings()); len(settings) > 0 { // gdb and its shell must not get them
+		args = append(args, "-ex", "set exec-wrapper env "+text.Command(settings...))
+	}
+	gdb := exec.Command("gdb", append(args, "-ex", strings.TrimSpace(start), "-ex", "backtrace 16", build.Path)...)
 	if gdb.Err != nil {
 		return fmt.Errorf("%w; install the package gdb", gdb.Err)
 	}
-	gdb.Dir = w.Process(build).Dir
+	gdb.Dir = w.Process(build.Path).Dir
 	gdb.Stdin, gdb.Stdout, gdb.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := w.Reset(input); err != nil {
+	// Outside the sandbox no file can stand in for another.
+	bare, err := w.Uncontained()
+	if err != nil {
+		return err
+	}
+	defer bare.Hold()()
+	if err := bare.Reset(input); err != nil {
 		return err
 	}
 	return gdb.Run()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
 // Minimize shrinks an input while it crashes for the same cause, if it crashes, and reaches the same targets.
@@ -18,27 +19,44 @@ func (s *Session) Minimize(ctx context.Context, input []byte) ([]byte, string, e
 	crash, _, err := s.Judge.Try(input, s.Timeout)
 	if err != nil {
 		return nil, "", err
-	} else if crash == nil && len(first.Reached) == 0 {
+	}
+	if crash == nil && len(first.Reached) == 0 {
 		return nil, "", errors.New("the input neither crashes nor reaches a target, so there is nothing to keep; name a target with -t")
 	}
-	keeps := func(candidate []byte) bool {
-		seen, failure := s.Observe(candidate, false)
-		if err = errors.Join(err, failure); err != nil || ctx.Err() != nil || slices.ContainsFunc(first.Reached, func(t int) bool { return !slices.Contains(seen.Reached, t) }) {
-			return false
-		} else if crash == nil {
-			return seen.Status != abi.StatusTimedOut
-		} else if seen.Status == abi.StatusTimedOut || first.Status == abi.StatusCrashed && seen.Status != abi.StatusCrashed {
-			return false // the quick executor rules most candidates out
+	input = Shrink(input, func(candidate []byte) (same bool) {
+		if err == nil && ctx.Err() == nil {
+			same, err = s.behavesLike(candidate, first, crash)
 		}
-		again, _, failure := s.Judge.Try(candidate, s.Timeout)
-		err = failure
-		return again != nil && again.Cause() == crash.Cause()
-	}
-	input = Shrink(input, keeps)
+		return same
+	})
 	if crash != nil {
 		return input, crash.Title(), err
 	}
 	return input, "the reach of " + s.Targets[first.Reached[0]].Name, err
+}
+
+// behavesLike reports whether an input reaches all that another did, and has its crash, if that is not nil.
+func (s *Session) behavesLike(input []byte, first *Observation, crash *trace.Crash) (bool, error) {
+	seen, err := s.Observe(input, false)
+	if err != nil {
+		return false, err
+	}
+	misses := slices.ContainsFunc(first.Reached, func(t int) bool { return !slices.Contains(seen.Reached, t) })
+	switch {
+	case misses || seen.Status == abi.StatusTimedOut:
+		return false, nil
+	case crash == nil:
+		return true, nil
+	case s.mayHaveCrashed(first) && !s.mayHaveCrashed(seen): // the quick executor rules most candidates out
+		return false, nil
+	}
+	again, _, err := s.Judge.Try(input, s.Timeout)
+	return again != nil && again.Cause() == crash.Cause(), err
+}
+
+func (s *Session) mayHaveCrashed(seen *Observation) bool {
+	return seen.Status == abi.StatusCrashed || seen.Handled != 0 ||
+		seen.Status == abi.StatusExited && s.Judge.Exits().Has(int(seen.Code))
 }
 
 // Shrink removes pieces for as long as keeps holds, and then makes plain the bytes that do not matter.
@@ -48,7 +66,8 @@ func Shrink(input []byte, keeps func([]byte) bool) []byte {
 		shrunk = false
 		for size := len(input); size >= max(len(input)/mostSingleSteps, 1); size /= 2 {
 			for at := 0; at < len(input); {
-				if shorter := slices.Concat(input[:at], input[min(at+size, len(input)):]); keeps(shorter) {
+				shorter := slices.Concat(input[:at], input[min(at+size, len(input)):])
+				if keeps(shorter) {
 					input, shrunk = shorter, true
 				} else {
 					at += size
@@ -58,7 +77,8 @@ func Shrink(input []byte, keeps func([]byte) bool) []byte {
 	}
 	for at := 0; at < len(input) && len(input) <= mostSingleSteps; at++ {
 		plainer := slices.Clone(input)
-		if plainer[at] = plainest; input[at] != plainest && keeps(plainer) {
+		plainer[at] = plainest
+		if input[at] != plainest && keeps(plainer) {
 			input = plainer
 		}
 	}
@@ -79,7 +99,8 @@ func (s *Session) Distil(ctx context.Context, count int, read func(int) ([]byte,
 		own, err := s.featuresOf(input)
 		if err != nil {
 			return nil, err
-		} else if slices.ContainsFunc(own, func(f any) bool { return holders[f] == 0 }) {
+		}
+		if slices.ContainsFunc(own, func(f any) bool { return holders[f] == 0 }) {
 			chosen, features = append(chosen, i), append(features, own)
 			for _, f := range own {
 				holders[f]++
@@ -109,7 +130,7 @@ func (s *Session) featuresOf(input []byte) ([]any, error) {
 	for _, hit := range seen.Trace {
 		features = append(features, hit)
 	}
-	if seen.Status == abi.StatusCrashed || seen.Handled != 0 {
+	if s.mayHaveCrashed(seen) {
 		crash, _, err := s.Judge.Try(input, s.Timeout)
 		if crash != nil {
 			return []any{crash.Cause()}, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
@@ -63,10 +64,19 @@ func Resume(subject *record.Subject) (*Session, error) {
 }
 
 func startSubject(subject *record.Subject, timeout time.Duration) (*Session, error) {
+	changed := subject.Campaign.ChangedVariables()
 	s, err := Start(subject.Program, subject.Campaign.Invocation, subject.Targets, timeout)
+	if err != nil && len(changed) > 0 {
+		return nil, fmt.Errorf("%w\n%s", err, DescribeChanges(changed))
+	}
 	if err != nil {
 		return nil, err
 	}
-	s.edges = subject.Edges
+	s.edges, s.changed = subject.Edges, changed
 	return s, nil
+}
+
+// DescribeChanges says in a line which variables are not as they were in a campaign.
+func DescribeChanges(variables []string) string {
+	return "the environment has changed since the campaign: " + strings.Join(variables, ", ")
 }

@@ -27,6 +27,7 @@ type Session struct {
 
 	scratch string
 	edges   []cfg.Edge // those that the campaign observed
+	changed []string   // the inherited variables that are not as they were in it
 }
 
 // MaxLen is the largest input that a session takes.
@@ -71,6 +72,12 @@ func (s *Session) Close() {
 	_ = os.RemoveAll(s.scratch) // the system clears its temporary folder anyway
 }
 
+// interrupt makes the run in progress, and every later one, fail. Any goroutine may call it.
+func (s *Session) interrupt() {
+	s.Executor.Interrupt()
+	s.Judge.Interrupt()
+}
+
 // Observation is what the rewritten program shows of a run with no tripwires.
 type Observation struct {
 	abi.Run
@@ -98,12 +105,24 @@ type Result struct {
 	Exit    int          `json:"exit_status"`
 	Crash   *trace.Crash `json:"crash,omitempty"`
 	Reached []string     `json:"reached"`
+	Refused []string     `json:"refused,omitempty"` // by containment
+	// OverLimit says that it allocates more than a campaign lets it.
+	OverLimit bool `json:"over_memory_limit,omitempty"`
 	// TrippedAt is where a campaign's tripwires would end the run, or "".
 	TrippedAt string `json:"tripped_at,omitempty"`
 }
 
 // Explain runs an input with and without tripwires, and in the original.
 func (s *Session) Explain(input []byte) (*Result, error) {
+	r, err := s.examine(input)
+	if err == nil && len(s.Targets) > 0 && len(r.Reached) == 0 {
+		r.TrippedAt, err = s.whereTripped(input, slices.Concat(s.edges, s.Executor.Edges()))
+	}
+	return r, err
+}
+
+// examine runs an input in a fresh process, for what it reaches, and in the judge, for how it ends.
+func (s *Session) examine(input []byte) (*Result, error) {
 	seen, err := s.Observe(input, true)
 	if err != nil {
 		return nil, err
@@ -120,11 +139,8 @@ func (s *Session) Explain(input []byte) (*Result, error) {
 	case outcome.OutOfMemory:
 		r.Outcome = "out-of-memory"
 	}
-	r.Exit = outcome.Exit
-	if len(s.Targets) > 0 && len(seen.Reached) == 0 {
-		r.TrippedAt, err = s.whereTripped(input, slices.Concat(s.edges, s.Executor.Edges()))
-	}
-	return r, err
+	r.Exit, r.Refused, r.OverLimit = outcome.Exit, outcome.Refused, outcome.OverLimit
+	return r, nil
 }
 
 func (s *Session) names(reached []int) []string {

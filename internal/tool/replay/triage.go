@@ -6,10 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -33,97 +32,148 @@ type Group struct {
 	smallest int
 }
 
-// Triage is a campaign's crashes, grouped.
-type Triage struct {
-	Groups      []*Group `json:"groups"`
-	NotRepeated []string `json:"not_repeated"`
+// Unconfirmed is a finding that the campaign could not confirm, and what it does now.
+type Unconfirmed struct {
+	Input string `json:"input"`
+	Kind  string `json:"kind"` // crash, reach or hang
+	Why   string `json:"why"`
+	Result
 }
 
-// Triage replays a campaign's crashes. With an old build, it also replays what reached a target there, as that shows what a patch fixed.
+// Triage is a campaign's crashes, grouped.
+type Triage struct {
+	Groups      []*Group      `json:"groups"`
+	NotRepeated []string      `json:"not_repeated"`
+	Unconfirmed []Unconfirmed `json:"unconfirmed"`           // one that now crashes is in a group too
+	NotSaved    int           `json:"unconfirmed_not_saved"` // they were like those that were
+	Changed     []string      `json:"changed_variables"`     // inherited ones, since the campaign
+}
+
+// progress is what triage needs of a campaign's status.
+type progress struct {
+	Unconfirmed   int `json:"unconfirmed"`
+	FirstUnjudged int `json:"first_unjudged"` // the queue's entries before it have run in the judge
+}
+
+// triager sorts one campaign's inputs.
+type triager struct {
+	*Session
+	Triage
+	progress progress
+	oldBuild string
+}
+
+// Triage replays a campaign's crashes, its unconfirmed findings, and the queue entries that it had no time to judge.
+// With an old build, it also replays what reached a target there, as that shows what a patch fixed.
 func (s *Session) Triage(ctx context.Context, folder, oldBuild string) (*Triage, error) {
-	t := &Triage{Groups: []*Group{}, NotRepeated: []string{}}
-	kinds := []corpus.Kind{corpus.Crashes}
+	defer context.AfterFunc(ctx, s.interrupt)()
+	t := &triager{Session: s, oldBuild: oldBuild}
+	t.Triage = Triage{Groups: []*Group{}, NotRepeated: []string{}, Unconfirmed: []Unconfirmed{}, Changed: s.changed}
+	if record.Read(folder, record.StatusFile, &t.progress) != nil {
+		t.progress = progress{} // then every entry is judged
+	}
+	kinds := []corpus.Kind{corpus.Crashes, corpus.Unconfirmed, corpus.Queued}
 	if oldBuild != "" {
-		kinds = append(kinds, corpus.Reached, corpus.Queued)
 		if _, err := os.Stat(oldBuild); err != nil {
 			return nil, err
 		}
+		kinds = []corpus.Kind{corpus.Crashes, corpus.Unconfirmed, corpus.Reached, corpus.Queued}
 	}
 	for _, kind := range kinds {
-		for _, name := range corpus.List(folder, kind) {
-			if err := cmp.Or(ctx.Err(), s.triageOne(t, filepath.Join(corpus.Dir(folder, kind), name), kind, oldBuild)); err != nil {
+		names, err := corpus.Names(folder, kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			err := t.take(filepath.Join(corpus.Dir(folder, kind), name), kind)
+			if err := cmp.Or(ctx.Err(), err); err != nil {
 				return nil, err
 			}
 		}
 	}
+	t.NotSaved = max(t.progress.Unconfirmed-len(t.Unconfirmed), 0)
 	slices.SortStableFunc(t.Groups, func(a, b *Group) int { return len(b.Reached) - len(a.Reached) })
-	return t, nil
+	return &t.Triage, nil
 }
 
-func (s *Session) triageOne(t *Triage, path string, kind corpus.Kind, oldBuild string) error {
-	input, err := os.ReadFile(path)
+func (t *triager) take(path string, kind corpus.Kind) error {
+	name := filepath.Base(path)
+	unjudged := corpus.ID(name) >= t.progress.FirstUnjudged
+	if kind == corpus.Queued && !unjudged && t.oldBuild == "" {
+		return nil
+	}
+	input, err := ReadInput(path)
 	if err != nil {
 		return err
 	}
-	seen, err := s.Observe(input, kind != corpus.Queued)
-	if err != nil || kind == corpus.Queued && len(seen.Reached) == 0 {
-		return err
-	}
-	crash, _, err := s.Judge.Try(input, s.Timeout)
-	build, verdict := cmp.Or(s.Judge.Original(), s.Program.Modules[0].File), ""
-	if err == nil && oldBuild != "" {
-		var before *trace.Crash
-		switch before, err = s.Judge.TryOld(oldBuild, input, s.Timeout); {
-		case crash == nil:
-			crash, build, verdict = before, oldBuild, Fixed
-		case before == nil:
-			verdict = New
-		default:
-			verdict = StillThere
+	if kind == corpus.Queued {
+		if worth, err := t.isWorthTrying(input, unjudged); !worth {
+			return err
 		}
 	}
-	if crash == nil {
-		if err == nil && kind == corpus.Crashes {
-			t.NotRepeated = append(t.NotRepeated, path)
-		}
+	result, err := t.examine(input)
+	if err != nil {
 		return err
-	} else if crash.Heap != nil && verdict != Fixed {
-		build = s.Program.Modules[0].File // the original survives it
 	}
-	i := slices.IndexFunc(t.Groups, func(g *Group) bool { return g.Verdict == verdict && g.Cause() == crash.Cause() })
-	if i < 0 {
-		i, t.Groups = len(t.Groups), append(t.Groups, &Group{Verdict: verdict, Reached: []string{}})
+	if kind == corpus.Unconfirmed {
+		t.Unconfirmed = append(t.Unconfirmed, Unconfirmed{path, corpus.Field(name, "kind"), corpus.Field(name, "why"), *result})
 	}
-	g := t.Groups[i]
-	if g.Inputs = append(g.Inputs, path); g.Crash == nil || len(input) < g.smallest {
-		g.Inputs[0], g.Inputs[len(g.Inputs)-1] = path, g.Inputs[0]
-		g.Crash, g.Title, g.smallest, g.Command = crash, crash.Title(), len(input), s.Command(build, path)
-	}
-	if len(seen.Reached) > len(g.Reached) {
-		g.Passed, g.Reached = true, s.names(seen.Reached)
+	crash, verdict, err := t.compare(input, result.Crash)
+	if crash != nil {
+		t.add(crash, verdict, path, len(input), result.Reached)
+	} else if kind == corpus.Crashes {
+		t.NotRepeated = append(t.NotRepeated, path)
 	}
 	return err
 }
 
-// Command returns a shell command that runs a build on an input, in the way that the campaign did.
-func (s *Session) Command(build, input string) string {
-	how := s.Executor.Workspace.Invocation
-	input, _ = filepath.Abs(input) // it fails only if the working folder is gone
-	var steps []string
-	if how.Folder != "" {
-		steps = append(steps, text.Command("cd", how.Folder))
-	} else if how.InputName != "" {
-		steps = append(steps, `cd "$(mktemp -d)"`)
+// isWorthTrying takes a quick look at an entry of the queue.
+func (t *triager) isWorthTrying(input []byte, unjudged bool) (bool, error) {
+	seen, err := t.Observe(input, false)
+	switch {
+	case err != nil:
+		return false, err
+	case t.oldBuild != "" && len(seen.Reached) > 0:
+		return true, nil
+	case !unjudged:
+		return false, nil
+	case seen.Handled != 0:
+		return true, nil
 	}
-	if how.InputName != "" {
-		steps, input = append(steps, text.Command("cp", input, how.InputName)), how.InputName
+	ending, err := t.Judge.Glance(input, t.Timeout)
+	return ending.Suspect, err
+}
+
+// compare tries the old build, if there is one. It returns the crash to show, if either has one.
+func (t *triager) compare(input []byte, now *trace.Crash) (_ *trace.Crash, verdict string, _ error) {
+	if t.oldBuild == "" {
+		return now, "", nil
 	}
-	command := text.Command(append([]string{build}, how.ArgsFor(input)...)...)
-	if strings.Contains(filepath.Base(build), ".so") { // an old build of a library
-		command = "LD_PRELOAD=" + text.Quote(build) + " " + text.Command(append([]string{s.Judge.Original()}, how.ArgsFor(input)...)...)
+	before, err := t.Judge.TryOld(t.oldBuild, input, t.Timeout)
+	switch {
+	case now == nil:
+		return before, Fixed, err
+	case before == nil:
+		return now, New, err
 	}
-	if how.UsesStdin() {
-		command += " < " + text.Quote(input)
+	return now, StillThere, err
+}
+
+func (t *triager) add(crash *trace.Crash, verdict, path string, size int, reached []string) {
+	i := slices.IndexFunc(t.Groups, func(g *Group) bool { return g.Verdict == verdict && g.Cause() == crash.Cause() })
+	if i < 0 {
+		i = len(t.Groups)
+		t.Groups = append(t.Groups, &Group{Verdict: verdict, Reached: []string{}})
 	}
-	return strings.Join(append(steps, command), " && ")
+	g := t.Groups[i]
+	if g.Crash == nil || size < g.smallest {
+		g.Inputs = slices.Insert(g.Inputs, 0, path)
+		g.Crash, g.Title, g.smallest = crash, crash.Title(), size
+		g.Command = t.Command(crash, path)
+	} else {
+		g.Inputs = append(g.Inputs, path)
+	}
+	if len(reached) > len(g.Reached) {
+		g.Passed, g.Reached = true, reached
+	}
 }

@@ -1,0 +1,218 @@
+package trace
+
+import (
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
+)
+
+// scrutiny says how closely a run is followed.
+type scrutiny int
+
+const (
+	unheard     scrutiny = iota // only its end is seen
+	heard                       // and its standard error
+	signalsOnly                 // and, under ptrace, its faults
+	everyCall                   // and its system calls
+)
+
+// tracingCost is how many times longer a run may take under ptrace.
+const tracingCost = 4
+
+// request is one run to make.
+type request struct {
+	build    Build
+	input    []byte
+	timeout  time.Duration
+	scrutiny scrutiny
+	loader   string // if set, this loader lists the build's libraries, and nothing is run
+
+	// A traced run needs these.
+	files *files
+	exits CrashExits
+}
+
+func (r request) traced() bool { return r.scrutiny >= signalsOnly }
+
+// result is what one run showed.
+type result struct {
+	Ending
+	stderr string
+	evidence
+}
+
+// runner starts a program again and again. It keeps what is costly to make: the sandbox, and the watch on the input.
+type runner struct {
+	workspace *executor.Workspace
+	box       *sandbox.Box
+	visible   []string // the paths of builds that the box shows
+	null      *os.File
+	touch     *touch
+	startUp   time.Duration // the longest that a run took to touch its input, or 0 before one has
+
+	mutex       sync.Mutex
+	interrupted bool
+	group       int // of the run in progress, or 0
+}
+
+func newRunner(w *executor.Workspace) *runner { return &runner{workspace: w} }
+
+func (r *runner) close() {
+	r.closeBox()
+	if r.null != nil {
+		_ = r.null.Close()
+		r.touch.close()
+		r.null = nil
+	}
+}
+
+func (r *runner) closeBox() {
+	if r.box != nil {
+		r.box.Close()
+		r.box = nil
+	}
+}
+
+func (r *runner) interrupt() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.interrupted = true
+	if r.group != 0 {
+		killGroup(r.group)
+	}
+}
+
+// setGroup notes which processes an interruption must end, and reports whether one has come.
+func (r *runner) setGroup(leader int) (interrupted bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.group = leader
+	return r.interrupted
+}
+
+func killGroup(leader int) { _ = unix.Kill(-leader, unix.SIGKILL) } // it may be gone already
+
+// prepare opens what is not open yet. A build with a new path needs a new box, in which that is visible.
+func (r *runner) prepare(build Build) (err error) {
+	if r.null == nil {
+		if r.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+			return err
+		}
+		r.touch = newTouch()
+	}
+	for _, path := range build.paths() {
+		if path != "" && !slices.Contains(r.visible, path) {
+			r.visible = append(r.visible, path)
+			r.closeBox()
+		}
+	}
+	if r.box == nil {
+		policy := r.workspace.Policy
+		policy.Memory, policy.Tethered, policy.Visible = 0, true, slices.Concat(policy.Visible, r.visible)
+		r.box, err = sandbox.Open(policy)
+	}
+	return err
+}
+
+func (r *runner) run(asked request) (*result, error) {
+	if r.setGroup(0) {
+		return nil, executor.ErrInterrupted
+	}
+	w := r.workspace
+	if w.UsesStdin && len(asked.input) == 0 && r.startUp == 0 && asked.loader == "" {
+		// Reading nothing is no event, so another input has to show how long the start takes.
+		if _, err := r.run(request{build: asked.build, input: []byte("\n")}); err != nil {
+			return nil, err
+		}
+	}
+	defer w.Hold()()
+	if err := w.Reset(asked.input); err != nil {
+		return nil, err
+	}
+	if err := r.prepare(asked.build); err != nil {
+		return nil, err
+	}
+	streams, err := r.openStreams(asked)
+	if err != nil {
+		return nil, err
+	}
+	r.touch.expect(w.InputFile)
+	ran := &result{}
+	err = r.box.Run(r.process(asked, streams.files), func(child sandbox.Child) error {
+		r.attend(child, asked, ran)
+		return nil
+	})
+	ran.stderr = streams.close()
+	if r.setGroup(0) {
+		return nil, executor.ErrInterrupted
+	}
+	if err == nil && asked.scrutiny != unheard {
+		err = w.Reset(nil) // an executor may share the workspace
+	}
+	return ran, err
+}
+
+func (r *runner) process(asked request, files []*os.File) sandbox.Process {
+	p := r.workspace.Process(asked.build.Path)
+	p.Env, p.Files, p.Traced = asked.build.Env(p.Env), files, asked.traced()
+	if asked.loader != "" {
+		p.Path, p.Args = asked.loader, []string{asked.loader, "--list", withoutLinks(asked.build.Path)}
+	}
+	return p
+}
+
+// attend sees a run to its end, and leaves none of its processes.
+func (r *runner) attend(child sandbox.Child, asked request, into *result) {
+	if r.setGroup(child.ID) {
+		killGroup(child.ID)
+	}
+	limits := &watch{
+		child: child, touch: r.touch, input: r.workspace.Input, memory: r.workspace.Policy.Memory,
+		timeout: asked.timeout, allowance: r.allowance(asked),
+	}
+	var status unix.WaitStatus
+	if asked.traced() {
+		status, into.evidence = follow(limits, asked, r.workspace.Policy)
+	} else {
+		limits.await()
+		killGroup(child.ID)
+		r.setGroup(0) // once the leader is reaped, its id may be another's
+		status = child.Wait()
+		r.startUp = max(r.startUp, limits.startUp)
+	}
+	switch {
+	case status.Exited():
+		into.Exit = status.ExitStatus()
+	case status.Signal() == unix.SIGKILL && (limits.timedOut || limits.outOfMemory):
+		into.TimedOut, into.OutOfMemory = limits.timedOut, limits.outOfMemory
+	default:
+		into.Exit, into.Signal = -1, status.Signal()
+	}
+}
+
+// allowance is how long a run may go without being seen to touch its input, before its timeout starts all the same.
+func (r *runner) allowance(asked request) time.Duration {
+	const (
+		unknown   = 30 * time.Second // as the executors allow
+		unwatched = 3 * time.Second  // where no touch can be seen, every hang costs this
+		slack     = time.Second
+		variation = 4
+	)
+	switch {
+	case asked.loader != "":
+		return 0
+	case !r.touch.works():
+		return unwatched
+	case r.startUp == 0:
+		return unknown
+	case asked.traced():
+		return tracingCost*variation*r.startUp + slack
+	}
+	return variation*r.startUp + slack
+}

@@ -1,0 +1,73 @@
+package trace
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"time"
+)
+
+// maxStderr is how much of the end of standard error is kept. A sanitizer's report with three deep stacks fits.
+const maxStderr = 64 << 10
+
+// streams are the standard files of one run.
+type streams struct {
+	files        []*os.File
+	input        *os.File // nil unless the input is standard input
+	said, stderr *os.File // the ends of a pipe, or nil
+	tail         chan string
+}
+
+func (r *runner) openStreams(asked request) (_ *streams, err error) {
+	s := &streams{files: []*os.File{r.null, r.null, r.null}}
+	if r.workspace.UsesStdin {
+		if s.input, err = os.Open(r.workspace.InputFile); err != nil {
+			return nil, err
+		}
+		s.files[0] = s.input
+	}
+	if asked.scrutiny == unheard {
+		return s, nil
+	}
+	if s.said, s.stderr, err = os.Pipe(); err != nil {
+		s.close()
+		return nil, err
+	}
+	s.files[2] = s.stderr
+	if asked.loader != "" {
+		s.files[1] = s.stderr
+	}
+	s.tail = make(chan string, 1)
+	go func() { s.tail <- readTail(s.said) }()
+	return s, nil
+}
+
+// close returns the end of what the run wrote to standard error.
+func (s *streams) close() string {
+	const patience = time.Second // in case a stray process holds the pipe
+	if s.input != nil {
+		_ = s.input.Close()
+	}
+	if s.tail == nil {
+		return ""
+	}
+	defer s.said.Close()
+	_ = s.stderr.Close()
+	_ = s.said.SetReadDeadline(time.Now().Add(patience))
+	return <-s.tail
+}
+
+func readTail(r io.Reader) string {
+	var tail []byte
+	chunk := make([]byte, maxStderr)
+	for {
+		n, err := r.Read(chunk)
+		tail = append(tail, chunk[:n]...)
+		if err != nil {
+			return string(tail[max(len(tail)-maxStderr, 0):])
+		}
+		if len(tail) > 2*maxStderr {
+			tail = bytes.Clone(tail[len(tail)-maxStderr:])
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package trace
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sieverw/sieverw/internal/run/sandbox"
+)
+
+// touch tells whether the input file has been opened or read. It costs a run nothing, and a program cannot notice it.
+type touch struct {
+	events   int // an inotify descriptor, or -1 where the user has none left
+	watching bool
+}
+
+func newTouch() *touch {
+	events, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+	if err != nil {
+		return &touch{events: -1}
+	}
+	return &touch{events: events}
+}
+
+// expect starts afresh. The file may be a new one, if the last run removed it.
+func (t *touch) expect(path string) {
+	_, err := unix.InotifyAddWatch(t.events, path, unix.IN_OPEN|unix.IN_ACCESS)
+	t.watching = err == nil
+	var events [4096]byte
+	for err == nil {
+		_, err = unix.Read(t.events, events[:])
+	}
+}
+
+func (t *touch) works() bool { return t.watching }
+
+// happened may be called from any goroutine.
+func (t *touch) happened() bool {
+	waiting, err := unix.IoctlGetUint32(t.events, unix.TIOCINQ)
+	return err == nil && waiting > 0
+}
+
+func (t *touch) close() {
+	if t.events >= 0 {
+		_ = unix.Close(t.events)
+	}
+}
+
+// watch holds one run to its limits.
+type watch struct {
+	child              sandbox.Child
+	touch              *touch
+	input              string
+	memory             uint64
+	timeout, allowance time.Duration
+
+	startUp               time.Duration // how long it took to touch the input; 0 if it was not seen to
+	timedOut, outOfMemory bool
+}
+
+// await returns when the run's first process has ended, or is over a limit.
+func (w *watch) await() {
+	began := time.Now()
+	for {
+		ended := w.pause()
+		elapsed := time.Since(began)
+		if w.startUp == 0 && (w.touch.happened() || elapsed > w.timeout && w.mapsInput()) {
+			w.startUp = elapsed
+		}
+		if ended {
+			return
+		}
+		w.outOfMemory = w.memory > 0 && memoryOf(w.child.ID, residentField) > w.memory
+		w.timedOut = !w.outOfMemory && w.isOverdue(elapsed)
+		if w.outOfMemory || w.timedOut {
+			return
+		}
+	}
+}
+
+// pause waits for the process to end, but only until the limits are next looked at.
+func (w *watch) pause() (ended bool) {
+	const period = 10 * time.Millisecond
+	if w.child.Handle < 0 {
+		time.Sleep(period / 10)
+		return memoryOf(w.child.ID, sizeField) == 0
+	}
+	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(w.child.Handle), Events: unix.POLLIN}}, int(period.Milliseconds()))
+	return ready > 0
+}
+
+func (w *watch) isOverdue(elapsed time.Duration) bool {
+	const mostTimeouts = 3 // that are added for a run which was kept from a core
+	over := elapsed - cmp.Or(w.startUp, w.allowance) - w.timeout
+	return over > 0 && over > min(w.starved(), mostTimeouts*w.timeout)
+}
+
+// starved returns how long the process was ready to run, but had no core.
+func (w *watch) starved() time.Duration {
+	const waitingField = 1
+	return time.Duration(procField(w.child.ID, "schedstat", waitingField))
+}
+
+// mapsInput sees the one touch that is no event: a mapping of standard input.
+func (w *watch) mapsInput() bool {
+	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", w.child.ID))
+	return bytes.Contains(maps, []byte(withoutLinks(w.input)+"\n"))
+}
+
+// The fields of /proc/PID/statm.
+const (
+	sizeField     = 0
+	residentField = 1
+	dataField     = 5
+)
+
+func memoryOf(pid, field int) uint64 {
+	return procField(pid, "statm", field) * uint64(os.Getpagesize())
+}
+
+// procField returns a number from a file of /proc, or 0. With no /proc, only the timeout limits a run.
+func procField(pid int, name string, field int) uint64 {
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
+	fields := strings.Fields(string(data))
+	if field >= len(fields) {
+		return 0
+	}
+	number, _ := strconv.ParseUint(fields[field], 10, 64)
+	return number
+}
