@@ -48,8 +48,8 @@ func openCampaign(o Options, stop func()) (*campaign, error) {
 		return nil, err
 	}
 	c.store, err = exchange.Connect(exchange.StoreConfig{
-		Address: o.Store, Name: o.WorkerName, Folder: o.Folder, Program: c.subject.program,
-		Board: c.board, Gather: o.Gather, Log: c.teller.log,
+		Address: o.Store, InstanceRole: o.InstanceRole, Name: o.WorkerName, Folder: o.Folder,
+		Program: c.subject.program, Board: c.board, Gather: o.Gather, Log: c.teller.log,
 	})
 	if err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func trade(ctx context.Context, c *campaign) error {
 			return nil
 		case <-time.After(exchange.Period):
 			c.neighbours.Collect()
-			c.store.Trade()
+			c.store.Trade(ctx)
 		}
 	}
 }

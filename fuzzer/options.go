@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sieverw/sieverw/internal/campaign/share"
 	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
@@ -78,6 +79,8 @@ type Options struct {
 
 	Store      string // a folder or an s3:// address through which campaigns share
 	WorkerName string // this campaign's name in the store
+	// InstanceRole reaches an S3 store with the role of the machine or container, and not with AWS's variables and files.
+	InstanceRole bool
 	// Part, from 1, and Parts divide the targets among campaigns that share. Each aims at its own, and watches for the rest.
 	Part, Parts int
 	// TotalBudget counts the folder's earlier campaigns against Duration and Runs, as a job that is requeued needs.
@@ -120,6 +123,8 @@ func (o Options) Validate() error {
 		return errors.New("--timeout takes a time above 0")
 	case o.Parts != 0 && (o.Part < 1 || o.Part > o.Parts):
 		return fmt.Errorf("--part takes the likes of 2/8, not %d/%d", o.Part, o.Parts)
+	case o.InstanceRole && !share.IsBucket(o.Store):
+		return errors.New("--instance-role needs an s3:// store, given with --share")
 	case o.StopOn == Reach && len(o.Targets) == 0:
 		return errors.New("--stop-on reach needs a target, given with -t")
 	}

@@ -56,6 +56,9 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 	defer func() { err = cmp.Or(err, w.search.examiner.Close()) }() // after a panic too
 
 	err = w.initialise()
+	if err == nil && c.options.Gather && index == 0 {
+		err = c.store.Drain(ctx, w.learnFromOthers)
+	}
 	for err == nil && c.budget.IsOpen() && !c.options.Gather {
 		w.publish()
 		err = w.step()

@@ -110,6 +110,11 @@ func sbatchFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "sbatch", Usage: "pass an `OPTION`, such as --partition=long, to sbatch"}
 }
 
+func roleFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "instance-role", Usage: "reach S3 with the role of this machine or container",
+		DisableDefaultText: true}
+}
+
 func targetFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{

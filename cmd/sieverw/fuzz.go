@@ -59,6 +59,7 @@ campaign is undirected. It exits with 3 if --stop-on was given and the budget en
 			&cli.BoolFlag{Name: "allow-network", Usage: "let the program open sockets", DisableDefaultText: true},
 			&cli.StringFlag{Name: "share",
 				Usage: "exchange news with other machines through `STORE`: a folder or s3://BUCKET/PREFIX"},
+			roleFlag(),
 			&cli.StringFlag{Name: "name", Usage: "go by `NAME` in the store"},
 			&cli.StringFlag{Name: "part", Usage: "aim at part `I/N` of the targets, and only watch for the others"},
 			&cli.BoolFlag{Name: "total-budget", Usage: "count the folder's earlier campaigns against the budget",
@@ -96,6 +97,7 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 		Writable:       c.StringSlice("allow-write"),
 		Network:        c.Bool("allow-network"),
 		Store:          c.String("share"),
+		InstanceRole:   c.Bool("instance-role"),
 		WorkerName:     c.String("name"),
 		TotalBudget:    c.Bool("total-budget"),
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/campaign/share"
 	"github.com/sieverw/sieverw/internal/tool/cluster"
 	"github.com/sieverw/sieverw/internal/tool/display"
 )
@@ -16,7 +17,11 @@ func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "sum up a campaign's workers, and show those that went silent", ArgsUsage: "DIR|STORE", Action: showStatus,
 		Description: "Examples:\n\n   sieverw status out\n   sieverw status s3://fuzzing/parser\n   sieverw status out --cancel",
-		Flags:       []cli.Flag{&cli.BoolFlag{Name: "cancel", Usage: "cancel the folder's Slurm job", DisableDefaultText: true}, jsonFlag()},
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "cancel", Usage: "cancel the folder's Slurm job", DisableDefaultText: true},
+			roleFlag(),
+			jsonFlag(),
+		},
 	}
 }
 
@@ -35,7 +40,7 @@ func showStatus(c *cli.Context) error {
 	if c.Bool("cancel") {
 		return cancelJob(c.Args().First())
 	}
-	view, err := cluster.LookAt(c.Context, c.Args().First())
+	view, err := cluster.LookAt(c.Context, share.Access{Address: c.Args().First(), InstanceRole: c.Bool("instance-role")})
 	if err != nil {
 		return err
 	}
@@ -49,6 +54,9 @@ func showStatus(c *cli.Context) error {
 			line += fmt.Sprintf("  last heard %v ago", (time.Duration(w.Quiet) * time.Second).String())
 		}
 		say("%s", strings.TrimRight(line, " "))
+	}
+	for _, unread := range view.Unread {
+		say("  skipped %s", unread)
 	}
 	return nil
 }

@@ -9,11 +9,22 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"sync"
 	"time"
+
+	"github.com/sieverw/sieverw/internal/base/limited"
 )
 
 // Version is the version of a bundle's format.
 const Version = 1
+
+// Limits of a bundle.
+const (
+	maxBundle = 256 << 20 // bytes, packed or not
+	maxValues = 1 << 22   // an empty one takes three bytes in the file, and twenty times that in memory
+	// bundleEntries is the most inputs, edges and findings that are sent in one, which keeps it well within maxValues.
+	bundleEntries = 1 << 16
+)
 
 // Bundle is one worker's news.
 type Bundle struct {
@@ -47,13 +58,24 @@ func periodKey(t time.Time) string {
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
+// packers saves setting up a megabyte of tables for each small bundle.
+var packers = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
+	return w
+}}
+
+// encode cannot fail, as it writes to memory.
 func (b *Bundle) encode() []byte {
 	var packed bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // nothing here can fail: the level is valid, and the writer is memory
+	w := packers.Get().(*gzip.Writer)
+	defer packers.Put(w)
+	w.Reset(&packed)
 	_ = json.NewEncoder(w).Encode(b)
 	_ = w.Close()
 	return packed.Bytes()
 }
+
+var errOtherProgram = errors.New("it is from another program")
 
 func decode(key string, data []byte) (*Bundle, error) {
 	if path.Base(key) != digest(data) {
@@ -63,10 +85,20 @@ func decode(key string, data []byte) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bundle{}
-	if err := json.NewDecoder(io.LimitReader(r, maxObject)).Decode(b); err != nil {
+	unpacked, err := io.ReadAll(io.LimitReader(r, maxBundle+1))
+	switch {
+	case err != nil:
 		return nil, err
-	} else if b.Version != Version {
+	case len(unpacked) > maxBundle:
+		return nil, &limited.Error{Path: "what it unpacks to", Limit: maxBundle}
+	case bytes.Count(unpacked, []byte(",")) > maxValues:
+		return nil, fmt.Errorf("it holds more than the limit of %d values", maxValues)
+	}
+	b := &Bundle{}
+	if err := json.Unmarshal(unpacked, b); err != nil {
+		return nil, err
+	}
+	if b.Version != Version {
 		return nil, fmt.Errorf("it has format %d", b.Version)
 	}
 	return b, nil

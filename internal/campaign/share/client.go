@@ -3,8 +3,6 @@ package share
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,68 +12,68 @@ import (
 type Counts struct {
 	Sent     int     `json:"bundles_sent"`
 	Received int     `json:"bundles_received"`
-	Skipped  int     `json:"skipped"` // damaged, or from another program
+	Skipped  int     `json:"skipped"` // damaged, too large, or from another program
 	Requests int     `json:"requests"`
 	Seconds  float64 `json:"cpu_seconds"`
-	Error    string  `json:"error,omitempty"` // of the last exchange; news waits until the store is back
+	Behind   bool    `json:"behind,omitempty"` // the store has more than was taken in so far
+	Error    string  `json:"error,omitempty"`  // of the last exchange; news waits until the store is back
 }
 
-// Client is one worker's side of a store. Only one goroutine may call Exchange; the other methods never wait for the store.
+// Client is one worker's side of a store.
+// Only one goroutine at a time may call the methods that take a context. The others never wait for the store.
 type Client struct {
 	store                  Store
 	name, program, rewrite string
+	feed                   feed
+	reported               time.Time
 
-	fetched  map[string]bool
-	listed   time.Time
-	reported time.Time
+	// OnSkip, if set, is told of each bundle that cannot be used.
+	OnSkip func(key string, why error)
 
 	mutex   sync.Mutex
 	pending Bundle
-	known   map[[32]byte]bool
+	known   recent
 	status  any
 	counts  Counts
 }
 
-const (
-	// skew is how far clocks may differ, and how long an upload may take, before a bundle is missed.
-	skew         = 3 * period
-	statusPeriod = 10 * time.Second
-	maxBundle    = 16 << 20
-)
-
-// NewClient returns a client for one worker of one program.
+// NewClient returns a client for one worker of one program. One with no name only gathers.
 func NewClient(store Store, name, program, rewrite string) *Client {
-	return &Client{store: store, name: name, program: program, rewrite: rewrite, fetched: map[string]bool{}, known: map[[32]byte]bool{}}
+	return &Client{store: store, name: name, program: program, rewrite: rewrite,
+		feed: feed{store: store, taken: map[string]bool{}}}
 }
 
-// isNew reports whether the store is not yet known to have something. The caller holds the mutex.
-func (c *Client) isNew(kind string, data []byte) bool {
-	key := sha256.Sum256(append([]byte(kind), data...))
-	fresh := !c.known[key]
-	c.known[key] = true
-	return fresh
+// recent remembers what the store is known to have. It forgets the oldest, which are then only run or sent once more.
+type recent struct{ young, old map[[16]byte]bool }
+
+// add reports whether something is new.
+func (r *recent) add(kind string, data []byte) bool {
+	const generation = 1 << 19 // about 20 MB
+	if len(r.young) == generation || r.young == nil {
+		r.old, r.young = r.young, map[[16]byte]bool{}
+	}
+	sum := sha256.Sum256(append([]byte(kind), data...))
+	key := [16]byte(sum[:])
+	isNew := !r.young[key] && !r.old[key]
+	r.young[key] = true
+	return isNew
 }
 
-// Add queues news for the next exchange.
+// Add queues news for the next Send.
 func (c *Client) Add(news Bundle) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	news = c.withoutKnown(news)
-	c.pending.Inputs, c.pending.Edges = append(c.pending.Inputs, news.Inputs...), append(c.pending.Edges, news.Edges...)
+	c.pending.Inputs = append(c.pending.Inputs, news.Inputs...)
+	c.pending.Edges = append(c.pending.Edges, news.Edges...)
 	c.pending.Findings = append(c.pending.Findings, news.Findings...)
 }
 
+// withoutKnown needs the mutex.
 func (c *Client) withoutKnown(b Bundle) Bundle {
-	b.Inputs = slices.DeleteFunc(b.Inputs, func(data []byte) bool { return !c.isNew("", data) })
-	b.Findings = slices.DeleteFunc(b.Findings, func(f Finding) bool { return !c.isNew(f.Kind, f.Data) })
+	b.Inputs = slices.DeleteFunc(b.Inputs, func(data []byte) bool { return !c.known.add("", data) })
+	b.Findings = slices.DeleteFunc(b.Findings, func(f Finding) bool { return !c.known.add(f.Kind, f.Data) })
 	return b
-}
-
-// SetStatus sets what the next exchanges say of this worker.
-func (c *Client) SetStatus(status any) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.status = status
 }
 
 // Counts returns the counts so far.
@@ -92,136 +90,114 @@ func (c *Client) Note(change func(*Counts)) {
 	change(&c.counts)
 }
 
-// Exchange sends what is waiting and returns what others have sent. What could not be sent waits on.
-func (c *Client) Exchange(ctx context.Context, now time.Time, last bool) ([]Bundle, error) {
-	var news []Bundle
-	var err error
-	if c.listed.IsZero() {
-		// Some servers make a bucket for whoever writes to it, so a wrong name shows only when reading comes first.
-		_, err = c.store.List(ctx, statusPrefix+c.name, "")
-	}
-	if err == nil {
-		err = c.send(ctx, now)
-	}
-	if err == nil && (last || now.Sub(c.reported) >= statusPeriod) {
-		err = c.report(ctx, now)
-	}
-	if err == nil && !last {
-		news, err = c.Receive(ctx, now)
-	}
-	c.Note(func(counts *Counts) {
-		if counts.Error = ""; err != nil {
-			counts.Error = err.Error()
-		}
-	})
-	return news, err
-}
-
-func (c *Client) send(ctx context.Context, now time.Time) error {
-	for {
-		c.mutex.Lock()
-		b := c.pending
-		c.mutex.Unlock()
-		if b.empty() {
-			return nil
-		}
-		size := 0
-		if over := slices.IndexFunc(b.Inputs, func(data []byte) bool { size += len(data); return size > maxBundle }); over >= 0 {
-			b.Inputs = b.Inputs[:over+1]
-		}
-		b.Version, b.Program, b.Rewrite = Version, c.program, c.rewrite
-		data := b.encode()
-		key := periodKey(now) + digest(data)
-		c.Note(func(counts *Counts) { counts.Requests++ })
-		if err := c.store.Put(ctx, key, data); err != nil {
-			return err
-		}
-		c.fetched[key] = true
-		c.Note(func(counts *Counts) {
-			counts.Sent++
-			c.pending = Bundle{Inputs: c.pending.Inputs[len(b.Inputs):], Edges: c.pending.Edges[len(b.Edges):], Findings: c.pending.Findings[len(b.Findings):]}
-		})
-	}
-}
-
-// Report is a worker's status in the store.
-type Report struct {
-	Version int             `json:"version"`
-	Worker  string          `json:"worker"`
-	Program string          `json:"program"`
-	Time    time.Time       `json:"time"`
-	Status  json.RawMessage `json:"status"`
-}
-
-func (c *Client) report(ctx context.Context, now time.Time) error {
-	var status any
-	c.Note(func(counts *Counts) { status, counts.Requests = c.status, counts.Requests+1 })
-	raw, err := json.Marshal(status)
-	if err != nil {
+// Check proves that the store can be listed, written and read. It takes as long for a full store as for an empty one.
+func (c *Client) Check(ctx context.Context, now time.Time) error {
+	const requests = 2 // the report counts itself
+	c.Note(func(counts *Counts) { counts.Requests += requests })
+	ctx, cancel := patient(ctx, 0)
+	defer cancel()
+	// Some servers make a bucket for whoever writes to it, so a wrong name shows only when reading comes first.
+	if _, err := c.store.List(ctx, statusPrefix, "", 1); err != nil {
 		return err
 	}
-	data, err := json.Marshal(Report{Version, c.name, c.program, now, raw})
-	if key := statusPrefix + c.name + ".json"; err == nil {
-		if c.name == "" {
-			key = "checked" // one that only gathers still learns whether the store can be written
-		}
-		err = c.store.Put(ctx, key, data)
+	if err := c.report(ctx, now); err != nil {
+		return err
 	}
-	if err == nil && status != nil {
-		c.reported = now
-	}
+	_, err := c.store.Get(ctx, c.statusKey(), maxStatus)
 	return err
 }
 
-// Receive returns the news that has come since the last call, or on the first call, all there is.
-func (c *Client) Receive(ctx context.Context, now time.Time) ([]Bundle, error) {
-	after := ""
-	if !c.listed.IsZero() {
-		after = periodKey(c.listed.Add(-skew))
-	}
-	keys, err := c.store.List(ctx, newsPrefix, after)
-	c.Note(func(counts *Counts) { counts.Requests += 1 + len(keys)/1000 })
-	if err != nil {
-		return nil, err
-	}
-	var news []Bundle
-	for _, key := range keys {
-		if c.fetched[key] {
-			continue
+// Send sends the news that waits, and the status if that is due or the last. What could not be sent waits on.
+func (c *Client) Send(ctx context.Context, now time.Time, last bool) error {
+	began := time.Now()
+	for b := c.nextBundle(); !b.empty(); b = c.nextBundle() {
+		data := b.encode()
+		key := periodKey(now.Add(time.Since(began))) + digest(data)
+		c.Note(func(counts *Counts) { counts.Requests++ })
+		if err := put(ctx, c.store, key, data); err != nil {
+			return err
 		}
-		data, err := c.store.Get(ctx, key)
-		if err != nil {
-			return news, err
-		}
-		c.fetched[key] = true
-		b, err := decode(key, data)
-		c.Note(func(counts *Counts) {
-			if counts.Requests++; err != nil || b.Program != c.program {
-				counts.Skipped++
-				return
-			} else if b.Rewrite != c.rewrite {
-				b.Edges = nil // running its inputs finds them again
-			}
-			counts.Received, news = counts.Received+1, append(news, c.withoutKnown(*b))
-		})
+		c.feed.taken[key] = true
+		c.markSent(b)
 	}
-	c.listed = now
-	maps.DeleteFunc(c.fetched, func(key string, _ bool) bool { return key < periodKey(now.Add(-skew)) })
-	return news, nil
+	if last || now.Sub(c.reported) >= statusPeriod {
+		return c.report(ctx, now)
+	}
+	return nil
 }
 
-// Reports returns every worker's last status, and how many could not be read.
-func Reports(ctx context.Context, store Store) (reports []Report, skipped int, err error) {
-	keys, err := store.List(ctx, statusPrefix, "")
-	for _, key := range keys {
-		var r Report
-		if data, err := store.Get(ctx, key); err != nil {
-			return nil, 0, err
-		} else if json.Unmarshal(data, &r) != nil || r.Version != Version {
-			skipped++
-		} else {
-			reports = append(reports, r)
+// nextBundle returns the first of what waits, findings before inputs.
+func (c *Client) nextBundle() Bundle {
+	const fullBundle = 16 << 20 // bytes of inputs
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	b := Bundle{Version: Version, Program: c.program, Rewrite: c.rewrite}
+	b.Edges = c.pending.Edges[:min(len(c.pending.Edges), bundleEntries)]
+	size := 0
+	hasRoom := func(count int) bool { return size < fullBundle && count < bundleEntries }
+	for _, f := range c.pending.Findings {
+		if hasRoom(len(b.Findings)) {
+			b.Findings = append(b.Findings, f)
+			size += len(f.Data)
 		}
 	}
-	return reports, skipped, err
+	for _, input := range c.pending.Inputs {
+		if hasRoom(len(b.Inputs)) {
+			b.Inputs = append(b.Inputs, input)
+			size += len(input)
+		}
+	}
+	return b
+}
+
+func (c *Client) markSent(b Bundle) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.counts.Sent++
+	c.pending.Inputs = slices.Delete(c.pending.Inputs, 0, len(b.Inputs))
+	c.pending.Edges = slices.Delete(c.pending.Edges, 0, len(b.Edges))
+	c.pending.Findings = slices.Delete(c.pending.Findings, 0, len(b.Findings))
+}
+
+// Receive hands take a portion of the news that it has not had yet, from the store's first day on. It stops early once take
+// says that it has no more room. It reports whether it has caught up with the store.
+func (c *Client) Receive(ctx context.Context, now time.Time, take func(Bundle) (room bool)) (caughtUp bool, err error) {
+	requests, err := c.feed.fill(ctx, now)
+	for room := true; room && len(c.feed.fetched) > 0; {
+		d := c.feed.next()
+		b, err := c.open(d)
+		if err == nil {
+			room = take(b)
+		} else if c.OnSkip != nil {
+			c.OnSkip(d.Key, err)
+		}
+	}
+	caughtUp = err == nil && c.feed.isDrained()
+	c.Note(func(counts *Counts) {
+		counts.Requests += requests
+		counts.Behind = !caughtUp
+	})
+	return caughtUp, err
+}
+
+// open returns what is new in a bundle, and counts it.
+func (c *Client) open(d download) (Bundle, error) {
+	b, err := &Bundle{}, d.err
+	if err == nil {
+		b, err = decode(d.Key, d.data)
+	}
+	if err == nil && b.Program != c.program {
+		err = errOtherProgram
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if err != nil {
+		c.counts.Skipped++
+		return Bundle{}, err
+	}
+	if b.Rewrite != c.rewrite {
+		b.Edges = nil // running its inputs finds them again
+	}
+	c.counts.Received++
+	return c.withoutKnown(*b), nil
 }

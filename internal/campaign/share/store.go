@@ -5,132 +5,131 @@
 package share
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"net/url"
-	"os"
-	"path"
-	"path/filepath"
 	"strings"
+	"time"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/limited"
+	"github.com/sieverw/sieverw/internal/base/parallel"
 )
 
-// Store holds objects by key.
+// Store holds objects by key. Goroutines may share it.
 type Store interface {
 	Put(ctx context.Context, key string, data []byte) error
-	Get(ctx context.Context, key string) ([]byte, error)
-	// List returns, in order, the keys under a prefix that sort after another.
-	List(ctx context.Context, prefix, after string) ([]string, error)
+	// Get gives a *limited.Error for an object over the limit, and fs.ErrNotExist for one that is gone.
+	Get(ctx context.Context, key string, limit int64) ([]byte, error)
+	// List returns, in order, the first few objects under a prefix whose keys sort after another.
+	List(ctx context.Context, prefix, after string, most int) ([]Object, error)
 }
 
-const maxObject = 256 << 20
+// Object is an entry of a listing.
+type Object struct {
+	Key  string
+	Size int64
+}
+
+// Access says how a store is reached.
+type Access struct {
+	Address string // a folder, or s3://BUCKET/PREFIX
+	// InstanceRole takes the credentials from the role of the machine or container, and not from variables and files.
+	InstanceRole bool
+}
 
 // IsBucket reports whether an address is that of an S3 bucket.
 func IsBucket(address string) bool { return strings.HasPrefix(address, "s3://") }
 
-// Open opens a folder, or s3://BUCKET/PREFIX. The server and the credentials come from AWS's usual variables and files.
-func Open(address string) (Store, error) {
-	if !IsBucket(address) {
-		return folder(address), nil
+// Open opens a store. It makes no request.
+func Open(a Access) (Store, error) {
+	if IsBucket(a.Address) {
+		return openBucket(a)
 	}
-	name, prefix, _ := strings.Cut(strings.TrimPrefix(address, "s3://"), "/")
-	if strings.ContainsAny(name, ":@") {
-		return nil, errors.New("an s3:// address holds only a bucket and a prefix; put credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and the server in AWS_ENDPOINT_URL")
+	return folder(a.Address), nil
+}
+
+const (
+	// pageSize is the most keys that S3 lists at once.
+	pageSize = 1000
+	// portionSize is about how many bytes are fetched before any is used.
+	portionSize = 32 << 20
+	// atOnce is how many objects are fetched side by side. At 25 ms for each, 100,000 then take 40 seconds.
+	atOnce = 64
+
+	// A request may take requestPatience, and longer for its bytes at slowestLink a second.
+	requestPatience = 20 * time.Second
+	slowestLink     = 256 << 10
+)
+
+func patient(ctx context.Context, size int64) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, requestPatience+time.Duration(size/slowestLink)*time.Second)
+}
+
+func put(ctx context.Context, store Store, key string, data []byte) error {
+	ctx, cancel := patient(ctx, int64(len(data)))
+	defer cancel()
+	return store.Put(ctx, key, data)
+}
+
+func listPage(ctx context.Context, store Store, prefix, after string) ([]Object, error) {
+	ctx, cancel := patient(ctx, 0)
+	defer cancel()
+	return store.List(ctx, prefix, after, pageSize)
+}
+
+// download is an object, or why there is none.
+type download struct {
+	Object
+	data []byte
+	err  error
+}
+
+// isHopeless reports whether asking again would not help.
+func (d download) isHopeless() bool {
+	return errors.Is(d.err, fs.ErrNotExist) || errors.Is(d.err, fs.ErrPermission) || errors.As(d.err, new(*limited.Error))
+}
+
+// fetchPortion fetches the first objects of a list, side by side. The first failure that may pass ends the others, and is returned.
+func fetchPortion(ctx context.Context, store Store, objects []Object, limit int64) ([]download, error) {
+	var downloads []download
+	var size int64
+	for _, object := range objects {
+		if size >= portionSize {
+			break
+		}
+		d := download{Object: object}
+		if object.Size > limit {
+			d.err = &limited.Error{Path: object.Key, Limit: limit}
+		} else {
+			size += object.Size
+		}
+		downloads = append(downloads, d)
 	}
-	endpoint := &url.URL{Scheme: "https", Host: "s3.amazonaws.com"}
-	if given := os.Getenv("AWS_ENDPOINT_URL"); given != "" {
-		var err error
-		if endpoint, err = url.Parse(given); err != nil || endpoint.Host == "" {
-			return nil, errors.New("AWS_ENDPOINT_URL is not a URL; write it as https://HOST:PORT")
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i := range downloads {
+		if d := &downloads[i]; d.err == nil {
+			group.Go(func() error { return d.fetch(ctx, store, limit, size) })
 		}
 	}
-	keys := credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}})
-	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: endpoint.Scheme != "http", Region: os.Getenv("AWS_REGION"), MaxRetries: 2})
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
-		prefix += "/"
-	}
-	return &bucket{client, name, prefix}, err
+	return downloads, group.Wait()
 }
 
-type bucket struct {
-	client       *minio.Client
-	name, prefix string
-}
-
-func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
-	_, err := b.client.PutObject(ctx, b.name, b.prefix+key, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{})
-	return err
-}
-
-func (b *bucket) Get(ctx context.Context, key string) ([]byte, error) {
-	object, err := b.client.GetObject(ctx, b.name, b.prefix+key, minio.GetObjectOptions{})
-	if err != nil {
-		return nil, err
-	}
-	defer object.Close()
-	return io.ReadAll(io.LimitReader(object, maxObject))
-}
-
-func (b *bucket) List(ctx context.Context, prefix, after string) ([]string, error) {
-	options := minio.ListObjectsOptions{Prefix: b.prefix + prefix, Recursive: true}
-	if after != "" {
-		options.StartAfter = b.prefix + after
-	}
-	var keys []string
-	for object := range b.client.ListObjectsIter(ctx, b.name, options) {
-		if object.Err != nil {
-			return nil, object.Err
+// fetch shares the link with so many bytes in all.
+func (d *download) fetch(ctx context.Context, store Store, limit, together int64) error {
+	ctx, cancel := patient(ctx, together)
+	defer cancel()
+	d.err = parallel.Catch(func() (err error) {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		keys = append(keys, strings.TrimPrefix(object.Key, b.prefix))
-	}
-	return keys, nil
-}
-
-type folder string
-
-func (f folder) Put(_ context.Context, key string, data []byte) error {
-	file := filepath.Join(string(f), key)
-	if _, err := os.Stat(string(f)); err != nil {
-		return err // an unmounted share must not be made anew on the local disk
-	} else if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		d.data, err = store.Get(ctx, d.Key, limit)
 		return err
-	}
-	return atomicfile.Write(file, data, 0o644)
-}
-
-func (f folder) Get(_ context.Context, key string) ([]byte, error) {
-	file, err := os.Open(filepath.Join(string(f), key))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxObject))
-}
-
-func (f folder) List(_ context.Context, prefix, after string) ([]string, error) {
-	if _, err := os.Stat(string(f)); err != nil {
-		return nil, err
-	}
-	var keys []string
-	err := fs.WalkDir(os.DirFS(string(f)), path.Clean(prefix), func(key string, entry fs.DirEntry, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return fmt.Errorf("%s: %w", f, err)
-		case entry.IsDir() && key+"/" < after && !strings.HasPrefix(after, key+"/"):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && key > after && entry.Name()[0] != '.':
-			keys = append(keys, key)
-		}
-		return nil
 	})
-	return keys, err
+	if d.isHopeless() {
+		return nil
+	}
+	return d.err
 }

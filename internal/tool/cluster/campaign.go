@@ -52,7 +52,7 @@ func (c Campaign) Run(ctx context.Context) (*fuzzer.Status, error) {
 	if _, err := c.gather(ctx); err != nil {
 		return nil, err
 	}
-	store, err := share.Open(c.Store)
+	store, err := share.Open(share.Access{Address: c.Store, InstanceRole: c.InstanceRole})
 	if err != nil {
 		return nil, err
 	}

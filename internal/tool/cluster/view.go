@@ -35,18 +35,21 @@ type View struct {
 	Members []Worker `json:"members"`
 	Silent  int      `json:"silent"`
 	Skipped int      `json:"skipped"`
+	Unread  []string `json:"unread,omitempty"` // each skipped status, with why
 }
 
 // maxAddress is the limit of the file that names a store.
 const maxAddress = 64 << 10
 
 // LookAt sums up the workers of a campaign's folder, or of a store.
-func LookAt(ctx context.Context, address string) (*View, error) {
+func LookAt(ctx context.Context, a share.Access) (*View, error) {
+	const advice = "name a campaign's folder, or what --share was given"
+	address := a.Address
 	noted, err := limited.ReadFile(filepath.Join(address, slurmFolder, storeFile), maxAddress)
 	info, noStatus := os.Stat(filepath.Join(address, record.StatusFile))
 	switch {
 	case err == nil:
-		address = string(noted)
+		a.Address = string(noted)
 	case errors.As(err, new(*limited.Error)):
 		return nil, err
 	case noStatus == nil:
@@ -55,29 +58,36 @@ func LookAt(ctx context.Context, address string) (*View, error) {
 		view.add(filepath.Base(address), status, time.Since(info.ModTime()))
 		return view, err
 	}
-	store, err := share.Open(address)
+	store, err := share.Open(a)
 	if err != nil {
 		return nil, err
 	}
 	view, err := look(ctx, store, time.Now())
-	if err == nil && len(view.Members) == 0 {
-		err = fmt.Errorf("no worker has reported to %s; name a campaign's folder, or what --share was given", address)
+	switch {
+	case err != nil && share.IsBucket(a.Address):
+		return nil, fmt.Errorf("cannot read the store %s: %w; %s", a.Address, err, share.Advice(a, err))
+	case err != nil:
+		return nil, fmt.Errorf("%w; %s", err, advice)
+	case len(view.Members) == 0 && view.Skipped > 0:
+		return nil, fmt.Errorf("no status in %s can be read, such as %s", a.Address, view.Unread[0])
+	case len(view.Members) == 0:
+		return nil, fmt.Errorf("no worker has reported to %s; %s", a.Address, advice)
 	}
-	return view, err
+	return view, nil
 }
 
 // look reads every worker's last report.
 func look(ctx context.Context, store share.Store, now time.Time) (*View, error) {
-	reports, skipped, err := share.Reports(ctx, store)
-	v := &View{Members: []Worker{}, Skipped: skipped}
-	for _, r := range reports {
+	v := &View{Members: []Worker{}}
+	unread, err := share.EachReport(ctx, store, func(r share.Report) error {
 		var s fuzzer.Status
-		if json.Unmarshal(r.Status, &s) != nil {
-			v.Skipped++
-			continue
+		err := json.Unmarshal(r.Status, &s)
+		if err == nil {
+			v.add(r.Worker, &s, now.Sub(r.Time))
 		}
-		v.add(r.Worker, &s, now.Sub(r.Time))
-	}
+		return err
+	})
+	v.Skipped, v.Unread = len(unread), unread
 	return v, err
 }
 
