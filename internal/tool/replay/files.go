@@ -92,7 +92,12 @@ func (s *Session) minimizeFolder(ctx context.Context, folder, output string, ski
 
 // ReadInput reads an input of at most MaxLen bytes.
 func ReadInput(path string) ([]byte, error) {
-	input, err := limited.ReadFile(path, MaxLen)
+	const maxStream = 16 << 20 // a pipe or a device may be endless, and can be refused only by reading it
+	limit := int64(MaxLen)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		limit = maxStream
+	}
+	input, err := limited.ReadFile(path, limit)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name one input file", err)
 	}
