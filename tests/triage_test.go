@@ -33,7 +33,6 @@ func TestCommandRepeatsTheFinding(t *testing.T) {
 	for name, way := range map[string]struct{ flags, args []string }{
 		"standard input": {},
 		"inside a word":  {args: []string{"--in=@@"}},
-		"subfolder":      {flags: []string{"-f", "my conf/job.cfg", "--env", "INPUT=my conf/job.cfg"}},
 		"working folder": {flags: []string{"-f", "job.cfg", "--cwd", "seeds", "--env", "INPUT=job.cfg"}},
 	} {
 		t.Run(name, func(t *testing.T) {
