@@ -50,6 +50,26 @@ func TestCampaignOnFakeSlurm(t *testing.T) {
 	}
 }
 
+func TestTasksGetTheFlagsAndLoseNoFinding(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.write("node.c", `#include <stdio.h>
+		#include <stdlib.h>
+		int main(void) { return getchar() == 'X' && getenv("GIVEN") && getenv("SLURM_ARRAY_TASK_ID") ? 9 : 0; }`)
+	b.write("seeds/x", "X")
+	b.sh("gcc -O2 node.c -o program; sieverw rewrite program; %s", fakeSlurm)
+	const campaign = "fuzz --slurm 2 --env 'GIVEN=a, b' --crash-exit-code 8 --crash-exit-code=9 -i seeds -o out -E 100 program.sieve"
+	for range 2 {
+		// It crashes only on a node.
+		b.expect(b.onFakeSlurm("runs runs", campaign), `(?s)0 crashes, 0 hangs, 1 unconfirmed\n.*exit 0`)
+	}
+	b.expect(b.read("script"), `--env 'GIVEN=a, b' --crash-exit-code 8 --crash-exit-code=9 `)
+	kept := b.inputs(corpus.Unconfirmed)
+	if b.status("out/workers/1").Crashes != 1 || len(kept) != 1 || b.read(kept[0]) != "X" {
+		t.Errorf("of the workers' crashes, %q were kept", kept)
+	}
+}
+
 func TestComparisonOnFakeSlurm(t *testing.T) {
 	t.Parallel()
 	b := misbehaving(t)

@@ -73,6 +73,10 @@ func (c Campaign) Run(ctx context.Context) (*fuzzer.Status, error) {
 	if err != nil {
 		return nil, errors.Join(jobErr, err)
 	}
+	gathered.UnconfirmedSaved, err = c.keepLeftovers()
+	if err != nil {
+		return nil, errors.Join(jobErr, err)
+	}
 	status := c.sum(view, gathered)
 	if jobErr != nil && len(view.Members) > 0 {
 		c.Log(fmt.Sprintf("what the workers found is in %s: %s", text.Safe(c.Folder), text.Count(status.Crashes, "crash")))
@@ -93,7 +97,8 @@ func (c Campaign) submit(ctx context.Context) (*slurm.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := slurm.Request{Folder: filepath.Join(c.Folder, slurmFolder), Cores: c.Workers, Budget: c.Duration, Options: c.Sbatch}
+	request := slurm.Request{Folder: filepath.Join(c.Folder, slurmFolder), Cores: c.Workers, Budget: c.Duration,
+		Options: c.Sbatch}
 	for task := range c.Tasks {
 		own := []string{
 			"--output=" + c.workerFolder(task), "--share=" + c.Store, "--name=" + workerName(task),
@@ -168,7 +173,9 @@ func (c Campaign) sum(view *View, gathered *fuzzer.Status) *fuzzer.Status {
 	}
 	status.GoalMet, status.Running = c.goalMet(view), false
 	status.Crashes, status.Hangs, status.Findings = gathered.Crashes, gathered.Hangs, gathered.Findings
-	status.Unconfirmed = max(status.Unconfirmed, gathered.Unconfirmed)
+	status.UnconfirmedSaved = gathered.UnconfirmedSaved
+	status.Unconfirmed = max(status.Unconfirmed, gathered.Unconfirmed, gathered.UnconfirmedSaved)
+	status.Judged, status.Unjudged, status.FirstUnjudged = gathered.Judged, gathered.Unjudged, gathered.FirstUnjudged
 	status.Sharing = gathered.Sharing
 	return &status
 }

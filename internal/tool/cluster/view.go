@@ -128,7 +128,9 @@ func (v *View) addCounts(s *fuzzer.Status) {
 	v.IndirectEdges = max(v.IndirectEdges, s.IndirectEdges)
 	v.Crashes = max(v.Crashes, s.Crashes)
 	v.Hangs = max(v.Hangs, s.Hangs)
-	v.Unconfirmed += s.Unconfirmed // each worker keeps its own
+	v.Unconfirmed = max(v.Unconfirmed, s.Unconfirmed)
+	v.UnconfirmedSaved = max(v.UnconfirmedSaved, s.UnconfirmedSaved)
+	v.Disagreements = max(v.Disagreements, s.Disagreements)
 	v.UnconfirmedSaved += s.UnconfirmedSaved
 	v.Judged += s.Judged
 	v.Unjudged += s.Unjudged
