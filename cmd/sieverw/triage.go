@@ -128,12 +128,15 @@ func writeReport(c *cli.Context) error {
 		return err
 	}
 	r := report.New(c.Args().First(), subject.Campaign, subject.Program, t)
-	page, err := r.HTML()
+	page, leftOut, err := r.HTML()
 	if err != nil {
 		return err
 	}
 	if err := atomicfile.Write(path, page, 0o644); err != nil {
 		return err
+	}
+	if len(leftOut) > 0 {
+		say("the page leaves out %s", strings.Join(leftOut, "; "))
 	}
 	if c.IsSet("drcov") {
 		if err := atomicfile.Write(c.String("drcov"), r.Drcov(), 0o644); err != nil {

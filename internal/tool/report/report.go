@@ -3,13 +3,10 @@ package report
 
 import (
 	"bytes"
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
-	"os"
+	"html/template"
+	"math"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
@@ -30,138 +27,96 @@ type Report struct {
 	campaign *record.Campaign
 	view     *inspect.View
 	triage   *replay.Triage
-	status   fuzzer.Status
 	evidence []int32
 }
 
 // New reads a campaign's folder.
 func New(folder string, c *record.Campaign, p *program.Program, t *replay.Triage) *Report {
 	edges, buckets := record.ReadKnowledge(folder, p)
-	r := &Report{folder: folder, campaign: c, triage: t, view: inspect.New(p, target.Restore(p, c.Targets), edges), evidence: p.NewCoverageMap().Evidence(buckets)}
-	_ = record.Read(folder, record.StatusFile, &r.status) // without it the counts are zero
-	return r
+	return &Report{
+		folder: folder, campaign: c, triage: t,
+		view: inspect.New(p, target.Restore(p, c.Targets), edges), evidence: p.NewCoverageMap().Evidence(buckets),
+	}
 }
 
 func (r *Report) covered(n cfg.Node) bool { return r.evidence[n] != program.NoCounter }
 
-// Drcov lists the blocks that ran, at their places in the original files.
-func (r *Report) Drcov() []byte {
-	var modules bytes.Buffer
-	var blocks []byte
-	for _, m := range r.view.Modules {
-		span, base := m.Image.Span(), uint64(m.Index)<<32
-		fmt.Fprintf(&modules, "%2d, %#016x, %#016x, %#016x, 0x00000000, 0x00000000, %s\n", m.Index, base+span.Start, base+span.End, 0, text.Safe(m.Path))
-		for id, b := range m.Blocks {
-			if b.Size > 0 && r.covered(r.view.Graph.Node(m.Index, cfg.BlockID(id))) {
-				blocks = binary.LittleEndian.AppendUint64(blocks, uint64(b.Addr)-span.Start|uint64(min(b.Size, 0xffff))<<32|uint64(m.Index)<<48)
-			}
-		}
+// A page has at most 32 MiB, so that a browser opens it and mail takes it. The rest is for its targets and charts.
+const (
+	textRoom  = 8 << 20  // for what is said of findings
+	inputRoom = 8 << 20  // for the inputs that it offers for saving
+	graphRoom = 10 << 20 // for the call graph
+)
+
+// page is what the template shows.
+type page struct {
+	Name, Command, Digest string
+	Status                fuzzer.Status
+	Stuck                 []string
+	Triage                *replay.Triage
+
+	Groups, Unconfirmed, NotRepeated, Reached, Hangs []template.HTML
+
+	Coverage, Speed template.HTML
+	Graph           graph
+	LeftOut         []string
+}
+
+// HTML returns the page, and what it leaves out.
+func (r *Report) HTML() (html []byte, leftOut []string, err error) {
+	name := r.view.Modules[0].Name
+	p := &page{
+		Name: name, Command: text.Command(append([]string{name}, r.campaign.Invocation.Args...)...),
+		Digest: r.campaign.Digest, Triage: r.triage,
 	}
-	return append(fmt.Appendf(nil, "DRCOV VERSION: 2\nDRCOV FLAVOR: sieverw\nModule Table: version 2, count %d\nColumns: id, base, end, entry, checksum, timestamp, path\n%sBB Table: %d bbs\n",
-		len(r.view.Modules), &modules, len(blocks)/8), blocks...)
-}
-
-// What the page's script knows of a function. The names are short because there may be 50,000.
-type node struct {
-	Label   string `json:"l"`
-	Addr    string `json:"a"`
-	State   int    `json:"s"` // 0 allowed, 1 tripwired, 2 a target
-	Covered int    `json:"c"` // percent of its blocks
-	Callees []int  `json:"o,omitempty"`
-}
-
-type graph struct {
-	Nodes []node `json:"nodes"`
-	Way   []int  `json:"way"`
-	Focus int    `json:"focus"`
-}
-
-func (r *Report) graph() graph {
-	g, index := graph{Way: []int{}}, map[cfg.Node]int{}
-	for i, f := range r.view.List().Functions {
-		m, entry := r.view.Locate(f.Entry)
-		n, blocks, covered := node{Label: text.Safe(f.Label), Addr: f.Addr.String()}, int(m.Funcs[m.Blocks[entry].Func].End-entry), 0
-		for b := range blocks {
-			if r.covered(f.Entry + cfg.Node(b)) {
-				covered++
-			}
-		}
-		if n.Covered = (100*covered + blocks - 1) / blocks; f.Target {
-			n.State, g.Focus = 2, i
-		} else if f.Tripwired {
-			n.State = 1
-		}
-		if index[f.Entry], g.Nodes = i, append(g.Nodes, n); m.Main == entry && len(r.view.Targets) == 0 {
-			g.Focus = i
-		}
+	if err := r.addFindings(p); err != nil {
+		return nil, nil, err
 	}
-	for _, call := range r.view.Calls() {
-		g.Nodes[index[call[0]]].Callees = append(g.Nodes[index[call[0]]].Callees, index[call[1]])
+	r.addProgress(p)
+	whole := r.graph()
+	p.Graph = whole.within(graphRoom)
+	if missing := len(whole.Nodes) - len(p.Graph.Nodes); missing > 0 {
+		p.LeftOut = append(p.LeftOut, text.Count(missing, "function")+" of the call graph")
 	}
-	for _, n := range r.view.Way() {
-		if i, ok := index[r.view.Graph.Entry(n)]; ok && (len(g.Way) == 0 || g.Way[len(g.Way)-1] != i) {
-			g.Way, g.Focus = append(g.Way, i), i
-		}
-	}
-	return g
+	var out bytes.Buffer
+	err = pageTemplate.Execute(&out, p)
+	return out.Bytes(), p.LeftOut, err
 }
 
-// timeline reads AFL++'s plot_data.
-func (r *Report) timeline() (edges, speed chart.Series) {
-	const timeColumn, speedColumn, edgesColumn = 0, 10, 12
-	data, _ := os.ReadFile(filepath.Join(r.folder, corpus.Instance, "plot_data")) // without it the charts are empty
-	edges.Points = [][2]float64{{0, 0}}
-	for line := range strings.Lines(string(data)) {
-		fields := strings.Split(strings.TrimSpace(line), ", ")
-		number := func(column int) float64 {
-			value, _ := strconv.ParseFloat(fields[column], 64)
-			return value
-		}
-		if len(fields) > edgesColumn && line[0] != '#' {
-			edges.Points = append(edges.Points, [2]float64{number(timeColumn), number(edgesColumn)})
-			speed.Points = append(speed.Points, [2]float64{number(timeColumn), number(speedColumn)})
-		}
+func (r *Report) addFindings(p *page) error {
+	const all, few = math.MaxInt, 3
+	s, t := &sections{textRoom: textRoom, inputRoom: inputRoom}, r.triage
+	itself := func(path string) string { return path }
+	p.Groups = list(s, "group", "causes of crashes", t.Groups, all, func(g *replay.Group) string { return g.Inputs[0] })
+	p.Unconfirmed = list(s, "unconfirmed", "unconfirmed findings", t.Unconfirmed, all,
+		func(u replay.Unconfirmed) string { return u.Input })
+	p.NotRepeated = list(s, "input", "crashes that did not repeat", t.NotRepeated, all, itself)
+	p.Reached = list(s, "input", "inputs that reach a target", r.paths(corpus.Reached), few, itself)
+	p.Hangs = list(s, "input", "inputs that hang", r.paths(corpus.Hangs), few, itself)
+	p.LeftOut = s.leftOut
+	if s.withheld > 0 {
+		p.LeftOut = append(p.LeftOut, "the bytes of "+text.Count(s.withheld, "large input"))
 	}
-	return edges, speed
+	return s.err
 }
 
-// sample is an input, shown in the page and offered for saving.
-type sample struct {
-	Name, Dump string
-	Size       int
-	Data       []byte
-}
-
-func readSample(path string) sample {
-	const shown, offered = 256, 1 << 20
-	data, _ := os.ReadFile(path)
-	s := sample{Name: filepath.Base(path), Dump: hex.Dump(data[:min(len(data), shown)]), Size: len(data)}
-	if len(data) <= offered {
-		s.Data = data
+func (r *Report) paths(kind corpus.Kind) []string {
+	names := corpus.List(r.folder, kind)
+	for i, name := range names {
+		names[i] = filepath.Join(corpus.Dir(r.folder, kind), name)
 	}
-	return s
+	return names
 }
 
-func (r *Report) samples(kind corpus.Kind) []sample {
-	const most = 3
-	var samples []sample
-	for _, name := range corpus.List(r.folder, kind) {
-		if len(samples) < most {
-			samples = append(samples, readSample(filepath.Join(corpus.Dir(r.folder, kind), name)))
-		}
+func (r *Report) addProgress(p *page) {
+	if err := record.Read(r.folder, record.StatusFile, &p.Status); err != nil {
+		p.LeftOut = append(p.LeftOut, fmt.Sprintf("the campaign's counts, which show as 0 (%v)", err))
 	}
-	return samples
-}
-
-// HTML returns the page.
-func (r *Report) HTML() ([]byte, error) {
-	edges, speed := r.timeline()
-	var page bytes.Buffer
-	err := pageTemplate.Execute(&page, map[string]any{
-		"Name": r.view.Modules[0].Name, "Campaign": r.campaign, "Status": &r.status, "Graph": r.graph(), "Groups": r.triage.Groups,
-		"Command": text.Command(append([]string{r.view.Modules[0].Name}, r.campaign.Invocation.Args...)...),
-		"Stuck":   display.Stuck(&r.status), "Reached": r.samples(corpus.Reached), "Hangs": r.samples(corpus.Hangs),
-		"Coverage": chart.Lines("Edges covered", "seconds", edges), "Speed": chart.Lines("Runs per second", "seconds", speed),
-	})
-	return page.Bytes(), err
+	p.Stuck = display.Stuck(&p.Status)
+	edges, speed, err := r.timeline()
+	if err != nil {
+		p.LeftOut = append(p.LeftOut, fmt.Sprintf("the progress over time (%v)", err))
+	}
+	p.Coverage = chart.Lines("Edges covered", "seconds", edges)
+	p.Speed = chart.Lines("Runs per second", "seconds", speed)
 }

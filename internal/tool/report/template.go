@@ -6,7 +6,9 @@ import (
 	"html/template"
 
 	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/run/trace"
 	"github.com/sieverw/sieverw/internal/tool/chart"
+	"github.com/sieverw/sieverw/internal/tool/replay"
 )
 
 var (
@@ -16,16 +18,31 @@ var (
 	graphScript string
 )
 
+// shownFrames is how much of a stack the page has. Only runaway recursion is deeper.
+const shownFrames = 64
+
+// brief makes a name fit for the page. C++ gives some of thousands of characters.
+func brief(name string) string {
+	const longest = 200
+	return text.Shorten(text.Safe(name), longest)
+}
+
 var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
-	"style":  func() template.CSS { return chart.Style },
-	"script": func() template.JS { return template.JS(graphScript) },
-	"safe":   text.Safe,
-	"sample": readSample,
+	"style":   func() template.CSS { return chart.Style },
+	"script":  func() template.JS { return template.JS(graphScript) },
+	"safe":    text.Safe,
+	"brief":   brief,
+	"shorten": text.Shorten,
+	"frames":  func(stack []trace.Frame) []trace.Frame { return stack[:min(len(stack), shownFrames)] },
+	"count":   text.Count[int],
+	"changes": replay.DescribeChanges,
 	"number": func(n any) string {
 		switch n := n.(type) {
 		case float64:
 			return text.Number(int64(n))
 		case uint64:
+			return text.Number(n)
+		case int64:
 			return text.Number(n)
 		case int:
 			return text.Number(n)
