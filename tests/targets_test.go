@@ -152,7 +152,8 @@ func TestWarningsAgreeWithTheAnalysis(t *testing.T) {
 		}
 	}
 	warnings := target.Warnings(p, all)
-	b.expect(strings.Join(warnings, "\n"), fmt.Sprintf(`^(.* cannot be reached: .*\n){8}.* and %d more cannot`, unreachable-16))
+	b.expect(strings.Join(warnings, "\n"),
+		fmt.Sprintf(`^(.* cannot be reached: .*\n){8}.* and %d more cannot`, unreachable-16))
 }
 
 func BenchmarkAThousandTargets(m *testing.B) {

@@ -15,7 +15,9 @@ func compareCommand() *cli.Command {
 	return &cli.Command{
 		Name: "compare", Usage: "measure sieverw against AFL++ on source builds", ArgsUsage: "EXPERIMENT.toml",
 		Before: outliveReaders, Action: compareFuzzers,
-		Description: "The same command goes on with a comparison that was stopped. Example:\n\n   sieverw compare examples/parsers/speed.toml -o results -j 2",
+		Description: `The same command goes on with a comparison that was stopped. Example:
+
+   sieverw compare examples/parsers/speed.toml -o results -j 2`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: "comparison",
 				Usage: "keep builds, trials and results in `DIR`"},

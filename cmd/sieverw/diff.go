@@ -36,7 +36,8 @@ func compareBuilds(c *cli.Context) error {
 		return printJSON(result)
 	}
 	for _, f := range result.Changed {
-		say("changed  %v (was %v) %s: %s, from %v", f.Addr, f.OldAddr, builds[1].FunctionName(f.Func), text.Count(len(f.Blocks), "block"), f.BlockAddrs[0])
+		say("changed  %v (was %v) %s: %s, from %v", f.Addr, f.OldAddr, builds[1].FunctionName(f.Func),
+			text.Count(len(f.Blocks), "block"), f.BlockAddrs[0])
 	}
 	for _, f := range result.Added {
 		say("added    %v %s", f.Addr, f.Name)
@@ -44,6 +45,7 @@ func compareBuilds(c *cli.Context) error {
 	for _, f := range result.Removed {
 		say("removed  %v %s", f.Addr, f.Name)
 	}
-	say("of %s, %d changed and %d were added; %d were removed", text.Count(len(builds[1].Funcs), "function"), len(result.Changed), len(result.Added), len(result.Removed))
+	say("of %s, %d changed and %d were added; %d were removed", text.Count(len(builds[1].Funcs), "function"),
+		len(result.Changed), len(result.Added), len(result.Removed))
 	return nil
 }

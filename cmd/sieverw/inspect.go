@@ -50,7 +50,8 @@ func inspectProgram(c *cli.Context) error {
 	view, err := openView(c, c.Args().First())
 	if err != nil {
 		return err
-	} else if c.Bool("dot") {
+	}
+	if c.Bool("dot") {
 		return view.WriteDOT(os.Stdout)
 	}
 	listing := view.List()
@@ -87,7 +88,8 @@ func printListing(view *inspect.View, listing *inspect.Listing) error {
 		} else if f.Target {
 			verdict = "target   "
 		} else if f.Tripwired {
-			verdict, tripwired = "tripwired", tripwired+1
+			verdict = "tripwired"
+			tripwired++
 		}
 		if f.Module != view.Modules[0].Name {
 			place = f.Module + ":" + place

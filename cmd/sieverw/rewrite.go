@@ -22,7 +22,8 @@ func rewriteCommand() *cli.Command {
    sieverw rewrite /usr/bin/jq --lib libjq
    sieverw rewrite vendor/bin/parser --sysroot vendor --heap-checks -o parser.sieve`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the copy to `OUT`, and libraries to OUT.libs", DefaultText: "PROGRAM.sieve"},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"},
+				Usage: "write the copy to `OUT`, and libraries to OUT.libs", DefaultText: "PROGRAM.sieve"},
 			&cli.StringSliceFlag{Name: "lib", Usage: "also rewrite a library, by the start of its `NAME` or by its path"},
 			&cli.StringFlag{Name: "sysroot", Usage: "take the loader and the libraries from `DIR`"},
 			&cli.BoolFlag{Name: "heap-checks", Usage: "catch overflows, use after free and bad frees", DisableDefaultText: true},
@@ -56,7 +57,8 @@ func rewrite(c *cli.Context) error {
 		return printJSON(report)
 	}
 	for _, m := range report.Modules {
-		say("%s: %s, %s instrumented; %s, %s, %s, %s -> %s", m.Name, text.Count(m.Functions, "function"), text.Number(m.Instrumented),
+		say("%s: %s, %s instrumented; %s, %s, %s, %s -> %s", m.Name, text.Count(m.Functions, "function"),
+			text.Number(m.Instrumented),
 			text.Count(m.Blocks, "block"), text.Count(m.Counters, "edge counter"), text.Count(m.JumpTables, "jump table"),
 			text.Count(m.IndirectSites, "indirect site"), m.Output)
 		if m.Main != 0 {

@@ -15,7 +15,8 @@ import (
 
 func statusCommand() *cli.Command {
 	return &cli.Command{
-		Name: "status", Usage: "sum up a campaign's workers, and show those that went silent", ArgsUsage: "DIR|STORE", Action: showStatus,
+		Name: "status", Usage: "sum up a campaign's workers, and show those that went silent", ArgsUsage: "DIR|STORE",
+		Action:      showStatus,
 		Description: "Examples:\n\n   sieverw status out\n   sieverw status s3://fuzzing/parser\n   sieverw status out --cancel",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "cancel", Usage: "cancel the folder's Slurm job", DisableDefaultText: true},
@@ -49,7 +50,8 @@ func showStatus(c *cli.Context) error {
 	}
 	say("%s", display.Line(&view.Status))
 	for _, w := range view.Members {
-		line := fmt.Sprintf("  %-24s %-8s %14s runs %10s/s", w.Name, w.State, text.Number(w.Runs), text.Number(int64(w.RunsPerSec)))
+		line := fmt.Sprintf("  %-24s %-8s %14s runs %10s/s", w.Name, w.State, text.Number(w.Runs),
+			text.Number(int64(w.RunsPerSec)))
 		if w.State == "silent" {
 			line += fmt.Sprintf("  last heard %v ago", (time.Duration(w.Quiet) * time.Second).String())
 		}

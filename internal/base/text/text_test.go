@@ -7,7 +7,8 @@ import (
 
 func TestQuotedWordsReachTheShellUnchanged(t *testing.T) {
 	for _, word := range []string{"plain", "", "it's $(x) `y` \"z\"", "\x1b[31m%s\\\xff", "a\nb"} {
-		if out, err := exec.Command("sh", "-c", "printf %s "+Quote(word)).Output(); err != nil || string(out) != word || Safe(Quote(word)) != Quote(word) {
+		out, err := exec.Command("sh", "-c", "printf %s "+Quote(word)).Output()
+		if err != nil || string(out) != word || Safe(Quote(word)) != Quote(word) {
 			t.Errorf("%q became %q by %s", word, out, Quote(word))
 		}
 	}

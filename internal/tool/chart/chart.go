@@ -13,10 +13,12 @@ import (
 
 // Style is the pages' style sheet.
 const Style template.CSS = `
-body { font: 15px/1.45 system-ui, sans-serif; color: #1b2230; background: #fff; max-width: 1120px; margin: 2em auto; padding: 0 1em; }
+body { font: 15px/1.45 system-ui, sans-serif; color: #1b2230; background: #fff; }
+body { max-width: 1120px; margin: 2em auto; padding: 0 1em; }
 h2 { border-bottom: 1px solid #d5d9e0; margin-top: 1.6em; } h3, code { overflow-wrap: anywhere; }
 pre { background: #f3f5f8; padding: .6em; overflow-x: auto; }
-table { border-collapse: collapse; } td, th { text-align: left; padding: 3px 18px 3px 0; border-bottom: 1px solid #e8ebf0; }
+table { border-collapse: collapse; }
+td, th { text-align: left; padding: 3px 18px 3px 0; border-bottom: 1px solid #e8ebf0; }
 svg.chart { max-width: 100%; } svg.chart text { font-size: 12px; fill: #445; }`
 
 // Series is one line.

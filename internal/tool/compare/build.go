@@ -13,10 +13,17 @@ import (
 	"strings"
 
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/base/limited"
 	"github.com/sieverw/sieverw/internal/base/parallel"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/rewriter"
+)
+
+// Limits of the files in a comparison's folder.
+const (
+	maxNote    = 1 << 20 // a build's settings, and a fuzzer's statistics
+	maxPrinted = 1 << 30 // the compiler's graph
 )
 
 func (r *Run) buildPath(p *Program, build string) string {
@@ -44,11 +51,14 @@ func (r *Run) checkTools() error {
 func (r *Run) claim(p *Program) error {
 	path := r.buildPath(p, "settings")
 	settings := fmt.Appendf(nil, "1 %x\n", sha256.Sum256(fmt.Appendf(nil, "%q %v", fmt.Sprint(*p), r.budget)))
-	if earlier, err := os.ReadFile(path); err == nil && string(earlier) != string(settings) {
-		return fmt.Errorf("%s holds results for %s with other settings; give -o another folder", r.Folder, p.Name)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	earlier, err := limited.ReadFile(path, maxNote)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	}
+	if err == nil && string(earlier) != string(settings) {
+		return fmt.Errorf("%s holds results for %s with other settings; give -o another folder", r.Folder, p.Name)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, settings, 0o644)
@@ -66,7 +76,9 @@ func (r *Run) prepare(ctx context.Context) error {
 			return err
 		}
 		// The judge's build is one that no fuzzer runs, and in which every function is still there.
-		steps = append(steps, func() error { return r.buildOurs(ctx, p, "plain", "-O2") }, func() error { return r.buildOurs(ctx, p, "neutral", "-O1 -fno-inline") })
+		steps = append(steps,
+			func() error { return r.buildOurs(ctx, p, "plain", "-O2") },
+			func() error { return r.buildOurs(ctx, p, "neutral", "-O1 -fno-inline") })
 		if r.Graphs {
 			steps = append(steps, func() error { return r.buildGraph(ctx, p) })
 		}
@@ -93,7 +105,8 @@ func (r *Run) compile(ctx context.Context, p *Program, build, script string, env
 	}
 	r.Log("building " + p.Name + ": " + build)
 	c := exec.CommandContext(ctx, "sh", "-ec", script)
-	c.Dir, c.Env = r.folder, slices.Concat(os.Environ(), env, []string{"OUT=" + out + ".partial"})
+	c.Dir = r.folder
+	c.Env = slices.Concat(os.Environ(), env, []string{"OUT=" + out + ".partial"})
 	if said, err := c.CombinedOutput(); err != nil {
 		return fmt.Errorf("building %s as %s failed (%w):\n%s", p.Name, build, err, lastLines(said))
 	}
@@ -126,7 +139,8 @@ func (r *Run) buildOurs(ctx context.Context, p *Program, build, flags string) er
 	original, rewritten := r.path(p.Binary), r.buildPath(p, build+".sieve")
 	if p.Build != "" {
 		original = r.buildPath(p, build)
-		if err := r.compile(ctx, p, build+".debug", p.Build, "CC=clang", "CXX=clang++", "CFLAGS="+flags+" -g -Wl,--build-id"); err != nil {
+		env := []string{"CC=clang", "CXX=clang++", "CFLAGS=" + flags + " -g -Wl,--build-id"}
+		if err := r.compile(ctx, p, build+".debug", p.Build, env...); err != nil {
 			return err
 		}
 		if err := r.compile(ctx, p, build, `strip -o "$OUT" "$IN"`, "IN="+original+".debug"); err != nil {
@@ -134,7 +148,8 @@ func (r *Run) buildOurs(ctx context.Context, p *Program, build, flags string) er
 		}
 	}
 	if _, err := os.Stat(rewritten); err != nil {
-		if _, err := rewriter.Rewrite(ctx, rewriter.Options{Program: original, Output: rewritten, Libraries: p.Libraries, HeapChecks: p.HeapChecks}); err != nil {
+		o := rewriter.Options{Program: original, Output: rewritten, Libraries: p.Libraries, HeapChecks: p.HeapChecks}
+		if _, err := rewriter.Rewrite(ctx, o); err != nil {
 			return err
 		}
 	}

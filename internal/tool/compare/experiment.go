@@ -44,7 +44,10 @@ type Program struct {
 }
 
 // Fuzzers lists the names that an experiment may use.
-var Fuzzers = []string{"sieverw-on", "sieverw-paper", "sieverw-off", "afl", "afl-cmplog", "afl-persistent", "afl-persistent-cmplog"}
+var Fuzzers = []string{
+	"sieverw-on", "sieverw-paper", "sieverw-off",
+	"afl", "afl-cmplog", "afl-persistent", "afl-persistent-cmplog",
+}
 
 func isPeer(fuzzer string) bool { return strings.HasPrefix(fuzzer, "afl") }
 
@@ -82,7 +85,8 @@ func parse(source, folder string) (*Experiment, error) {
 	switch err := toml.NewDecoder(bytes.NewReader([]byte(source))).DisallowUnknownFields().Decode(e); {
 	case errors.As(err, &unknown):
 		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("%d: there is no setting %q; see docs/compare.md", line, strings.Join(unknown.Errors[0].Key(), "."))
+		return nil, fmt.Errorf("%d: there is no setting %q; see docs/compare.md", line,
+			strings.Join(unknown.Errors[0].Key(), "."))
 	case errors.As(err, &malformed):
 		line, _ := malformed.Position()
 		return nil, fmt.Errorf("%d: %s", line, strings.TrimPrefix(malformed.Error(), "toml: "))
@@ -125,7 +129,8 @@ func (e *Experiment) check() (key, problem string) {
 		return "trials", fmt.Sprint("trials must be a number from 1 to ", maxTrials)
 	case e.budget < time.Second:
 		return "budget", `budget must be a time of a second or more, such as "60s"`
-	case len(e.Fuzzers) == 0 || stranger >= 0 || len(slices.Compact(slices.Sorted(slices.Values(e.Fuzzers)))) < len(e.Fuzzers):
+	case len(e.Fuzzers) == 0 || stranger >= 0 ||
+		len(slices.Compact(slices.Sorted(slices.Values(e.Fuzzers)))) < len(e.Fuzzers):
 		return "fuzzers", "fuzzers must list, once each, some of " + strings.Join(Fuzzers, ", ")
 	case len(e.Programs) == 0:
 		return "program", "there is no [[program]]; add one"
@@ -147,7 +152,8 @@ func (e *Experiment) checkProgram(i int) (key, problem string) {
 	seeds, _ := os.ReadDir(e.path(p.Seeds))
 	_, missing := os.Stat(e.path(p.Binary))
 	switch {
-	case !plainName.MatchString(p.Name) || slices.ContainsFunc(e.Programs[:i], func(other Program) bool { return other.Name == p.Name }):
+	case !plainName.MatchString(p.Name) ||
+		slices.ContainsFunc(e.Programs[:i], func(other Program) bool { return other.Name == p.Name }):
 		return "name", "each program needs a name of its own, of letters, digits, dots and dashes"
 	case (p.Build == "") == (p.Binary == ""):
 		return "binary", "give either build or binary"

@@ -6,13 +6,16 @@ import (
 	"testing"
 )
 
-const good = "trials = 2\nbudget = \"10s\"\nfuzzers = [\"sieverw-on\", \"afl\"]\n[[program]]\nname = \"p\"\nbuild = \"cc\"\nseeds = \".\"\n"
+const good = "trials = 2\nbudget = \"10s\"\nfuzzers = [\"sieverw-on\", \"afl\"]\n" +
+	"[[program]]\nname = \"p\"\nbuild = \"cc\"\nseeds = \".\"\n"
 
 func TestMistakesAreNamedByLine(t *testing.T) {
 	for change, want := range map[[2]string]string{
-		{"2", `"two"`}: "1: ", {"10s", "ten"}: "2: budget", {`"afl"`, `"alf"`}: "3: fuzzers", {`"afl"`, `"afl-persistent"`}: "4: persistent", {`"."`, `"none"`}: "7: seeds",
+		{"2", `"two"`}: "1: ", {"10s", "ten"}: "2: budget", {`"afl"`, `"alf"`}: "3: fuzzers",
+		{`"afl"`, `"afl-persistent"`}: "4: persistent", {`"."`, `"none"`}: "7: seeds",
 	} {
-		if _, err := parse(strings.Replace(good, change[0], change[1], 1), "."); err == nil || !strings.HasPrefix(err.Error(), want) {
+		_, err := parse(strings.Replace(good, change[0], change[1], 1), ".")
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%v: %v, want %s", change, err, want)
 		}
 	}

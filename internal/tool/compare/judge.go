@@ -1,14 +1,13 @@
 package compare
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/executor"
@@ -32,8 +31,12 @@ func (r *Run) newJudge(t Trial, out string) (*judge, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &judge{Result: Result{Version: record.Version}, out: out, goal: t.Program.Goal, budget: r.budget, judged: map[string]int{}, edges: map[abi.Counter]bool{}}
-	how := executor.Invocation{Name: p.Modules[0].Path, Args: t.Program.Args, Policy: sandbox.Policy{Memory: 2 << 30}}
+	j := &judge{
+		Result: Result{Version: record.Version}, out: out, goal: t.Program.Goal, budget: r.budget,
+		judged: map[string]int{}, edges: map[abi.Counter]bool{},
+	}
+	how := executor.Invocation{Name: p.Modules[0].Path, Args: t.Program.Args,
+		Policy: sandbox.Policy{Memory: fuzzer.DefaultMemory}}
 	j.session, err = replay.Start(p, how, targets, time.Second)
 	return j, err
 }
@@ -43,40 +46,54 @@ func (j *judge) goalMet() bool {
 }
 
 // awaitGoal watches a fuzzer that is running. It leaves any error to the last review.
-func (j *judge) awaitGoal(ctx context.Context) {
+func (j *judge) awaitGoal(ctx context.Context) error {
 	kinds := []corpus.Kind{corpus.Crashes}
 	if j.goal == "reach" {
 		kinds = append(kinds, corpus.Queued)
 	}
-	for ticks := time.Tick(250 * time.Millisecond); !j.goalMet(); {
+	const period = 250 * time.Millisecond // a peer runs for at most this long past its goal, which does not count against it
+	ticks := time.Tick(period)
+	for !j.goalMet() {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-ticks:
 			_ = j.review(ctx, kinds...)
 		}
 	}
+	return nil
 }
 
 // review runs the files that are new or have changed. Both kinds of fuzzer put the time in a file's name.
 func (j *judge) review(ctx context.Context, kinds ...corpus.Kind) error {
 	for _, kind := range kinds {
 		for _, name := range corpus.List(j.out, kind) {
-			millis, _ := strconv.Atoi(corpus.Field(name, "time"))
-			seconds, path := float64(max(millis, 1))/1000, filepath.Join(corpus.Dir(j.out, kind), name)
-			input, err := os.ReadFile(path)
-			if err := cmp.Or(err, ctx.Err()); err != nil {
+			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if size, known := j.judged[path]; known && size == len(input) || seconds > j.budget.Seconds() {
-				continue
-			}
-			if err := j.observe(input, seconds); err != nil {
+			if err := j.reviewFile(kind, name); err != nil {
 				return err
 			}
-			j.judged[path] = len(input)
 		}
 	}
+	return nil
+}
+
+func (j *judge) reviewFile(kind corpus.Kind, name string) error {
+	millis, _ := strconv.Atoi(corpus.Field(name, "time"))
+	found := time.Duration(max(millis, 1)) * time.Millisecond
+	input, err := corpus.Read(j.out, kind, name)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(string(kind), name)
+	if size, known := j.judged[path]; known && size == len(input) || found > j.budget {
+		return nil
+	}
+	if err := j.observe(input, found.Seconds()); err != nil {
+		return err
+	}
+	j.judged[path] = len(input)
 	return nil
 }
 

@@ -6,11 +6,11 @@ import (
 	"debug/elf"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/base/limited"
 	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/tool/compare/internal/llvm"
@@ -41,7 +41,7 @@ func (r *Run) buildGraph(ctx context.Context, p *Program) error {
 }
 
 func (r *Run) compareGraphs(p *Program) (*Static, error) {
-	printed, readErr := os.ReadFile(r.buildPath(p, "graph"))
+	printed, readErr := limited.ReadFile(r.buildPath(p, "graph"), maxPrinted)
 	symbols, symbolErr := image.OpenDebug(r.buildPath(p, "plain.debug"))
 	recovered, err := program.Open(r.buildPath(p, "plain.sieve"))
 	if err := cmp.Or(readErr, symbolErr, err); err != nil {
@@ -81,7 +81,9 @@ func compilersModule(functions []llvm.Function, symbols []image.Symbol) *cfg.Mod
 	entries, next := map[cfg.Addr]cfg.BlockID{}, cfg.BlockID(0)
 	for _, addr := range slices.Sorted(maps.Keys(placed)) {
 		f := cfg.Function{Name: placed[addr].Name, Addr: addr, Entry: next, End: next + cfg.BlockID(len(placed[addr].Blocks))}
-		m.Funcs, entries[addr], next = append(m.Funcs, f), f.Entry, f.End
+		m.Funcs = append(m.Funcs, f)
+		entries[addr] = f.Entry
+		next = f.End
 		if f.Name == "main" {
 			m.Main = f.Entry
 		}
@@ -111,7 +113,8 @@ func nearest(addrs []cfg.Addr, to cfg.Addr) cfg.Addr {
 	if len(addrs) == 0 {
 		return 0
 	}
-	return slices.MinFunc(addrs, func(a, b cfg.Addr) int { return cmp.Compare(max(a, to)-min(a, to), max(b, to)-min(b, to)) })
+	gap := func(addr cfg.Addr) cfg.Addr { return max(addr, to) - min(addr, to) }
+	return slices.MinFunc(addrs, func(a, b cfg.Addr) int { return cmp.Compare(gap(a), gap(b)) })
 }
 
 // side is one of the two graphs, with its functions by address.
@@ -142,7 +145,8 @@ func (s side) calls() map[[2]cfg.Addr]bool {
 			next = append(slices.Clone(next), cfg.BlockID(b.Callee))
 		}
 		for _, to := range next {
-			if caller, callee := m.Funcs[b.Func].Addr, m.Funcs[m.Blocks[to].Func].Addr; caller != callee && s.has(caller) && s.has(callee) {
+			caller, callee := m.Funcs[b.Func].Addr, m.Funcs[m.Blocks[to].Func].Addr
+			if caller != callee && s.has(caller) && s.has(callee) {
 				pairs[[2]cfg.Addr{caller, callee}] = true
 			}
 		}
@@ -194,15 +198,21 @@ func (s *Static) compareTripwires(theirs, ours side) {
 		}
 	}
 	all := float64(max(s.Targets*len(addrs), 1))
-	s.Tripwired, s.ByCompiler, s.OnlyRecovered = float64(recovered)/all, float64(compiled)/all, float64(onlyRecovered)/all
+	s.Tripwired = float64(recovered) / all
+	s.ByCompiler = float64(compiled) / all
+	s.OnlyRecovered = float64(onlyRecovered) / all
 }
 
 func staticTable(rows []*Static) [][]string {
-	table := [][]string{{"Against the compiler's graph", "Functions found", "Call edges", "Missed", "Extra", "Targets", "Tripwired", "By the compiler's", "Only by ours"}}
+	table := [][]string{{
+		"Against the compiler's graph", "Functions found", "Call edges", "Missed", "Extra",
+		"Targets", "Tripwired", "By the compiler's", "Only by ours",
+	}}
 	share := func(part float64) string { return fmt.Sprintf("%.2f%%", 100*part) }
 	for _, s := range rows {
 		table = append(table, []string{
-			s.Program, fmt.Sprintf("%d/%d", s.Found, s.Functions), fmt.Sprint(s.Calls), fmt.Sprint(len(s.Missed)), fmt.Sprint(len(s.Extra)),
+			s.Program, fmt.Sprintf("%d/%d", s.Found, s.Functions),
+			fmt.Sprint(s.Calls), fmt.Sprint(len(s.Missed)), fmt.Sprint(len(s.Extra)),
 			fmt.Sprint(s.Targets), share(s.Tripwired), share(s.ByCompiler), share(s.OnlyRecovered),
 		})
 	}

@@ -76,24 +76,32 @@ func (r *Run) Summarise() (*Summary, error) {
 			s.Static = append(s.Static, static)
 		}
 	}
-	for k, fuzzer := range r.Fuzzers[1:] {
-		var speed, edges, reach, crash []float64
-		for i, p := range r.Programs {
-			first, other := s.Rows[i*len(r.Fuzzers)], s.Rows[i*len(r.Fuzzers)+k+1]
-			speed = append(speed, first.RunsPerSec/other.RunsPerSec)
-			if p.Target != "" {
-				reach = append(reach, other.Reach.Median/first.Reach.Median)
-			}
-			switch p.Goal {
-			case "":
-				edges = append(edges, max(first.Edges, 1)/max(other.Edges, 1))
-			case "crash":
-				crash = append(crash, other.Crash.Median/first.Crash.Median)
-			}
-		}
-		s.Gains = append(s.Gains, Gain{fuzzer, stats.GeometricMean(speed), stats.GeometricMean(edges), stats.GeometricMean(reach), stats.GeometricMean(crash)})
+	for peer := 1; peer < len(r.Fuzzers); peer++ {
+		s.Gains = append(s.Gains, s.gainAgainst(peer))
 	}
 	return s, nil
+}
+
+// rowsOf returns a program's rows, one for each fuzzer.
+func (s *Summary) rowsOf(program int) []Row { return s.Rows[program*len(s.Fuzzers):][:len(s.Fuzzers)] }
+
+func (s *Summary) gainAgainst(fuzzer int) Gain {
+	var speed, edges, reach, crash []float64
+	for i, p := range s.Programs {
+		first, other := s.rowsOf(i)[0], s.rowsOf(i)[fuzzer]
+		speed = append(speed, first.RunsPerSec/other.RunsPerSec)
+		if p.Target != "" {
+			reach = append(reach, other.Reach.Median/first.Reach.Median)
+		}
+		switch p.Goal {
+		case "":
+			edges = append(edges, max(first.Edges, 1)/max(other.Edges, 1))
+		case "crash":
+			crash = append(crash, other.Crash.Median/first.Crash.Median)
+		}
+	}
+	mean := stats.GeometricMean
+	return Gain{s.Fuzzers[fuzzer], mean(speed), mean(edges), mean(reach), mean(crash)}
 }
 
 func (s *Summary) add(program, fuzzer string, results []*Result) {
@@ -102,7 +110,8 @@ func (s *Summary) add(program, fuzzer string, results []*Result) {
 	for _, result := range results {
 		row.Reach.add(result.Reach, s.budget.Seconds())
 		row.Crash.add(result.Crash, s.budget.Seconds())
-		speeds, edges = append(speeds, result.Runs/result.Seconds), append(edges, float64(result.Edges))
+		speeds = append(speeds, result.Runs/result.Seconds)
+		edges = append(edges, float64(result.Edges))
 	}
 	row.RunsPerSec, row.Edges = stats.Median(speeds), stats.Median(edges)
 	first := row
@@ -115,25 +124,34 @@ func (s *Summary) add(program, fuzzer string, results []*Result) {
 }
 
 func (t *Times) add(seconds *float64, budget float64) {
-	t.Seconds = append(t.Seconds, budget)
-	if seconds != nil {
-		t.Succeeded, t.Seconds[len(t.Seconds)-1] = t.Succeeded+1, *seconds
+	if seconds == nil {
+		t.Seconds = append(t.Seconds, budget)
+		return
 	}
+	t.Succeeded++
+	t.Seconds = append(t.Seconds, *seconds)
 }
 
 func (t *Times) compare(first Times) {
-	t.Median, t.P, t.A12 = stats.Median(t.Seconds), stats.MannWhitney(t.Seconds, first.Seconds), stats.A12(t.Seconds, first.Seconds)
+	t.Median = stats.Median(t.Seconds)
+	t.P = stats.MannWhitney(t.Seconds, first.Seconds)
+	t.A12 = stats.A12(t.Seconds, first.Seconds)
 }
 
 func (s *Summary) tables() [][][]string {
-	rows := [][]string{{"Program", "Fuzzer", "Runs/s", "Edges", "Reached", "Median", "p", "A12", "Crashed", "Median", "p", "A12"}}
+	rows := [][]string{{
+		"Program", "Fuzzer", "Runs/s", "Edges",
+		"Reached", "Median", "p", "A12",
+		"Crashed", "Median", "p", "A12",
+	}}
 	for _, row := range s.Rows {
 		cells := []string{row.Program, row.Fuzzer, text.Number(int64(row.RunsPerSec)), text.Number(int64(row.Edges))}
 		for _, t := range []Times{row.Reach, row.Crash} {
-			cells = append(cells, fmt.Sprintf("%d/%d", t.Succeeded, s.Trials), fmt.Sprintf("%.2f s", t.Median), "", "")
-			if row.Fuzzer != s.Fuzzers[0] {
-				cells[len(cells)-2], cells[len(cells)-1] = fmt.Sprintf("%.3f", t.P), fmt.Sprintf("%.2f", t.A12)
+			p, a12 := fmt.Sprintf("%.3f", t.P), fmt.Sprintf("%.2f", t.A12)
+			if row.Fuzzer == s.Fuzzers[0] {
+				p, a12 = "", ""
 			}
+			cells = append(cells, fmt.Sprintf("%d/%d", t.Succeeded, s.Trials), fmt.Sprintf("%.2f s", t.Median), p, a12)
 		}
 		rows = append(rows, cells)
 	}
@@ -171,7 +189,7 @@ func (s *Summary) survival() []template.HTML {
 	var charts []template.HTML
 	for i, p := range s.Programs {
 		var lines []chart.Series
-		for _, row := range s.Rows[i*len(s.Fuzzers):][:len(s.Fuzzers)] {
+		for _, row := range s.rowsOf(i) {
 			times, left := row.Reach, 100.0
 			if p.Goal == "crash" {
 				times = row.Crash
@@ -185,16 +203,19 @@ func (s *Summary) survival() []template.HTML {
 			lines = append(lines, line)
 		}
 		if p.Goal != "" || p.Target != "" {
-			charts = append(charts, chart.Lines(fmt.Sprintf("%s: %% of trials with no %s yet", p.Name, cmp.Or(p.Goal, "reach")), "seconds", lines...))
+			title := fmt.Sprintf("%s: %% of trials with no %s yet", p.Name, cmp.Or(p.Goal, "reach"))
+			charts = append(charts, chart.Lines(title, "seconds", lines...))
 		}
 	}
 	return charts
 }
 
-var page = template.Must(template.New("").Parse(`<!doctype html><html lang="en"><meta charset="utf-8"><title>Comparison</title><style>{{.Style}}</style>
+var page = template.Must(template.New("").Parse(`<!doctype html><html lang="en"><meta charset="utf-8">
+<title>Comparison</title><style>{{.Style}}</style>
 <h1>Comparison</h1><p>{{.Summary.Trials}} trials of {{.Summary.Budget}}, each on one core. A trial that fails counts at its budget.
 p is Mann and Whitney's, and A12 the chance that {{index .Summary.Fuzzers 0}} is sooner.</p>
-{{range .Tables}}<table>{{range $i, $row := .}}<tr>{{range $row}}{{if $i}}<td>{{else}}<th>{{end}}{{.}}{{end}}{{end}}</table><br>{{end}}
+{{range .Tables}}<table>
+{{- range $i, $row := .}}<tr>{{range $row}}{{if $i}}<td>{{else}}<th>{{end}}{{.}}{{end}}{{end}}</table><br>{{end}}
 {{range .Charts}}{{.}}{{end}}</html>
 `))
 

@@ -16,7 +16,11 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/internal/base/limited"
+	"github.com/sieverw/sieverw/internal/base/parallel"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/cpu"
 )
@@ -32,6 +36,9 @@ type Result struct {
 }
 
 const resultFile = "result.json"
+
+// timeToSave is how long a fuzzer has after SIGTERM.
+const timeToSave = 5 * time.Second
 
 func (r *Run) trialPath(t Trial) string { return filepath.Join(r.Folder, "trials", t.String()) }
 
@@ -58,7 +65,7 @@ func (r *Run) runAll(ctx context.Context, trials []Trial, jobs int) error {
 		}
 		r.Log(fmt.Sprintf("trial %d of %d: %v", i+1, len(trials), t))
 		group.Go(func() {
-			if err := r.runTrial(ctx, t); err != nil {
+			if err := parallel.Catch(func() error { return r.runTrial(ctx, t) }); err != nil {
 				stop(err)
 			}
 			<-slots
@@ -92,37 +99,42 @@ func (r *Run) runTrial(ctx context.Context, t Trial) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	c := exec.CommandContext(running, words[0], words[1:]...)
-	c.Dir, c.Env = folder, slices.Concat(os.Environ(), env, []string{"AFL_TMPDIR=" + scratch})
-	c.SysProcAttr, c.WaitDelay = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}, 5*time.Second
+	c.Dir = folder
+	c.Env = slices.Concat(os.Environ(), env, []string{"AFL_TMPDIR=" + scratch})
+	c.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	c.WaitDelay = timeToSave
 	c.Cancel = func() error { return c.Process.Signal(syscall.SIGTERM) }
-	var watcher sync.WaitGroup
+	var watcher errgroup.Group
 	if isPeer(t.Fuzzer) && t.Program.Goal != "" {
 		// A peer knows no target, so its first crash need not be the one that counts.
-		watcher.Go(func() {
-			j.awaitGoal(running)
-			stop()
+		watcher.Go(func() error {
+			defer stop()
+			return parallel.Catch(func() error { return j.awaitGoal(running) })
 		})
 	}
 	began := time.Now()
-	said, err := c.CombinedOutput()
-	result := &j.Result
+	said, ending := c.CombinedOutput()
 	seconds := time.Since(began).Seconds()
 	stop()
-	watcher.Wait()
-	result.Seconds, result.Runs = seconds, runsOf(j.out)
-	if j.goalMet() {
-		err = nil
+	if err := cmp.Or(watcher.Wait(), ctx.Err()); err != nil {
+		return err
 	}
-	const budgetEnded = 3
-	if exit := (*exec.ExitError)(nil); ctx.Err() != nil {
-		return ctx.Err()
-	} else if err != nil && (isPeer(t.Fuzzer) || !errors.As(err, &exit) || exit.ExitCode() != budgetEnded) || result.Runs == 0 {
-		return fmt.Errorf("%s did not run properly in trial %v, so there is no comparison:\n%s", t.Fuzzer, t, lastLines(colour.ReplaceAll(said, nil)))
+	result := &j.Result
+	result.Seconds, result.Runs = seconds, runsOf(j.out)
+	if !j.goalMet() && !endedProperly(t.Fuzzer, ending) || result.Runs == 0 {
+		return fmt.Errorf("%s did not run properly in trial %v, so there is no comparison:\n%s",
+			t.Fuzzer, t, lastLines(colour.ReplaceAll(said, nil)))
 	}
 	if err := j.review(ctx, corpus.Queued, corpus.Reached, corpus.Crashes); err != nil {
 		return err
 	}
 	return record.Write(folder, resultFile, result)
+}
+
+func endedProperly(fuzzer string, ending error) bool {
+	const budgetEnded = 3 // sieverw's exit code for a goal that was missed
+	exit, ok := errors.AsType[*exec.ExitError](ending)
+	return ending == nil || ok && !isPeer(fuzzer) && exit.ExitCode() == budgetEnded
 }
 
 var (
@@ -131,7 +143,7 @@ var (
 )
 
 func runsOf(out string) float64 {
-	stats, _ := os.ReadFile(filepath.Join(out, corpus.Instance, "fuzzer_stats"))
+	stats, _ := limited.ReadFile(filepath.Join(out, corpus.Instance, "fuzzer_stats"), maxNote)
 	if match := runsField.FindSubmatch(stats); match != nil {
 		runs, _ := strconv.ParseFloat(string(match[1]), 64)
 		return runs
@@ -141,7 +153,8 @@ func runsOf(out string) float64 {
 
 func (r *Run) commandOf(t Trial, out string) (words, env []string) {
 	p := t.Program
-	common := []string{"-i", r.path(p.Seeds), "-o", out, "-V", fmt.Sprint(int(r.budget.Seconds())), "-s", fmt.Sprint(t.Number + 1)}
+	seconds, seed := fmt.Sprint(int(r.budget.Seconds())), fmt.Sprint(t.Number+1)
+	common := []string{"-i", r.path(p.Seeds), "-o", out, "-V", seconds, "-s", seed}
 	if mode, ours := strings.CutPrefix(t.Fuzzer, "sieverw-"); ours {
 		self, _ := os.Executable() // starting "" fails with a clear enough error
 		words = slices.Concat([]string{self, "fuzz", "--tripwires", mode}, common)

@@ -22,9 +22,9 @@ type Display interface {
 }
 
 // New returns the display that suits standard error. The live view calls quit when the user asks to stop.
-func New(title string, plain bool, quit func()) Display {
+func New(title string, linesOnly bool, quit func()) Display {
 	group, err := unix.IoctlGetInt(int(os.Stderr.Fd()), unix.TIOCGPGRP)
-	if plain || err != nil || group != unix.Getpgrp() || os.Getenv("TERM") == "dumb" {
+	if linesOnly || err != nil || group != unix.Getpgrp() || os.Getenv("TERM") == "dumb" {
 		return &lines{next: time.Second}
 	}
 	return newLive(title, quit)
@@ -55,7 +55,10 @@ func (l *lines) Progress(s *fuzzer.Status) {
 	}
 }
 
-func isStuck(s *fuzzer.Status) bool { return s.NearestBranch != nil && s.QuietSeconds > 5 }
+func isStuck(s *fuzzer.Status) bool {
+	const quiet = 5 // seconds; while new edges still come, the nearest branch keeps changing
+	return s.NearestBranch != nil && s.QuietSeconds > quiet
+}
 
 func percent[N int | uint64](part, whole N) int {
 	return int(100 * float64(part) / float64(max(whole, 1)))
@@ -76,7 +79,8 @@ func reached(s *fuzzer.Status) (count int) {
 
 // Line sums a status up.
 func Line(s *fuzzer.Status) string {
-	line := fmt.Sprintf("[%v] %s, %s: %s (%s/s), queue %s, %s", elapsed(s.Seconds), s.State, s.Executor, text.Count(s.Runs, "run"),
+	line := fmt.Sprintf("[%v] %s, %s: %s (%s/s), queue %s, %s", elapsed(s.Seconds), s.State, s.Executor,
+		text.Count(s.Runs, "run"),
 		text.Number(int64(s.RunsPerSec)), text.Number(s.Queue), text.Count(s.Edges, "edge"))
 	if len(s.Targets) > 0 {
 		line += fmt.Sprintf("; %d of %d functions tripwired, %d%% of runs tripped; reached %d of %d", s.Tripwired, s.Functions,

@@ -67,7 +67,8 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		m.width = max(message.Width, 20)
 	case *fuzzer.Status:
 		if last := m.status; last != nil && message.Seconds > last.Seconds {
-			m.speeds = append(m.speeds[max(len(m.speeds)-history, 0):], float64(message.Runs-last.Runs)/(message.Seconds-last.Seconds))
+			speed := float64(message.Runs-last.Runs) / (message.Seconds - last.Seconds)
+			m.speeds = append(m.speeds[max(len(m.speeds)-history, 0):], speed)
 		}
 		m.status = message
 	case event:
@@ -106,6 +107,17 @@ func sparkline(values []float64) string {
 	return line
 }
 
+// The panel's measures, in columns.
+const widestPanel, frameWidth, labelWidth = 100, 4, 10
+
+var (
+	plain   = lipgloss.NewStyle()
+	dim     = plain.Faint(true)
+	good    = plain.Foreground(lipgloss.Green)
+	waiting = plain.Foreground(lipgloss.Yellow)
+	bad     = plain.Foreground(lipgloss.Red)
+)
+
 func (m *model) View() tea.View { return tea.NewView(m.render()) }
 
 func (m *model) render() string {
@@ -113,21 +125,24 @@ func (m *model) render() string {
 	if s == nil || m.ending {
 		return ""
 	}
-	width := min(m.width, 100) - 4
-	colour := func(code string) lipgloss.Style { return lipgloss.NewStyle().Foreground(lipgloss.Color(code)) }
-	dim, good, bad, plain := lipgloss.NewStyle().Faint(true), colour("2"), colour("1"), lipgloss.NewStyle()
+	width := min(m.width, widestPanel) - frameWidth
 	rows := []string{plain.Bold(true).Render(text.Shorten(m.title, width)), ""}
 	row := func(label string, style lipgloss.Style, format string, args ...any) {
-		rows = append(rows, dim.Render(fmt.Sprintf("%-10s", label))+style.Render(text.Shorten(text.Safe(fmt.Sprintf(format, args...)), width-10)))
+		value := text.Shorten(text.Safe(fmt.Sprintf(format, args...)), width-labelWidth)
+		rows = append(rows, dim.Render(fmt.Sprintf("%-*s", labelWidth, label))+style.Render(value))
 	}
-	row("state", plain, "%s for %v, %s executor, %s", s.State, elapsed(s.Seconds), s.Executor, text.Count(s.Workers, "worker"))
+	row("state", plain, "%s for %v, %s executor, %s", s.State, elapsed(s.Seconds), s.Executor,
+		text.Count(s.Workers, "worker"))
 	if s.ExecutorReason != "" {
 		row("by fork", plain, "%s", s.ExecutorReason)
 	}
-	row("speed", plain, "%s runs/s, %s in all  %s", text.Number(int64(s.RunsPerSec)), text.Number(s.Runs), sparkline(m.speeds))
-	row("coverage", plain, "%s of %s, queue %s, last new edge %v ago", text.Number(s.Edges), text.Count(s.TotalEdges, "edge"), text.Number(s.Queue), elapsed(s.QuietSeconds))
+	row("speed", plain, "%s runs/s, %s in all  %s", text.Number(int64(s.RunsPerSec)), text.Number(s.Runs),
+		sparkline(m.speeds))
+	row("coverage", plain, "%s of %s, queue %s, last new edge %v ago", text.Number(s.Edges),
+		text.Count(s.TotalEdges, "edge"), text.Number(s.Queue), elapsed(s.QuietSeconds))
 	if len(s.Targets) > 0 {
-		row("tripwired", plain, "%d%% of %s, %d%% of runs trip, %s", percent(s.Tripwired, s.Functions), text.Count(s.Functions, "function"),
+		row("tripwired", plain, "%d%% of %s, %d%% of runs trip, %s", percent(s.Tripwired, s.Functions),
+			text.Count(s.Functions, "function"),
 			percent(s.TrippedRuns, s.Runs), text.Count(s.IndirectEdges, "indirect edge"))
 	}
 	const shownTargets = 6
@@ -135,7 +150,7 @@ func (m *model) render() string {
 		if t.Reached {
 			row("target", good, "reached after %v: %s", elapsed(*t.FirstSeconds), t.Name)
 		} else {
-			row("target", colour("3"), "not yet: %s", t.Name)
+			row("target", waiting, "not yet: %s", t.Name)
 		}
 	}
 	if len(s.Targets) > shownTargets {
@@ -152,5 +167,6 @@ func (m *model) render() string {
 			rows = append(rows, text.Shorten(line, width))
 		}
 	}
-	return plain.Border(lipgloss.RoundedBorder()).Padding(0, 1).Width(width+4).Render(strings.Join(rows, "\n")) + "\n" + dim.Render(" q or Ctrl-C saves and stops") + "\n"
+	frame := plain.Border(lipgloss.RoundedBorder()).Padding(0, 1).Width(width + frameWidth)
+	return frame.Render(strings.Join(rows, "\n")) + "\n" + dim.Render(" q or Ctrl-C saves and stops") + "\n"
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/target"
 )
 
+// How many characters are shown of a string, and of a list of callers.
+const shownString, shownCallers = 200, 300
+
 // Function is one row of a listing.
 type Function struct {
 	Module       string   `json:"module"`
@@ -53,12 +56,17 @@ func New(p *program.Program, targets []target.Target, edges []cfg.Edge) *View {
 	for _, e := range edges {
 		g.Observe(e)
 	}
-	return &View{p, g, targets, g.Analyze(target.Goals(targets), cfg.ObservedView), g.Analyze(target.Goals(targets), cfg.SoundView)}
+	return &View{p, g, targets, g.Analyze(target.Goals(targets), cfg.ObservedView),
+		g.Analyze(target.Goals(targets), cfg.SoundView)}
 }
 
 // List lists the functions. Without a target, none is tripwired.
 func (v *View) List() *Listing {
-	l := &Listing{Reachable: v.Observed.Reachable || len(v.Targets) == 0, Possible: v.Sound.Reachable || len(v.Targets) == 0, Way: v.labels(v.Way())}
+	l := &Listing{
+		Reachable: v.Observed.Reachable || len(v.Targets) == 0,
+		Possible:  v.Sound.Reachable || len(v.Targets) == 0,
+		Way:       v.labels(v.Way()),
+	}
 	targeted := map[cfg.Node]bool{}
 	for _, goal := range target.Goals(v.Targets) {
 		targeted[v.Graph.Entry(goal.Node)] = true
@@ -69,7 +77,8 @@ func (v *View) List() *Listing {
 			fn, entry := &m.Funcs[f], v.Graph.Node(m.Index, m.Funcs[f].Entry)
 			row := Function{
 				Module: m.Name, Addr: fn.Addr, Size: fn.Size, Name: program.Demangled(fn.Name), Reason: m.LeftReason(f),
-				Tripwired: len(v.Targets) > 0 && !v.Observed.Allowed(entry), Target: targeted[entry], Entry: entry, Label: m.Qualify(m.FunctionName(f)),
+				Tripwired: len(v.Targets) > 0 && !v.Observed.Allowed(entry), Target: targeted[entry],
+				Entry: entry, Label: m.Qualify(m.FunctionName(f)),
 			}
 			for _, b := range m.Blocks[fn.Entry:fn.End] {
 				if b.Exit == cfg.CallImport || b.Exit == cfg.JumpImport {
@@ -82,7 +91,7 @@ func (v *View) List() *Listing {
 		for _, mention := range m.Mentions() {
 			if s, ok := m.TextAt(mention.Addr); ok {
 				row := &l.Functions[first+int(m.Blocks[mention.Block].Func)]
-				row.Strings = addOnce(row.Strings, text.Shorten(s, 200))
+				row.Strings = addOnce(row.Strings, text.Shorten(s, shownString))
 			}
 		}
 	}
@@ -110,7 +119,8 @@ func (v *View) labels(chain []cfg.Node) []string {
 	var labels []string
 	for i, n := range chain {
 		// The root's steps only say something where the chain calls from them.
-		if label := v.Label(n); label != "" && (v.Graph.Block(n) != nil || i+1 < len(chain) && v.Graph.Block(chain[i+1]) != nil) {
+		callsBlock := i+1 < len(chain) && v.Graph.Block(chain[i+1]) != nil
+		if label := v.Label(n); label != "" && (v.Graph.Block(n) != nil || callsBlock) {
 			labels = append(labels, label)
 		}
 	}
@@ -128,14 +138,16 @@ type Explanation struct {
 // Explain explains the verdict on the function whose entry is given.
 func (v *View) Explain(entry cfg.Node) *Explanation {
 	reason, chain := v.Observed.Why(entry)
-	e := &Explanation{Function: v.Label(entry), Tripwired: reason == cfg.CannotPrecede, Chain: append([]string{}, v.labels(chain)...)}
+	e := &Explanation{Function: v.Label(entry), Tripwired: reason == cfg.CannotPrecede,
+		Chain: append([]string{}, v.labels(chain)...)}
 	switch reason {
 	case cfg.LeadsToTarget:
 		e.Reason = "it leads to the target"
 	case cfg.RunsBefore:
 		e.Reason = "it runs before the target: when the call is over, the run can still get there"
 		if b := v.Graph.Block(chain[0]); b != nil {
-			e.Reason = fmt.Sprintf("it runs before the target: after the call that ends at %v, the run can still get there", b.Addr+cfg.Addr(b.Size))
+			e.Reason = fmt.Sprintf("it runs before the target: after the call that ends at %v, the run can still get there",
+				b.Addr+cfg.Addr(b.Size))
 		}
 	case cfg.RunsAfter:
 		e.Reason = "the target calls it"
@@ -144,13 +156,12 @@ func (v *View) Explain(entry cfg.Node) *Explanation {
 	case cfg.OrderIsUnknown:
 		e.Reason = "a thread, a signal handler or a coroutine leads to the target, so anything may come before it"
 	case cfg.CannotPrecede:
-		e.Reason = "it does not lead to the target, and no known call of it"
+		e.Reason = "it does not lead to the target, and no known call of it can be followed by the target"
 		for _, caller := range v.Callers()[entry] {
 			e.Chain = append(e.Chain, v.Label(caller))
 		}
-		e.Reason += " can be followed by the target"
 		if len(e.Chain) > 0 {
-			e.Reason += " (it is called by " + text.Shorten(strings.Join(e.Chain, ", "), 300) + ")"
+			e.Reason += " (it is called by " + text.Shorten(strings.Join(e.Chain, ", "), shownCallers) + ")"
 		}
 		e.Chain = []string{}
 		if v.Sound.Allowed(entry) {

@@ -58,7 +58,9 @@ func MannWhitney(a, b []float64) float64 {
 	doubled, squares := make([]int, len(all)), 0.0 // twice each mid-rank, which is whole
 	for i, x := range all {
 		rank := U([]float64{x}, all) + 0.5
-		doubled[i], squares = int(2*rank), squares+(rank-(n+m+1)/2)*(rank-(n+m+1)/2)
+		fromMean := rank - (n+m+1)/2
+		doubled[i] = int(2 * rank)
+		squares += fromMean * fromMean
 	}
 	if len(all) > exactLimit {
 		deviation := math.Sqrt(n * m / ((n + m) * (n + m - 1)) * squares)

@@ -148,7 +148,8 @@ func TestEndings(t *testing.T) {
 	for _, log := range []string{"0", "1", "3"} {
 		f.write("job/"+log+".log", "fuzzing\n")
 	}
-	f.write("job/3.log", strings.Repeat("fuzzing\n", 5000)+"*** JOB 9 ON one CANCELLED AT 12:00 DUE TO TIME LIMIT ***\nsaved\n")
+	const notice = "*** JOB 9 ON one CANCELLED AT 12:00 DUE TO TIME LIMIT ***\n"
+	f.write("job/3.log", strings.Repeat("fuzzing\n", 5000)+notice+"saved\n")
 	// Slurm shows the tasks, does not answer, and has then forgotten them.
 	f.set("squeue", `case $(grep -c ^squeue calls) in
 		1) printf 'COMPLETED 0 None\nTIMEOUT 1 TimeLimit\nCANCELLED 2 None\nRUNNING 3 None\n' ;;

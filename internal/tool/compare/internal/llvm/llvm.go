@@ -1,4 +1,5 @@
-// Package llvm reads the graph of a program from the compiler: the functions as clang prints them, optimised, before it makes machine code.
+// Package llvm reads the graph of a program from the compiler.
+// That is the functions as clang prints them, optimised, before it makes machine code.
 package llvm
 
 import (
@@ -39,7 +40,8 @@ func Parse(output string) []Function {
 		if match := definition.FindStringSubmatch(line); match != nil {
 			r = &reader{Function: Function{match[1], []Block{{}}}, starts: map[string]int{}}
 		} else if r != nil && strings.HasPrefix(line, "}") {
-			functions, r = append(functions, r.finish()), nil
+			functions = append(functions, r.finish())
+			r = nil
 		} else if r != nil {
 			r.read(line)
 		}
@@ -62,7 +64,8 @@ func (r *reader) read(line string) {
 	last := len(r.Blocks) - 1
 	b := &r.Blocks[last]
 	if match := label.FindStringSubmatch(line); match != nil {
-		r.starts[match[1]], r.Blocks = last+1, append(r.Blocks, Block{})
+		r.starts[match[1]] = last + 1
+		r.Blocks = append(r.Blocks, Block{})
 	} else if match := call.FindStringSubmatch(line); match != nil {
 		if strings.HasPrefix(match[3], "llvm.") || strings.Contains(line, " asm ") {
 			return

@@ -29,7 +29,8 @@ define internal i32 @main(i32 noundef %0) #0 {
 `
 
 func TestParse(t *testing.T) {
-	want := []Function{{"main", []Block{{[]int{1}, cfg.Call, "first"}, {Succs: []int{3, 2}}, {[]int{3, 4}, cfg.CallIndirect, ""}, {}, {}}}}
+	want := []Function{{"main", []Block{{[]int{1}, cfg.Call, "first"}, {Succs: []int{3, 2}},
+		{[]int{3, 4}, cfg.CallIndirect, ""}, {}, {}}}}
 	if diff := cmp.Diff(want, Parse(sample)); diff != "" {
 		t.Error(diff)
 	}
