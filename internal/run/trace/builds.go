@@ -80,7 +80,7 @@ func (j *Judge) current(c *choice, choose func(*choice, copies.Folder) (Build, e
 	if c.holds() {
 		return c.Build, nil
 	}
-	j.files.forget()
+	j.forget()
 	j.runner.closeBox() // its view of /tmp may be of folders that are gone
 	fleeting := j.workspace.Scratch + executor.CopiesSuffix
 	for _, folder := range []string{cmp.Or(j.workspace.Copies, fleeting), fleeting} { // a campaign may be read-only

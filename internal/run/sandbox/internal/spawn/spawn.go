@@ -85,8 +85,7 @@ func (s *Script) Texts(texts []string) uintptr {
 // of them blocked, since our handlers must never run in it.
 func (s *Script) AllowSignals() {
 	const lastSignal, maskSize = 64, 8
-	type action struct{ handler, flags, restorer, mask uint64 }
-	byDefault := Pointer(s, action{})
+	byDefault := Pointer(s, [4]uint64{}) // the handler, flags, restorer and mask
 	for signal := uintptr(1); signal <= lastSignal; signal++ {
 		s.Try(unix.SYS_RT_SIGACTION, signal, byDefault, 0, maskSize) // SIGKILL and SIGSTOP refuse
 	}
