@@ -149,6 +149,9 @@ func (w *Workspace) environment(dir string) []string {
 	if Lookup(w.Env, "LD_BIND_LAZY") == "" {
 		env = overridden(env, "LD_BIND_NOW=1") // binding at the start is paid once
 	}
+	if Lookup(env, "RUST_BACKTRACE") != "" {
+		env = overridden(env, "RUST_BACKTRACE=0") // each panic would take a good part of a second
+	}
 	env = overridden(env, w.Env...)
 	// A restartable sequence would have the kernel write to protected memory.
 	env = overridden(env, "GLIBC_TUNABLES="+joinList(Lookup(env, "GLIBC_TUNABLES"), "glibc.pthread.rseq=0"))

@@ -26,6 +26,7 @@ const (
 type sanitizer struct {
 	present  bool
 	reserves bool // it maps terabytes of shadow memory
+	collides bool // and insists on the addresses where the runtime lies
 }
 
 // sanitizerOf looks at a program, and at the libraries that are preloaded.
@@ -34,8 +35,9 @@ func sanitizerOf(p *program.Program, preloads string) sanitizer {
 		return strings.Contains(preloads, "lib"+name+".so") || strings.Contains(preloads, "clang_rt."+name) ||
 			slices.ContainsFunc(p.Modules, func(m *program.Module) bool { return usesSanitizer(m.Image, name) })
 	}
-	reserves := slices.ContainsFunc([]string{"asan", "lsan", "msan", "tsan"}, uses)
-	return sanitizer{present: reserves || uses("ubsan"), reserves: reserves}
+	collides := uses("msan") || uses("tsan")
+	reserves := collides || uses("asan") || uses("lsan")
+	return sanitizer{present: reserves || uses("ubsan"), reserves: reserves, collides: collides}
 }
 
 func usesSanitizer(im *image.Image, name string) bool {
@@ -46,6 +48,14 @@ func usesSanitizer(im *image.Image, name string) bool {
 	// A runtime that was linked in and stripped still holds its variable's name, and the format of its summary.
 	return needs || imports ||
 		bytes.Contains(im.Data, []byte(strings.ToUpper(name)+"_OPTIONS\x00")) && bytes.Contains(im.Data, []byte("SUMMARY: %s: %s"))
+}
+
+// deathAdvice says what to do about a program that dies before it reads its input.
+func (s sanitizer) deathAdvice() string {
+	if s.collides {
+		return "MemorySanitizer and ThreadSanitizer claim the addresses that sieverw needs, so fuzz another build"
+	}
+	return "run it by hand with the same arguments to see why"
 }
 
 // settings returns the sanitizers' variables, given the user's.

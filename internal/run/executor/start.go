@@ -19,14 +19,12 @@ type StartError struct {
 
 func (e *StartError) Error() string { return "the program " + e.What + "; " + e.Next }
 
-const runByHand = "run it by hand with the same arguments to see why"
-
 // Start starts the program, and checks with a first input that it gets as far as reading it.
 func (e *Executor) Start(input []byte) error {
 	err := e.startServer()
 	var death *deathError
 	if errors.As(err, &death) {
-		return &StartError{"died at start-up (" + describeStatus(death.how) + ")", runByHand}
+		return &StartError{"died at start-up (" + describeStatus(death.how) + ")", e.Workspace.sanitizer.deathAdvice()}
 	}
 	if err != nil {
 		return err
@@ -92,7 +90,7 @@ func (e *Executor) checkReads(input []byte) error {
 
 func (e *Executor) neverRead(run *abi.Run) error {
 	if run.Status == abi.StatusCrashed {
-		return &StartError{"died of " + SignalName(int(run.Code)) + " before reading its input", runByHand}
+		return &StartError{"died of " + SignalName(int(run.Code)) + " before reading its input", e.Workspace.sanitizer.deathAdvice()}
 	}
 	return &StartError{fmt.Sprintf("exited with status %d and never read its input", run.Code), e.inputAdvice()}
 }

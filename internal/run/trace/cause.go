@@ -154,10 +154,14 @@ func (s *scene) callsForTheEnd(frames []frame) bool {
 // assertion matches the part of a failed assert's message that follows the program's name.
 var assertion = regexp.MustCompile(`[^ :]+:\d+: .*Assertion .* failed|^Assertion failed: .*`)
 
-// checkMarks names the check that failed. A compiler may give two checks in a function one call, so its message counts too.
+// checkMarks names the check that failed, and notes it in the crash.
+// A compiler may give two checks in a function one call, so its message counts too.
 func (s *scene) checkMarks(frames []frame) []string {
 	const staticFrames = 8 // in which a static program's own call of free, say, is sure to be
 	last := s.deciding(frames)
+	if last > 0 {
+		s.CalledFrom = &frames[last].Frame
+	}
 	words := cmp.Or(assertion.FindString(s.Message), s.wordsOf(frames[:last+1]))
 	if s.isStatic() {
 		last = max(last, min(len(frames), staticFrames)-1)

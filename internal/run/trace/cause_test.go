@@ -46,9 +46,12 @@ func TestOneCauseOneGroup(t *testing.T) {
 			c := newCourt(t, strings.Fields(compiler)[0])
 			c.sh(compiler + " -w -s -fstack-protector-strong -U_FORTIFY_SOURCE $DATA/causes.c -o program")
 			j := c.judge(c.rewrite(rewriter.Options{}), executor.Invocation{CrashExits: []int{42}})
-			c.expectGroups(j, map[string]string{
+			crashes := c.expectGroups(j, map[string]string{
 				"SIGABRT": "abcdefghino", "stack-overflow": "jklm", "exit-42": "pq", "SIGSEGV": "r", "": "z",
 			})
+			if title := crashes['a'].Title(); title == crashes['b'].Title() {
+				t.Errorf("two checks have the title %q", title)
+			}
 		})
 	}
 }
@@ -57,8 +60,8 @@ func TestRustPanics(t *testing.T) {
 	for strategy, harmless := range map[string]string{"unwind": "yz", "abort": "y"} {
 		c := newCourt(t, "rustc")
 		c.sh("rustc -O -C strip=symbols -C panic=" + strategy + " $DATA/panics.rs -o program")
-		crashes := c.expectGroups(c.judge(c.rewrite(rewriter.Options{}), executor.Invocation{Env: []string{"RUST_BACKTRACE=0"}}),
-			map[string]string{"panic": "abc", "": harmless})
+		crashes := c.expectGroups(c.judge(c.rewrite(rewriter.Options{}), executor.Invocation{}),
+			map[string]string{"panic": "abc", "stack-overflow": "d", "": harmless})
 		if b := crashes['b']; !strings.HasSuffix(b.Title(), "panics.rs:7:17") || b.Message != "no such field: 64" || len(b.Stack) == 0 {
 			t.Errorf("%s: %+v", strategy, b)
 		}

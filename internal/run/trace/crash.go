@@ -24,6 +24,8 @@ type Crash struct {
 	Refused  []string   `json:"refused,omitempty"`  // what containment refused the run, the latest last
 	ID       string     `json:"cause"`              // what Cause returns
 
+	CalledFrom *Frame `json:"called_from,omitempty"` // the check that failed, if the first culprit is only its helper
+
 	Build        Build `json:"-"` // the one that crashed
 	IgnoresStdin bool  `json:"-"`
 }
@@ -85,6 +87,9 @@ func (c *Crash) Title() string {
 		title += " at " + c.Location
 	} else if frames := c.Culprits(); len(frames) > 0 {
 		title += " at " + frames[0].String()
+	}
+	if c.CalledFrom != nil {
+		title += ", called from " + c.CalledFrom.String()
 	}
 	if c.Handled {
 		title += " (the program's own handler then exits)"

@@ -81,6 +81,9 @@ func (t *tracer) inHandler(th thread, r *unix.PtraceRegs, f *fault) bool {
 		deepestHandler = 256 << 10
 		savedSP        = 160 // the offset of REG_RSP in ucontext_t; REG_RIP follows it
 	)
+	if !f.afterInput && t.touch.happened() {
+		return false
+	}
 	saved := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, f.sp), f.pc)
 	at := bytes.Index(th.read(r.Rsp, deepestHandler), saved)
 	if at < 0 {

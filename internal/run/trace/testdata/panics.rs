@@ -6,7 +6,13 @@ fn main() {
         b'a' => println!("{}", table[n]),
         b'b' => panic!("no such field: {}", n),
         b'c' => std::thread::spawn(move || assert!(n == 0)).join().unwrap(),
+        b'd' => println!("{}", descend(n)),
         b'z' => drop(std::panic::catch_unwind(|| table[n])),
         _ => {}
     }
+}
+
+#[inline(never)]
+fn descend(depth: usize) -> usize {
+    if depth == 0 { 0 } else { std::hint::black_box(descend(depth + 1)) + 1 }
 }
