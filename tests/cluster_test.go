@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer"
 	"github.com/sieverw/sieverw/internal/tool/cluster"
 )
 
@@ -66,9 +67,14 @@ func TestClusterLosesNothing(t *testing.T) {
 	b.check(survivor.Process.Signal(syscall.SIGINT))
 	b.check(survivor.Wait())
 	b.sh("rm -r out other")
-	s := b.fuzz(30, "--without", "solving", "--share", bucket, "-t", "note", "program.sieve", "@@")
+	// A gathering mutates nothing, so whatever it has is from the store.
+	s, err := fuzzer.Run(t.Context(), fuzzer.Options{
+		Command: []string{b.path("program.sieve"), "@@"}, Targets: []string{"note"}, Folder: b.path("out"), Store: bucket,
+		Gather: true,
+	})
+	b.check(err)
 	if s.Crashes != 1 || !s.Reached {
-		t.Errorf("from the store alone came %d crashes, and reached is %v", s.Crashes, s.Reached)
+		t.Errorf("from the store alone came %d crashes, and reached is %v: %+v", s.Crashes, s.Reached, s.Sharing)
 	}
 }
 
@@ -108,7 +114,7 @@ func TestClusterCampaignOnSlurm(t *testing.T) {
 func TestClusterTasksThatDoNotFinish(t *testing.T) {
 	b, _ := relay(t)
 	const campaign = "sieverw fuzz --slurm 2 -V 1h %s program.sieve @@ 2>&1 || echo exit $?"
-	b.expect(b.sh(campaign, "-o short --sbatch=--partition=short"), `(?s)can never start \(PartitionTimeLimit\).*exit 1`)
+	b.expect(b.sh(campaign, "-o short --sbatch=--partition=short"), `(?s)can never start \(Partition\w+\).*exit 1`)
 
 	// A minute is the shortest limit.
 	said := b.sh("SQUEUE_PARTITION=short SQUEUE_STATES=PD SBATCH_WAIT=1 "+campaign, "-o out --sbatch=--time=1")

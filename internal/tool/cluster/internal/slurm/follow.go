@@ -46,11 +46,12 @@ type taskID struct{ array, index int }
 
 // sighting is what squeue said of a task.
 type sighting struct {
-	id            taskID
-	state, reason string
+	id     taskID
+	state  string
+	reason string // followed by the partitions
 }
 
-// parseSightings reads squeue's lines of "STATE INDEX REASON".
+// parseSightings reads squeue's lines of "STATE INDEX REASON PARTITIONS".
 func parseSightings(array int, lines string) (tasks []sighting) {
 	for line := range strings.Lines(lines) {
 		state, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -70,7 +71,7 @@ func parseSightings(array int, lines string) (tasks []sighting) {
 // look asks for every task that Slurm remembers. It keeps those that have ended for some minutes, with or without accounting.
 func (j *Job) look() (tasks []sighting, err error) {
 	for i, a := range j.arrays {
-		args := append(a.where(), "--noheader", "--array", "--all", "--states=all", "--format=%T %K %r", "--jobs="+a.id)
+		args := append(a.where(), "--noheader", "--array", "--all", "--states=all", "--format=%T %K %r %P", "--jobs="+a.id)
 		lines, err := command("", "squeue", args...)
 		if err != nil && !strings.Contains(err.Error(), "Invalid job id") { // which means that Slurm has forgotten it
 			return nil, err
@@ -100,8 +101,10 @@ func summary(tasks []sighting) string {
 // neverStarts returns an error if a task waits for what will not come.
 func (j *Job) neverStarts(tasks []sighting) error {
 	for _, t := range tasks {
-		if advice, ok := hopeless[t.reason]; ok && t.state == pending {
-			return fmt.Errorf("job %v can never start (%s), and was cancelled; %s", j, t.reason, advice)
+		reason, partitions, _ := strings.Cut(t.reason, " ")
+		hasOthers := strings.Contains(partitions, ",") // the reason may then hold for only one of them
+		if advice, ok := hopeless[reason]; ok && t.state == pending && !hasOthers {
+			return fmt.Errorf("job %v can never start (%s), and was cancelled; %s", j, reason, advice)
 		}
 	}
 	return nil

@@ -169,8 +169,12 @@ func TestEndings(t *testing.T) {
 
 func TestJobThatCanNeverStart(t *testing.T) {
 	f := newFake(t, 1)
-	f.set("squeue", "test -e ended || echo PENDING 0 PartitionTimeLimit")
-	_, err := f.submit().Follow(t.Context(), goOn)
+	f.set("squeue", "test -e ended || echo PENDING 0 PartitionTimeLimit short")
+	job := f.submit()
+	if err := job.neverStarts(parseSightings(0, "PENDING 0 PartitionTimeLimit short,long")); err != nil {
+		t.Errorf("with another partition to go to, %v", err)
+	}
+	_, err := job.Follow(t.Context(), goOn)
 	f.expect(err, `can never start \(PartitionTimeLimit\).*--sbatch=--time=`)
 }
 
