@@ -89,7 +89,7 @@ func parse(source, folder string) (*Experiment, error) {
 			strings.Join(unknown.Errors[0].Key(), "."))
 	case errors.As(err, &malformed):
 		line, _ := malformed.Position()
-		return nil, fmt.Errorf("%d: %s", line, strings.TrimPrefix(malformed.Error(), "toml: "))
+		return nil, fmt.Errorf("%d: %s", line, describeMalformed(malformed, source))
 	case err != nil:
 		return nil, fmt.Errorf("1: %w", err)
 	}
@@ -102,6 +102,18 @@ func parse(source, folder string) (*Experiment, error) {
 		}
 	}
 	return e, nil
+}
+
+var goField = regexp.MustCompile(`cannot decode TOML (.+) into struct field \S+ of type (\S+)`)
+
+// describeMalformed shows the line, since what is wrong with it may be a character that looks right.
+func describeMalformed(err *toml.DecodeError, source string) string {
+	const shown = 60
+	number, _ := err.Position()
+	lines := strings.Split(source, "\n")
+	line := strings.TrimSpace(lines[min(max(number, 1), len(lines))-1])
+	problem := goField.ReplaceAllString(strings.TrimPrefix(err.Error(), "toml: "), "the value is of type $1, and must be $2")
+	return fmt.Sprintf("%s: %s; see docs/compare.md", text.Shorten(text.Safe(line), shown), problem)
 }
 
 // lineOf finds a key of the nth program, or of the top for -1. A key that is absent gets the line of its table.

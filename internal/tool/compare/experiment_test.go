@@ -11,7 +11,7 @@ const good = "trials = 2\nbudget = \"10s\"\nfuzzers = [\"sieverw-on\", \"afl\"]\
 
 func TestMistakesAreNamedByLine(t *testing.T) {
 	for change, want := range map[[2]string]string{
-		{"2", `"two"`}: "1: ", {"10s", "ten"}: "2: budget", {`"afl"`, `"alf"`}: "3: fuzzers",
+		{"2", `"two"`}: `1: trials = "two": the value is of type string`, {"10s", "ten"}: "2: budget", {`"afl"`, `"alf"`}: "3: fuzzers",
 		{`"afl"`, `"afl-persistent"`}: "4: persistent", {`"."`, `"none"`}: "7: seeds",
 	} {
 		_, err := parse(strings.Replace(good, change[0], change[1], 1), ".")
