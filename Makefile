@@ -49,7 +49,7 @@ bench-bugs: build
 	bin/sieverw compare examples/parsers/bugs.toml -o build/bugs -j 2
 
 bench-parts:
-	$(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests
+	$(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests ./internal/campaign/share
 
 DIST = sieverw-$(VERSION)-linux-amd64
 dist:
