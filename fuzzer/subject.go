@@ -34,6 +34,9 @@ func openSubject(o *Options, tell *teller) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, warning := range p.Warnings() {
+		tell.log("warning: %s", warning)
+	}
 	s := &subject{program: p, coverage: p.NewCoverageMap()}
 	for _, step := range []func(*Options, *teller) error{s.resolveTargets, s.readDictionaries, s.findSeeds, s.setInvocation} {
 		if err := step(o, tell); err != nil {

@@ -40,7 +40,9 @@ func TestInvariantsHoldForRealPrograms(t *testing.T) {
 				t.Skip(err)
 			}
 			o.Output = filepath.Join(t.TempDir(), "out")
-			rewriteChecked(t, o)
+			if warnings := rewriteChecked(t, o).Warnings; len(warnings) > 0 {
+				t.Errorf("false alarms: %q", warnings)
+			}
 		})
 	}
 }

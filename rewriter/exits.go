@@ -51,6 +51,9 @@ func (e *emitter) emitExit(id, end cfg.BlockID, in *instruction) {
 		})
 		e.move(in)
 		return
+	case b.Exit == cfg.Jump && in.goesThroughRegister():
+		e.move(in)
+		return
 	case b.Exit == cfg.Jump && (flow == x86.Jump || flow == x86.JumpIndirect):
 		e.jump(asm.Always, b.Succs[0], following)
 		return
@@ -67,6 +70,13 @@ func (e *emitter) emitExit(id, end cfg.BlockID, in *instruction) {
 		// Control is not expected here. If it comes all the same, the original goes on.
 		e.p.BranchOut(asm.Always, asm.Symbol(next))
 	}
+}
+
+// goesThroughRegister reports whether a call or a jump depends on a register.
+// The lifter may have worked out where it goes, but the copy does not rely on that.
+func (in *instruction) goesThroughRegister() bool {
+	flow := in.Flow()
+	return (flow == x86.CallIndirect || flow == x86.JumpIndirect) && !in.RIPRelative()
 }
 
 // clearStart keeps an instruction out of the bytes that a campaign may patch.
@@ -138,7 +148,9 @@ func (e *emitter) hasRoomBefore(id cfg.BlockID) bool {
 func (e *emitter) emitCall(id cfg.BlockID, in *instruction) {
 	b := &e.Blocks[id]
 	e.clearStart(id, in)
-	if b.Exit == cfg.Call {
+	if b.Exit == cfg.Call && in.goesThroughRegister() {
+		e.move(in)
+	} else if b.Exit == cfg.Call {
 		e.p.Call(blockSymbol | asm.Symbol(b.Callee))
 	} else {
 		e.beforeImport(id, in)

@@ -1,11 +1,12 @@
 package rewriter
 
 import (
+	"bytes"
 	"context"
-	"encoding/binary"
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -82,22 +83,32 @@ func FuzzUnwindTables(f *testing.F) {
 
 // FuzzGraphSection changes the section and mends its checksum. What is accepted must be safe to use.
 func FuzzGraphSection(f *testing.F) {
+	const trailerSize = 24
 	path, _ := sample(f)
-	if _, err := Rewrite(context.Background(), Options{Program: path, Output: path + ".sieve"}); err != nil {
+	rewriteChecked(f, Options{Program: path, Output: path + ".sieve"})
+	im, err := image.Open(path + ".sieve")
+	if err != nil {
 		f.Fatal(err)
 	}
-	file, _ := os.ReadFile(path + ".sieve")
-	end := len(file) - 24
-	start := end - int(binary.LittleEndian.Uint64(file[end+8:]))
-	f.Add(file[start:end])
+	graph := im.Prog(image.ProgGraph)
+	section := im.File(graph.Off, graph.Filesz)
+	body, trailer := section[:len(section)-trailerSize], section[len(section)-trailerSize:]
+	f.Add(body)
 	f.Fuzz(func(t *testing.T, body []byte) {
-		changed := append(append(append([]byte{}, file[:start]...), body...), file[end:]...)
-		binary.LittleEndian.PutUint32(changed[len(changed)-20:], crc32.ChecksumIEEE(body))
-		binary.LittleEndian.PutUint64(changed[len(changed)-16:], uint64(len(body)))
+		changed := slices.Concat(im.Data, body, trailer)
+		le.PutUint32(changed[len(changed)-trailerSize+4:], crc32.ChecksumIEEE(body))
+		le.PutUint64(changed[len(changed)-trailerSize+8:], uint64(len(body)))
+		graph.Off = uint64(len(im.Data))
+		graph.Filesz = uint64(len(body) + trailerSize)
+		copy(changed[im.Header.Phoff:], encode(im.Progs))
 		if err := os.WriteFile(path+".changed", changed, 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if p, err := program.Open(path + ".changed"); err == nil && p.Graph.Blocks() > 0 {
+		p, err := program.Open(path + ".changed")
+		if err != nil && bytes.HasPrefix(section, body) && len(body)+trailerSize == len(section) {
+			t.Fatal("the section as it was is refused: ", err)
+		}
+		if err == nil && p.Graph.Blocks() > 0 {
 			p.NewCoverageMap().Own()
 			if a := p.Graph.Analyze([]cfg.Target{{}}, cfg.SoundView); !a.Allowed(0) {
 				t.Error("the target is not allowed")

@@ -48,12 +48,9 @@ type layout struct {
 }
 
 const (
-	newProgs    = 5 // four segments, and an unwind index if there was none
-	progSize    = 56
-	sectionSize = 64
-	dynSize     = 16
-	cacheLine   = 64
-	cacheSize   = 4 // of an entry in a module's caches
+	newProgs  = 6 // four segments, the graph, and an unwind index if there was none
+	cacheLine = 64
+	cacheSize = 4 // of an entry in a module's caches
 
 	// A campaign writes its hooks into the stub space. Pages that it never touches cost nothing.
 	minStubs  = 256 << 10
@@ -64,7 +61,7 @@ const (
 func alignUp(n, to uint64) uint64 { return (n + to - 1) &^ (to - 1) }
 
 // dynamicSize is the size of the new dynamic section, with its closing entry.
-func (l *layout) dynamicSize() uint64 { return dynSize * uint64(len(l.dynamic)+1) }
+func (l *layout) dynamicSize() uint64 { return image.DynSize * uint64(len(l.dynamic)+1) }
 
 func pageUp(addr uint64) uint64 { return alignUp(addr, abi.PageSize) }
 
@@ -73,16 +70,16 @@ func (j *job) layOut() error {
 	span := im.Span()
 	// A free page keeps an overrun of the program's last segment a crash.
 	j.constants.addr = pageUp(max(span.End, j.addrOfOffset(uint64(len(im.Data))))) + abi.PageSize
-	j.constants.add(make([]byte, (len(im.Progs)+newProgs)*progSize))
+	j.constants.add(make([]byte, (len(im.Progs)+newProgs)*image.ProgSize))
 
 	h, stubSize := trampolines.BlankHeader()
 	h.ID, h.Original = j.idOf(j.file), span.Start
 	if j.options.HeapChecks {
 		h.HeapChecks = 1
 	}
-	var names []byte
+	var names []byte // for dlopen
 	for _, f := range j.set.libraries {
-		names = append(append(names, f.loadName...), 0)
+		names = append(append(names, j.nameOfCopy(f)...), 0)
 	}
 	h.Names = j.constants.add(append(names, 0))
 	j.planDynamic()

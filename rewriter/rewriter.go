@@ -33,7 +33,7 @@ type Options struct {
 type Report struct {
 	Output  string         `json:"output"`
 	Modules []ModuleReport `json:"modules"`
-	// Warnings are sentences on what the copy may miss.
+	// Warnings say how the copy may not behave as the original does.
 	Warnings []string `json:"warnings"`
 }
 
@@ -72,15 +72,12 @@ func rewrite(ctx context.Context, o Options, do func(pass, *job) error) (*Report
 	if err != nil {
 		return nil, err
 	}
-	out, err := newOutput(o.Output, set)
+	out, err := newOutput(o, set)
 	if err != nil {
 		return nil, err
 	}
 	defer out.discard()
 	report := &Report{Output: o.Output, Warnings: []string{}}
-	if o.HeapChecks {
-		report.Warnings = append(report.Warnings, heapWarnings(set)...)
-	}
 	for _, f := range set.rewritten() {
 		j := &job{options: o, set: set, file: f, out: out}
 		for _, pass := range passes {
@@ -93,11 +90,16 @@ func rewrite(ctx context.Context, o Options, do func(pass, *job) error) (*Report
 			}
 		}
 		report.Modules = append(report.Modules, j.report())
+		report.Warnings = append(report.Warnings, j.meta.Warnings...)
 	}
-	if err := out.addSupport(o.HeapChecks); err != nil {
+	if err := out.addSupport(); err != nil {
 		return nil, err
 	}
-	return report, out.commit()
+	if err := out.commit(); err != nil {
+		return nil, err
+	}
+	report.Warnings = append(report.Warnings, set.checkLinking(o.Output)...)
+	return report, nil
 }
 
 type pass struct {
@@ -149,6 +151,7 @@ func (j *job) lift() error {
 		Digest:  j.file.digest,
 		Size:    uint64(len(p.Image.Data)),
 	}
+	j.meta.Warnings = j.findWarnings()
 	if j.file == j.set.program {
 		for _, f := range j.set.libraries {
 			j.meta.Libraries = append(j.meta.Libraries, stored.Library{File: f.loadName, ID: j.idOf(f), Needed: f.needed})

@@ -1,150 +1,192 @@
 package rewriter
 
 import (
+	"cmp"
+	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/loader"
 )
 
-// findClosure finds the needed libraries as the loader would, breadth first, without running anything.
-func (s *fileSet) findClosure(o Options) error {
-	if o.Sysroot != "" {
-		var err error
-		s.sysroot, err = filepath.Abs(o.Sysroot)
+// findLibraries finds what the program loads, and which of that each --lib means.
+func (s *fileSet) findLibraries(o Options) error {
+	world, err := worldOf(o)
+	if err != nil {
+		return err
+	}
+	given := map[string]*loader.Object{}
+	for _, name := range o.Libraries {
+		if strings.Contains(name, "/") {
+			given[name] = nil
+		}
+	}
+	if err := s.load(o, world, given); err != nil {
+		return err
+	}
+	// A name that fits no library may be that of a file here, which may bring more libraries.
+	before := len(given)
+	for _, name := range o.Libraries {
+		if _, err := os.Stat(name); err == nil && given[name] == nil && len(s.match(name)) == 0 {
+			given[name] = nil
+		}
+	}
+	if len(given) > before {
+		if err := s.load(o, world, given); err != nil {
+			return err
+		}
+	}
+	if err := s.checkSysroot(o); err != nil {
+		return err
+	}
+	return s.choose(o, given)
+}
+
+func worldOf(o Options) (loader.World, error) {
+	if o.Sysroot == "" {
+		return loader.Here(), nil
+	}
+	if info, err := os.Stat(o.Sysroot); err != nil || !info.IsDir() {
+		return loader.World{}, fmt.Errorf("the sysroot %s is not a folder; "+
+			"name the one that holds the program's lib and usr", o.Sysroot)
+	}
+	return loader.World{Sysroot: o.Sysroot}, nil
+}
+
+// load opens the files that are given by path, and searches for the rest.
+// One that the program does not need is taken for a library that dlopen loads.
+func (s *fileSet) load(o Options, world loader.World, given map[string]*loader.Object) error {
+	var err error
+	for _, name := range o.Libraries {
+		if _, isPath := given[name]; !isPath {
+			continue
+		}
+		if i := slices.IndexFunc(world.Given, func(other *loader.Object) bool { return other.Is(name) }); i >= 0 {
+			given[name] = world.Given[i]
+			continue
+		}
+		given[name], err = loader.Open(name)
 		if err != nil {
 			return err
 		}
-		if info, err := os.Stat(s.sysroot); err != nil || !info.IsDir() {
-			return fmt.Errorf("the sysroot %s is not a folder; name the one that holds the program's lib and usr", o.Sysroot)
-		}
-		if interp := s.program.image.Interp; interp != "" {
-			s.interp = s.rooted(interp)
-			if !isFile(s.interp) {
-				return fmt.Errorf("the sysroot %s lacks the program's loader %q; name the folder that has it", o.Sysroot, interp)
-			}
-		}
-	} else if len(o.Libraries) == 0 && !slices.ContainsFunc(s.program.image.DynSyms, isExportedFunction) {
+		world.Given = append(world.Given, given[name])
+	}
+	s.process = loader.New(s.program.object, world)
+	if !s.librariesMatter(o) {
 		return nil
 	}
-	system := s.systemFolders()
-	seen := map[string]bool{filepath.Base(s.program.image.Interp): true}
-	if loader, err := openFile(s.interp); err == nil {
-		seen[loader.name] = true
+	if err := s.process.Start(); err != nil {
+		return err
 	}
-	for queue := []*file{s.program}; len(queue) > 0; queue = queue[1:] {
-		folders := slices.Concat(s.runPath(queue[0]), s.runPath(s.program), system)
-		for _, name := range queue[0].image.Needed {
-			if seen[name] {
-				continue
-			}
-			seen[name] = true
-			if f := s.find(name, folders); f != nil {
-				s.closure = append(s.closure, f)
-				queue = append(queue, f)
-			} else if s.sysroot != "" && name != "libc.so" { // musl's loader is its own C library
-				return fmt.Errorf("the sysroot %s lacks %q, which %s needs; add it", o.Sysroot, name, queue[0].name)
-			}
+	s.needed = slices.Clone(s.process.Libraries)
+	for _, object := range world.Given {
+		if slices.Contains(s.process.Libraries, object) {
+			continue
+		}
+		if err := s.process.Dlopen(object); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+// librariesMatter is false if none is rewritten or moved, and none can call the program.
+func (s *fileSet) librariesMatter(o Options) bool {
+	im := s.program.image
+	isExportedFunction := func(s image.Symbol) bool { return s.Defined && s.Type == elf.STT_FUNC }
+	return im.Interp != "" && (len(o.Libraries) > 0 || s.sysroot || slices.ContainsFunc(im.DynSyms, isExportedFunction))
 }
 
-func (s *fileSet) find(name string, folders []string) *file {
-	if strings.Contains(name, "/") {
-		folders = []string{s.sysroot}
+func (s *fileSet) checkSysroot(o Options) error {
+	interp := s.program.image.Interp
+	if !s.sysroot || interp == "" {
+		return nil
 	}
-	for _, folder := range folders {
-		path := filepath.Join(folder, name)
-		if inside, ok := strings.CutPrefix(path, s.sysroot+"/"); ok && s.sysroot != "" {
-			path = s.rooted(inside)
+	if info, err := os.Stat(s.process.Interp); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("the sysroot %s lacks the program's loader %q; name the folder that has it", o.Sysroot, interp)
+	}
+	if len(s.process.Missing) == 0 {
+		return nil
+	}
+	missing := s.process.Missing[0]
+	return cmp.Or(missing.Cause, fmt.Errorf("the sysroot %s lacks %q, which %s needs; add it",
+		o.Sysroot, missing.Name, filepath.Base(missing.Parent.Path)))
+}
+
+// choose lists the libraries to rewrite.
+func (s *fileSet) choose(o Options, given map[string]*loader.Object) error {
+	flags := map[*loader.Object]string{}
+	for _, name := range o.Libraries {
+		matches := s.match(name)
+		if given[name] != nil {
+			matches = []*loader.Object{given[name]}
 		}
-		if f, err := openFile(path); err == nil {
-			f.loadName, f.needed = name, true
-			return f
+		if len(matches) == 0 {
+			return s.explainNoMatch(name)
 		}
+		for _, object := range matches {
+			flags[object] = name
+		}
+	}
+	for _, object := range s.process.Libraries {
+		flag, isChosen := flags[object]
+		if !isChosen {
+			continue
+		}
+		f := newFile(object, object.Names[0])
+		f.needed = slices.Contains(s.needed, object)
+		if err := refuseLibrary(o, f, flag); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(s.libraries, func(other *file) bool { return other.loadName == f.loadName }); i >= 0 {
+			return fmt.Errorf("%s and %s have one name, so their copies cannot share a folder; name only one with --lib",
+				s.libraries[i].path, f.path)
+		}
+		s.libraries = append(s.libraries, f)
 	}
 	return nil
 }
 
-// rooted returns where a path of the sysroot is, following its links as if it were the root.
-func (s *fileSet) rooted(path string) string {
-	done, rest := "/", strings.Split(path, "/")
-	for links := 0; len(rest) > 0 && links < 40; {
-		next := filepath.Join(done, rest[0])
-		rest = rest[1:]
-		target, err := os.Readlink(filepath.Join(s.sysroot, next))
-		if err != nil {
-			done = next
+// match returns the libraries that a prefix means. "libc" means libc.so.6, and not libcrypto too.
+func (s *fileSet) match(prefix string) []*loader.Object {
+	var whole, partial []*loader.Object
+	for _, object := range s.process.Libraries {
+		for _, name := range append([]string{object.Image.Soname}, object.Names...) {
+			rest, fits := strings.CutPrefix(filepath.Base(name), prefix)
+			switch {
+			case !fits || prefix == "" || name == "":
+			case rest == "" || rest[0] == '.':
+				whole = append(whole, object)
+			default:
+				partial = append(partial, object)
+			}
+		}
+	}
+	if len(whole) > 0 {
+		return whole
+	}
+	return partial
+}
+
+func (s *fileSet) explainNoMatch(prefix string) error {
+	for _, missing := range s.process.Missing {
+		if prefix == "" || !strings.HasPrefix(filepath.Base(missing.Name), prefix) {
 			continue
 		}
-		if filepath.IsAbs(target) {
-			done = "/"
+		if missing.Cause != nil {
+			return fmt.Errorf("the loader's search for %s ends at a bad file: %w", missing.Name, missing.Cause)
 		}
-		rest = append(strings.Split(target, "/"), rest...)
-		links = links + 1
+		return fmt.Errorf("%s needs %s, but the loader would not find it; give --lib its path, or set LD_LIBRARY_PATH",
+			filepath.Base(missing.Parent.Path), missing.Name)
 	}
-	return filepath.Join(s.sysroot, done)
-}
-
-// runPath returns the folders that a file's own run path names, as seen from where the original is.
-func (s *fileSet) runPath(f *file) []string {
-	origin := filepath.Dir(f.path)
-	if real, err := filepath.EvalSymlinks(f.path); err == nil && f == s.program {
-		origin = filepath.Dir(real)
+	var names []string
+	for _, object := range s.process.Libraries {
+		names = append(names, filepath.Base(object.Names[0]))
 	}
-	var folders []string
-	for _, folder := range filepath.SplitList(f.image.RunPath) {
-		if filepath.IsAbs(folder) && s.sysroot != "" {
-			folder = s.rooted(folder)
-		}
-		folders = append(folders, strings.NewReplacer("${ORIGIN}", origin, "$ORIGIN", origin).Replace(folder))
-	}
-	return folders
-}
-
-func (s *fileSet) systemFolders() []string {
-	var folders []string
-	if s.sysroot == "" {
-		folders = filepath.SplitList(os.Getenv("LD_LIBRARY_PATH"))
-	}
-	listed := s.configured("/etc/ld.so.conf", 0)
-	if strings.Contains(s.program.image.Interp, "musl") {
-		listed = s.configured("/etc/ld-musl-x86_64.path", 0)
-	}
-	for _, folder := range append(listed, "/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib") {
-		folders = append(folders, filepath.Join(s.sysroot, folder))
-	}
-	return folders
-}
-
-// configured reads the folders that a loader's configuration lists.
-func (s *fileSet) configured(path string, depth int) []string {
-	text, err := os.ReadFile(filepath.Join(s.sysroot, path))
-	if err != nil || depth > 4 {
-		return nil
-	}
-	var folders []string
-	for line := range strings.Lines(string(text)) {
-		line, _, _ = strings.Cut(line, "#")
-		pattern, included := strings.CutPrefix(strings.TrimSpace(line), "include ")
-		if !included {
-			folders = append(folders, filepath.SplitList(pattern)...)
-			continue
-		}
-		if !filepath.IsAbs(pattern) {
-			pattern = filepath.Join("/etc", pattern)
-		}
-		matches, _ := filepath.Glob(filepath.Join(s.sysroot, pattern)) // a bad pattern matches nothing
-		for _, match := range matches {
-			folders = append(folders, s.configured(strings.TrimPrefix(match, s.sysroot), depth+1)...)
-		}
-	}
-	return folders
+	return fmt.Errorf("%s needs no library %q that could be found; name one of %s, or give a path",
+		s.program.name, prefix, strings.Join(names, ", "))
 }

@@ -3,6 +3,7 @@ package rewriter
 import (
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"os"
 	"slices"
 
@@ -21,49 +22,62 @@ func encode(value any) []byte {
 	return b
 }
 
-// write puts out the original file with its few changes, the new segments, section headers, and the graph section.
+// newParts says where the new parts lie in the file, after the original and in this order.
+// Section headers follow, and then once more any data that was appended to the original.
+// So the end of the ELF image is where that data starts, whether a program goes by its segments or by its sections.
+type newParts struct{ constants, variables, code, graph, unwind elf.Prog64 }
+
+// write puts out the original file with its few changes, and the new parts.
 func (j *job) write() error {
-	im, h := j.Image, &j.meta.Header
-	offset := j.constants.addr - j.addrOfOffset(0)
-	if offset-uint64(len(im.Data)) > maxHole || offset%abi.PageSize != 0 {
-		offset = pageUp(uint64(len(im.Data)))
-	}
-	var loads []elf.Prog64
-	segments := []*segment{&j.constants, &j.variables, &j.code, &j.unwind}
-	for i, flags := range []elf.ProgFlag{elf.PF_R, elf.PF_R | elf.PF_W, elf.PF_R | elf.PF_X, elf.PF_R} {
-		addr := segments[i].addr
-		size := uint64(len(segments[i].data))
-		loads = append(loads, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(flags), Off: offset, Vaddr: addr, Paddr: addr, Filesz: size, Memsz: size, Align: abi.PageSize})
-		offset += pageUp(size)
-	}
-	loads[1].Memsz = h.Addr - j.variables.addr
-	progs := j.programHeaders(loads)
-	copy(j.constants.data, encode(progs))
+	im := j.Image
 	j.writeDynamic()
+	j.overwrite(0, encode(im.Header)) // as yet only to keep the original's bytes
+	graph := j.meta.Encode()
+	parts := j.placeParts(uint64(len(graph)))
 
 	header := im.Header
-	header.Phoff = loads[0].Off
-	header.Phnum = uint16(len(progs))
 	if j.file == j.set.program {
-		header.Entry = h.Addr + uint64(h.Start)
+		header.Entry = j.meta.Header.Addr + uint64(j.meta.Header.Start)
 	}
-	j.overwrite(0, encode(header)) // as yet only to keep the original's bytes
-	sections := j.sectionHeaders(&header, loads, offset)
-	graph := j.meta.Encode()
-	if sections != nil {
-		le.PutUint64(sections[len(sections)-64+32:], uint64(len(graph)))
+	end := parts.unwind.Off + parts.unwind.Filesz
+	sections := j.sectionHeaders(&header, &parts, end)
+	if sections == nil {
+		// The last segment takes in the padding.
+		sections = make([]byte, j.paddingAt(end))
+		parts.unwind.Filesz += uint64(len(sections))
+		parts.unwind.Memsz = parts.unwind.Filesz
 	}
-	pieces := []stored.Bytes{{At: offset, Data: sections}, {At: offset + uint64(len(sections)), Data: graph}}
-	for i, s := range segments {
-		pieces = append(pieces, stored.Bytes{At: loads[i].Off, Data: s.data})
+	progs := j.programHeaders(&parts)
+	copy(j.constants.data, encode(progs))
+	header.Phoff = parts.constants.Off
+	header.Phnum = uint16(len(progs))
+
+	pieces := []stored.Bytes{
+		{Data: im.Data},
+		{At: parts.constants.Off, Data: j.constants.data},
+		{At: parts.variables.Off, Data: j.variables.data},
+		{At: parts.code.Off, Data: j.code.data},
+		{At: parts.graph.Off, Data: graph},
+		{At: parts.unwind.Off, Data: j.unwind.data},
+		{At: end, Data: sections},
+		{At: end + uint64(len(sections)), Data: im.Appended()},
 	}
 	// The image is not needed again, so it is changed in place.
 	for _, change := range j.changes {
 		copy(im.Data[change.At:], change.Data)
 	}
 	copy(im.Data, encode(header))
+	return j.writePieces(pieces)
+}
+
+func (j *job) writePieces(pieces []stored.Bytes) error {
+	last := pieces[len(pieces)-1]
+	if last.At+uint64(len(last.Data)) > image.MaxRewrittenSize {
+		return fmt.Errorf("the copy of %s would be larger than the limit of %d MiB; if it holds debug data, strip it first",
+			j.file.path, image.MaxRewrittenSize>>20)
+	}
 	return atomicfile.Fill(j.out.pathOf(j.file), 0o755, func(f *os.File) error {
-		for _, piece := range append(pieces, stored.Bytes{Data: im.Data}) {
+		for _, piece := range pieces {
 			if _, err := f.WriteAt(piece.Data, int64(piece.At)); err != nil {
 				return err
 			}
@@ -72,39 +86,77 @@ func (j *job) write() error {
 	})
 }
 
-func (j *job) programHeaders(loads []elf.Prog64) []elf.Prog64 {
+func (j *job) placeParts(graphSize uint64) newParts {
+	originalSize := uint64(len(j.Image.Data))
+	offset := j.constants.addr - j.addrOfOffset(0)
+	if offset-originalSize > maxHole || offset%abi.PageSize != 0 {
+		offset = pageUp(originalSize)
+	}
+	load := func(s segment, flags elf.ProgFlag) elf.Prog64 {
+		size := uint64(len(s.data))
+		p := elf.Prog64{
+			Type: uint32(elf.PT_LOAD), Flags: uint32(flags), Align: abi.PageSize,
+			Off: offset, Vaddr: s.addr, Paddr: s.addr, Filesz: size, Memsz: size,
+		}
+		offset += pageUp(size)
+		return p
+	}
+	var parts newParts
+	parts.constants = load(j.constants, elf.PF_R)
+	parts.variables = load(j.variables, elf.PF_R|elf.PF_W)
+	parts.variables.Memsz = j.meta.Header.Addr - j.variables.addr
+	parts.code = load(j.code, elf.PF_R|elf.PF_X)
+	parts.graph = elf.Prog64{Type: uint32(image.ProgGraph), Off: offset, Filesz: graphSize, Align: 1}
+	offset += pageUp(graphSize)
+	parts.unwind = load(j.unwind, elf.PF_R)
+	return parts
+}
+
+// paddingAt returns how far appended data must move on from an offset to lie in its page as it did.
+// A program may map it.
+func (j *job) paddingAt(offset uint64) uint64 {
+	size := len(j.Image.Appended())
+	if size == 0 {
+		return 0
+	}
+	return (uint64(len(j.Image.Data)-size) - offset) % abi.PageSize
+}
+
+func (j *job) programHeaders(parts *newParts) []elf.Prog64 {
 	progs := slices.Clone(j.Image.Progs)
 	if j.Image.Prog(elf.PT_GNU_EH_FRAME) == nil {
 		progs = append(progs, elf.Prog64{Type: uint32(elf.PT_GNU_EH_FRAME), Flags: uint32(elf.PF_R), Align: 4})
 	}
-	point := func(p *elf.Prog64, load elf.Prog64, r image.Range) {
-		p.Off = load.Off + r.Start - load.Vaddr
-		p.Vaddr = r.Start
-		p.Paddr = r.Start
-		p.Filesz = r.Size()
-		p.Memsz = r.Size()
-	}
-	lastLoad := 0
-	for i := range progs {
-		switch p := &progs[i]; elf.ProgType(p.Type) {
-		case elf.PT_LOAD:
-			lastLoad = i
-		case elf.PT_PHDR:
-			point(p, loads[0], image.Range{Start: loads[0].Vaddr, End: loads[0].Vaddr + uint64(len(progs)+len(loads))*progSize})
-		case elf.PT_GNU_EH_FRAME:
-			point(p, loads[3], j.unwindIndex)
-		case elf.PT_INTERP:
-			if j.interp.Size() > 0 {
-				point(p, loads[0], j.interp)
-			}
-		case elf.PT_DYNAMIC:
-			if j.dynamicMoved {
-				point(p, loads[1], image.Range{Start: j.variables.addr, End: j.variables.addr + 16*uint64(len(j.dynamic)+1)})
-				p.Flags = uint32(elf.PF_R | elf.PF_W)
-			}
+	afterLoads := 0
+	for i, p := range progs {
+		if elf.ProgType(p.Type) == elf.PT_LOAD {
+			afterLoads = i + 1
 		}
 	}
-	return slices.Insert(progs, lastLoad+1, loads...)
+	progs = slices.Insert(progs, afterLoads, parts.constants, parts.variables, parts.code, parts.unwind)
+	progs = append(progs, parts.graph)
+	for i := range progs {
+		p := &progs[i]
+		switch kind := elf.ProgType(p.Type); {
+		case kind == elf.PT_PHDR:
+			point(p, parts.constants, j.constants.addr, uint64(len(progs))*image.ProgSize)
+		case kind == elf.PT_GNU_EH_FRAME:
+			point(p, parts.unwind, j.unwindIndex.Start, j.unwindIndex.Size())
+		case kind == elf.PT_INTERP && j.interp.Size() > 0:
+			point(p, parts.constants, j.interp.Start, j.interp.Size())
+		case kind == elf.PT_DYNAMIC && j.dynamicMoved:
+			point(p, parts.variables, j.variables.addr, j.dynamicSize())
+			p.Flags = uint32(elf.PF_R | elf.PF_W)
+		}
+	}
+	return progs
+}
+
+// point makes a program header describe a part of a new segment.
+func point(p *elf.Prog64, load elf.Prog64, addr, size uint64) {
+	p.Off = load.Off + addr - load.Vaddr
+	p.Vaddr, p.Paddr = addr, addr
+	p.Filesz, p.Memsz = size, size
 }
 
 func (j *job) writeDynamic() {
@@ -115,50 +167,10 @@ func (j *job) writeDynamic() {
 		j.setTag(abi.HeaderTag, j.meta.Header.Addr)
 	}
 	table := encode(append(j.dynamic, elf.Dyn64{}))
-	if offset, _ := j.Image.Offset(j.Image.Prog(elf.PT_DYNAMIC).Vaddr); j.dynamicMoved {
+	if j.dynamicMoved {
 		copy(j.variables.data, table)
-	} else {
-		j.overwrite(offset, table)
+		return
 	}
-}
-
-// sectionHeaders returns new section names and headers for the given offset, the last of them the graph
-// section's, whose size is left to fill in. A file that had no section headers gets none.
-func (j *job) sectionHeaders(header *elf.Header64, loads []elf.Prog64, offset uint64) []byte {
-	im := j.Image
-	if len(im.Sections) == 0 || len(im.Sections) > int(elf.SHN_LORESERVE)-16 {
-		header.Shoff = 0
-		header.Shnum = 0
-		header.Shstrndx = 0
-		return nil
-	}
-	var sections []elf.Section64
-	stringsAddr, _ := im.Tag(elf.DT_STRTAB)
-	for _, s := range im.Sections {
-		if kind := elf.SectionType(s.Type); kind == elf.SHT_DYNAMIC && j.dynamicMoved {
-			s.Addr = loads[1].Vaddr
-			s.Off = loads[1].Off
-			s.Size = 16 * uint64(len(j.dynamic)+1)
-		} else if kind == elf.SHT_STRTAB && s.Addr == stringsAddr && j.tag(elf.DT_STRTAB) > stringsAddr {
-			s.Addr = j.tag(elf.DT_STRTAB)
-			s.Size = j.tag(elf.DT_STRSZ)
-			s.Off = loads[0].Off + s.Addr - loads[0].Vaddr
-		}
-		sections = append(sections, s.Section64)
-	}
-	names := slices.Clone(im.File(sections[header.Shstrndx].Off, sections[header.Shstrndx].Size))
-	add := func(name string, flags elf.SectionFlag, p elf.Prog64) {
-		sections = append(sections, elf.Section64{Name: uint32(len(names)), Type: uint32(elf.SHT_PROGBITS), Flags: uint64(flags), Addr: p.Vaddr, Off: p.Off, Size: p.Filesz, Addralign: 1})
-		names = append(append(names, name...), 0)
-	}
-	add(".sieve.text", elf.SHF_ALLOC|elf.SHF_EXECINSTR, loads[2])
-	add(".sieve.eh_frame", elf.SHF_ALLOC, loads[3])
-	add(".sieve.graph", 0, elf.Prog64{})
-	names = append(names, make([]byte, -len(names)&7)...)
-	sections[header.Shstrndx].Off = offset
-	sections[header.Shstrndx].Size = uint64(len(names))
-	header.Shoff = offset + uint64(len(names))
-	header.Shnum = uint16(len(sections))
-	sections[len(sections)-1].Off = header.Shoff + 64*uint64(len(sections))
-	return append(names, encode(sections)...)
+	offset, _ := j.Image.Offset(j.Image.Prog(elf.PT_DYNAMIC).Vaddr)
+	j.overwrite(offset, table)
 }

@@ -14,6 +14,9 @@ func (in *Inst) IsStore() bool { return in.Is(0x89) }
 // IsLoadSigned reports whether it is movslq.
 func (in *Inst) IsLoadSigned() bool { return in.Is(0x63) }
 
+// IsMoveAbsolute reports whether it is a movabs of a 64-bit constant to the register OpReg.
+func (in *Inst) IsMoveAbsolute() bool { return in.Is(0xb8|in.Op&7) && in.Wide() }
+
 // IsWidenRAX reports whether it is cltq, or a shorter form of that.
 func (in *Inst) IsWidenRAX() bool { return in.Is(0x98) }
 
@@ -53,6 +56,9 @@ func (in *Inst) IsArithmeticConstant() bool { return in.Is(0x81) || in.Is(0x83) 
 // The extensions that select an operation in that group.
 const (
 	extAdd     = 0
+	extOr      = 1
+	extAnd     = 4
+	extXor     = 6
 	extSub     = 5
 	extCompare = 7
 )
@@ -70,3 +76,47 @@ func (in *Inst) ComparedConstant() (int64, bool) {
 	}
 	return in.Imm, in.Is(0x3d) || in.IsArithmeticConstant() && in.Ext() == extCompare
 }
+
+// arithmetic returns the operation of an instruction in the first 64 opcodes, or in the groups that take a constant.
+func (in *Inst) arithmetic() (ext byte, ok bool) {
+	if in.Map == 0 && in.Op < 0x40 {
+		return in.Op >> 3, true
+	}
+	return in.Ext(), in.Is(0x80) || in.IsArithmeticConstant()
+}
+
+// ZeroesRegister reports whether it is an xor of a register with itself.
+func (in *Inst) ZeroesRegister() bool { return (in.Is(0x31) || in.Is(0x33)) && in.RM() == in.Reg() }
+
+// StoresToOperand reports whether it is one of the usual integer or vector instructions that change a memory operand.
+func (in *Inst) StoresToOperand() bool {
+	if !in.HasMem() {
+		return false
+	}
+	if ext, ok := in.arithmetic(); ok {
+		toRegister := in.Op < 0x40 && in.Op&2 != 0
+		return ext != extCompare && !toRegister
+	}
+	if in.Map == 1 {
+		return in.Op == 0x11 || in.Op == 0x29 || in.Op == 0x7f || in.Op == 0xd6 // movups, movaps, movdqu, movq
+	}
+	increments := (in.Is(0xfe) || in.Is(0xff)) && in.Ext() < 2
+	return in.Is(0x88) || in.IsStore() || in.Is(0xc6) || in.Is(0xc7) || in.Is(0x86) || in.IsExchange() || increments
+}
+
+// KeepsAddress reports whether the result is still an address if the destination was one: it adds, masks or rounds.
+func (in *Inst) KeepsAddress() bool {
+	if ext, ok := in.arithmetic(); ok {
+		return ext == extAdd || ext == extOr || ext == extAnd || ext == extSub || ext == extXor
+	}
+	shifts := in.Is(0xc1) || in.Is(0xd1) || in.Is(0xd3)
+	return shifts || in.Is(0xff) && in.Ext() < 2 || in.isConditionalMove()
+}
+
+// CombinesOperands reports whether such an instruction may take that address from its other operand too.
+func (in *Inst) CombinesOperands() bool {
+	ext, ok := in.arithmetic()
+	return ok && in.Op < 0x40 && in.HasModRM && ext != extSub || in.isConditionalMove()
+}
+
+func (in *Inst) isConditionalMove() bool { return in.Is0F(0x40 | in.Op&15) }

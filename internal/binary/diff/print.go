@@ -136,8 +136,12 @@ func (b *build) printInstruction(in *program.Instruction, p *print) (opcode, ope
 	}
 	if span := b.Image.Span(); b.Image.Fixed() && in.ImmLen >= 4 && span.Contains(imm) {
 		imm = b.printAddress(imm, p)
+	} else if addr, ok := b.Image.FromGOT(in.Addr, &in.Inst); ok {
+		imm = b.printAddress(addr, p)
 	}
-	if in.RIPRelative() {
+	if b.Image.FindsGOT(in.Addr, &in.Inst) {
+		imm, disp = 0, 0
+	} else if in.RIPRelative() {
 		disp = b.printAddress(in.RIPTarget(in.Addr), p)
 	} else if b.Image.Fixed() && in.DispLen == 4 && b.Image.Span().Contains(disp) {
 		disp = b.printAddress(disp, p)

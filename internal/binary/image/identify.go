@@ -3,41 +3,10 @@ package image
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 )
-
-// MaxSize is the largest file that is read. libLLVM is a tenth of it.
-const MaxSize = 1 << 30
-
-// Open reads and parses a file. Its errors begin with the path.
-func Open(path string) (*Image, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s does not exist; check the path", path)
-	case err != nil:
-		return nil, fmt.Errorf("%w; check the path and its permissions", err)
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file; name an ELF program", path)
-	case info.Size() > MaxSize:
-		return nil, fmt.Errorf("%s has %d MiB, above the limit of %d MiB; if it holds debug data, strip it first",
-			path, info.Size()>>20, MaxSize>>20)
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w; check its permissions", err)
-	}
-	im, err := Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
-	}
-	return im, nil
-}
 
 // identify says what a file is, if it is not an x86-64 ELF program or library.
 func identify(data []byte) error {
@@ -75,23 +44,4 @@ func identify(data []byte) error {
 	default:
 		return damaged("its type is %v", kind)
 	}
-}
-
-// OpenDebug reads only the sections and symbols of a file, which may be one that holds debug data and nothing to load.
-func OpenDebug(path string) (*Image, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4*MaxSize {
-		return nil, fmt.Errorf("%s is not a file of debug data", path)
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = identify(data)
-	}
-	if err != nil {
-		return nil, err
-	}
-	im := &Image{Data: data}
-	_, err = binary.Decode(data, le, &im.Header)
-	im.readSections()
-	im.readSymtab()
-	return im, err
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // Range is the addresses from Start up to, but without, End.
@@ -51,7 +52,8 @@ type Image struct {
 
 	loads     []elf.Prog64
 	loaded    []*Section // those that take addresses, in order
-	nameBytes int        // in all the names that were read
+	largeGOT  func() uint64
+	nameBytes int // in all the names that were read
 }
 
 // The sizes of ELF's structures.
@@ -97,6 +99,7 @@ func Parse(data []byte) (*Image, error) {
 		return nil, damaged("its names overlap, and add up to many times its size")
 	}
 	im.findText()
+	im.largeGOT = sync.OnceValue(im.findLargeGOT)
 	return im, nil
 }
 

@@ -157,9 +157,31 @@ func (im *Image) Named(addr uint64, in *x86.Inst) (uint64, bool) {
 	case im.Fixed() && in.ImmLen >= 4 && in.Flow() == x86.Next && im.Span().Contains(uint64(in.Imm)):
 		return uint64(in.Imm), true
 	case in.RIPRelative():
-		return in.RIPTarget(addr), true
+		return in.RIPTarget(addr), !im.FindsGOT(addr, in)
 	case im.Fixed() && in.DispLen == 4 && im.Span().Contains(uint64(in.Disp)):
 		return uint64(in.Disp), true
 	}
-	return 0, false
+	return im.FromGOT(addr, in)
+}
+
+// Appended returns what follows all that the headers describe: the data that installers and bundlers add to a program.
+func (im *Image) Appended() []byte {
+	h := &im.Header
+	end := uint64(HeaderSize)
+	include := func(offset, size uint64) {
+		if size > 0 && im.File(offset, size) != nil {
+			end = max(end, offset+size)
+		}
+	}
+	include(h.Phoff, uint64(h.Phnum)*ProgSize)
+	include(h.Shoff, uint64(len(im.Sections))*SectionSize)
+	for _, p := range im.Progs {
+		include(p.Off, p.Filesz)
+	}
+	for _, s := range im.Sections {
+		if elf.SectionType(s.Type) != elf.SHT_NOBITS {
+			include(s.Off, s.Size)
+		}
+	}
+	return im.Data[end:]
 }

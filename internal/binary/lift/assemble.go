@@ -111,7 +111,7 @@ func (l *lifter) listImports(m *cfg.Module, outside []addrSet) map[string]int32 
 		}
 		for _, addr := range outside[i] {
 			if l.inPLT(addr) {
-				add(l.importAt(addr))
+				add(l.im.ImportAt(addr))
 			}
 		}
 	}
@@ -158,7 +158,7 @@ func (l *lifter) assembleFunction(p *Program, u *unit, outside addrSet, imports 
 		b := cfg.Block{Addr: cfg.Addr(addr), Func: u.id, Exit: cfg.Escape, Pad: cfg.NoBlock}
 		if l.inPLT(addr) {
 			b.Exit = cfg.JumpImport
-			b.Callee = imports[l.importAt(addr)]
+			b.Callee = imports[l.im.ImportAt(addr)]
 		}
 		p.Blocks[firstOutside+cfg.BlockID(i)] = b
 	}

@@ -73,6 +73,7 @@ type explorer struct {
 	deferred []arrival       // forward jumps that may be tail calls
 	jumps    []int32         // indirect jumps that have no table yet
 	frame    height          // the height that rbp stands for
+	large    bool            // it holds an address in a 64-bit constant
 	computed bool            // some indirect jump stays inside the function
 	data     []uint64        // other addresses that it names
 	landings map[uint64]bool // its labels, and the cases of its tables
@@ -311,17 +312,22 @@ type destination struct {
 func (e *explorer) destination(in *inst) destination {
 	if flow := in.Flow(); flow == x86.Call || flow == x86.Jump {
 		if target := in.Target(in.addr); e.u.partAt(target) < 0 && e.inPLT(target) {
-			return destination{kind: toImport, name: e.importAt(target)}
+			return destination{kind: toImport, name: e.im.ImportAt(target)}
 		}
 		return destination{kind: toCode, addr: in.Target(in.addr)}
 	}
 	if !in.RIPRelative() {
-		return destination{}
+		return e.farDestination(in)
 	}
-	if name, ok := e.importThrough(in.RIPTarget(in.addr)); ok {
+	return e.through(in.RIPTarget(in.addr))
+}
+
+// through says where a slot of the GOT leads.
+func (e *explorer) through(slot uint64) destination {
+	if name, ok := e.im.ImportThrough(slot); ok {
 		return destination{kind: toImport, name: name}
 	}
-	if addr, ok := e.localThrough(in.RIPTarget(in.addr)); ok {
+	if addr, ok := e.localThrough(slot); ok {
 		return destination{kind: toCode, addr: addr}
 	}
 	return destination{}

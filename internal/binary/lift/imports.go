@@ -32,7 +32,7 @@ func (l *lifter) isStubShaped(addr uint64) bool {
 	if in.Decode(l.im.At(addr)) && in.IsPushOperand() && in.RIPRelative() {
 		return true // the lazy binder's header
 	}
-	slot, next := l.stubSlot(addr)
+	slot, next := l.im.StubSlot(addr)
 	r := l.im.RelocAt(slot)
 	if r == nil || r.Type == elf.R_X86_64_RELATIVE {
 		return false
@@ -41,43 +41,9 @@ func (l *lifter) isStubShaped(addr uint64) bool {
 	return r.Type != elf.R_X86_64_GLOB_DAT || in.Decode(l.im.At(next)) && in.IsPadding() && in.Next(next)-addr == stubSize
 }
 
-// stubSlot returns the slot that the stub at addr jumps through, or 0, and the end of that jump.
-func (l *lifter) stubSlot(addr uint64) (slot, next uint64) {
-	var in x86.Inst
-	const longestStub = 3 // endbr64, mold's move to r11, and the jump
-	for range longestStub {
-		if !in.Decode(l.im.At(addr)) {
-			break
-		}
-		if in.Flow() == x86.JumpIndirect && in.RIPRelative() {
-			return in.RIPTarget(addr), in.Next(addr)
-		}
-		if reg, _, ok := in.MovedConstant(); !in.IsEndbr() && (!ok || reg != x86.R11) {
-			break
-		}
-		addr = in.Next(addr)
-	}
-	return 0, 0
-}
-
 func (l *lifter) inPLT(addr uint64) bool {
 	_, listed := image.FindRange(l.plt, addr)
 	return listed || len(l.im.Sections) == 0 && l.isStubShaped(addr)
-}
-
-// importThrough returns the name of the import that a GOT slot holds. That of an ifunc is empty.
-func (l *lifter) importThrough(slot uint64) (string, bool) {
-	r := l.im.RelocAt(slot)
-	if r == nil || r.Type != elf.R_X86_64_JMP_SLOT && r.Type != elf.R_X86_64_GLOB_DAT && r.Type != elf.R_X86_64_IRELATIVE {
-		return "", false
-	}
-	return l.im.DynSyms[r.Sym].Name, true
-}
-
-func (l *lifter) importAt(stub uint64) string {
-	slot, _ := l.stubSlot(stub)
-	name, _ := l.importThrough(slot)
-	return name
 }
 
 // localThrough returns the function of this file that a GOT slot holds. Rust calls everything that way.

@@ -47,10 +47,11 @@ func (e *explorer) inspect(in *inst) {
 	u := e.u
 	u.odd = u.odd || in.Implausible() || in.height < 0 && in.height != unknownHeight
 	if addr, ok := e.im.Named(in.addr, &in.Inst); ok && !in.guess {
+		e.large = e.large || in.IsMoveAbsolute()
 		switch {
 		case !e.im.InText(addr):
 			e.data = append(e.data, addr)
-		case !in.IsLea() && addr != uint64(in.Imm):
+		case !in.IsLea() && !in.IsMoveAbsolute() && addr != uint64(in.Imm):
 			u.reads = append(u.reads, addr)
 		default:
 			if e.dereferences(in.Next(in.addr), in.Writes()) {

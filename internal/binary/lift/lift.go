@@ -69,6 +69,7 @@ func (l *lifter) lift() (*Program, error) {
 	l.findPLT()
 	l.survey()
 	l.findMain()
+	l.findPascalMain()
 	l.groupFrames()
 	l.addKnownStarts()
 	p := l.findGraph()
@@ -108,7 +109,7 @@ type lifter struct {
 
 	surveyed
 	main       uint64
-	startHooks []uint64 // the init function that an older C library is handed with main
+	startHooks []uint64 // what the C library is handed besides main: an older one's init, or Free Pascal's stub
 
 	units     []*unit
 	functions []*unit // the units that have code, by id

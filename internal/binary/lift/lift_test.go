@@ -239,7 +239,11 @@ func (l lifted) imported(name string) (blocks []cfg.Block) {
 }
 
 func TestCompiledPrograms(t *testing.T) {
-	for _, command := range []string{"gcc -O2", "gcc -O0 -fno-pie -no-pie", "gcc -O2 -fno-plt", "clang -O2"} {
+	for _, command := range []string{
+		"gcc -O2", "gcc -O0 -fno-pie -no-pie", "gcc -O2 -fno-plt", "clang -O2",
+		"gcc -O2 -mcmodel=large", "gcc -O0 -mcmodel=large -fno-pie -no-pie", "gcc -O2 -mcmodel=large -fPIC -no-pie",
+		"clang -O0 -mcmodel=large", "clang -O2 -mcmodel=large -fuse-ld=lld", "clang -O2 -mcmodel=large -fno-pie -no-pie",
+	} {
 		t.Run(command, func(t *testing.T) {
 			l := liftFile(t, elftest.Build(t, command, "program.c", compiled))
 			if l.Main != l.id("main") || l.function("main").Taken || !slices.Contains(l.Early, l.id("early")) {
@@ -251,7 +255,36 @@ func TestCompiledPrograms(t *testing.T) {
 			if calls := l.imported("abort"); len(calls) != 1 || len(calls[0].Succs) > 0 {
 				t.Errorf("calls of abort: %+v", calls)
 			}
+			callsLeave := func(b cfg.Block) bool { return b.Exit == cfg.Call && cfg.BlockID(b.Callee) == l.id("leave") }
+			if main := l.function("main"); !slices.ContainsFunc(l.Blocks[main.Entry:main.End], callsLeave) {
+				t.Error("main does not call leave")
+			}
 		})
+	}
+}
+
+func TestCallsThroughConstants(t *testing.T) {
+	l := liftAssembly(t, `
+		_start:   sub $24, %rsp; movabs $one, %rbx; mov %rbx, (%rsp); mov %rbx, 16(%rsp)
+		again:    call *%rbx
+		test:     test %eax, %eax; jne again
+		spilled:  call *(%rsp)
+		          lea 8(%rsp), %rdi; call two
+		variable: call *16(%rsp)
+		          test %eax, %eax; je either; movabs $two, %rbx
+		either:   call *%rbx
+		          call given; hlt
+		one:      ret
+		two:      ret
+		given:    test %esi, %esi; je argument; movabs $one, %rdi
+		argument: call *%rdi; ret`)
+	for symbol, exit := range map[string]cfg.Exit{
+		"again": cfg.Call, "spilled": cfg.Call,
+		"variable": cfg.CallIndirect, "either": cfg.CallIndirect, "argument": cfg.CallIndirect,
+	} {
+		if b := l.block(symbol); b.Exit != exit || exit == cfg.Call && cfg.BlockID(b.Callee) != l.id("one") {
+			t.Errorf("%s: %+v", symbol, b)
+		}
 	}
 }
 

@@ -20,15 +20,22 @@ var callerSaved = x86.RegSet(0b0000_1111_1100_0111)
 
 // definitions returns the instructions whose value of reg can arrive at instruction i, looking through moves.
 func (e *explorer) definitions(i int32, reg x86.Reg) []int32 {
+	found, _ := e.reaching(i, reg)
+	return found
+}
+
+// reaching is definitions. It also reports whether they are all: that no value comes from a caller or a callee.
+func (e *explorer) reaching(i int32, reg x86.Reg) (found []int32, complete bool) {
 	type query struct {
 		inst int32
 		reg  x86.Reg
 	}
-	var found []int32
+	complete = true
 	seen := map[query]bool{}
 	for work := []query{{i, reg}}; len(work) > 0 && len(seen) < maxSearch && e.charge(1); {
 		q := work[len(work)-1]
 		work = work[:len(work)-1]
+		complete = complete && e.insts[q.inst].addr != e.u.entry
 		for p := e.insts[q.inst].preds; p >= 0 && e.charge(1); p = e.preds[p].next {
 			next := query{e.preds[p].inst, q.reg}
 			if seen[next] {
@@ -36,6 +43,7 @@ func (e *explorer) definitions(i int32, reg x86.Reg) []int32 {
 			}
 			seen[next] = true
 			in := &e.insts[next.inst]
+			complete = complete && (in.Flow() != x86.Call || q.reg != x86.RAX)
 			// A direct call is looked through: gcc keeps values in any register that it knows a callee to spare.
 			if to, from, ok := in.MovedRegister(); ok && to == q.reg {
 				work = append(work, query{next.inst, from})
@@ -47,7 +55,7 @@ func (e *explorer) definitions(i int32, reg x86.Reg) []int32 {
 		}
 	}
 	slices.Sort(found)
-	return slices.Compact(found)
+	return slices.Compact(found), complete && len(seen) < maxSearch
 }
 
 // definition returns the one instruction that sets reg for instruction i, or -1.

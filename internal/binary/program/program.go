@@ -44,9 +44,10 @@ type Module struct {
 	FirstCounter uint32
 
 	// These are worked out when they are first needed.
-	byAddr   func() []cfg.BlockID
-	mentions func() []Mention
-	slots    func() []Slot
+	byAddr     func() []cfg.BlockID
+	mentions   func() []Mention
+	slots      func() []Slot
+	farImports func() []farImport
 }
 
 const maxCounters = 1 << 24
@@ -122,6 +123,7 @@ func (m *Module) index() {
 	m.byAddr = sync.OnceValue(m.sortBlocks)
 	m.mentions = sync.OnceValue(m.findMentions)
 	m.slots = sync.OnceValue(m.findSlots)
+	m.farImports = sync.OnceValue(m.findFarImports)
 }
 
 // Lift reads any build of a module, rewritten or not, for questions about its code. It cannot be run.

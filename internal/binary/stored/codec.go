@@ -13,6 +13,7 @@ import (
 // codec writes or reads, so that one description of the format serves both.
 type codec struct {
 	data         []byte
+	version      uint32
 	reading, bad bool
 }
 
@@ -124,6 +125,9 @@ func (m *Module) code(c *codec) {
 		near(c, &a.Original, before.Original)
 	})
 	codeGraph(c, &m.Module)
+	if c.version >= 2 {
+		list(c, &m.Warnings, func(warning, _ *string) { c.text(warning) })
+	}
 }
 
 func codeGraph(c *codec, m *cfg.Module) {

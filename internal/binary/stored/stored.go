@@ -2,11 +2,6 @@
 package stored
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"hash/crc32"
 	"slices"
 	"sort"
 
@@ -14,8 +9,8 @@ import (
 	"github.com/sieverw/sieverw/internal/abi"
 )
 
-// Version is the version of the section's format.
-const Version = 1
+// Version is the version of the section's format. Every earlier one is still read.
+const Version = 2
 
 // Module describes one rewritten file.
 type Module struct {
@@ -36,6 +31,9 @@ type Module struct {
 	Caches      uint32
 
 	Libraries []Library // of a program
+
+	Version  uint32   // of the section that was read
+	Warnings []string // for whoever runs the file; format 1 has none
 }
 
 // Bytes are some bytes and their place.
@@ -61,60 +59,6 @@ type Library struct {
 	File   string // its name in the program's folder of libraries
 	ID     uint64
 	Needed bool // it is loaded at the start, not by dlopen
-}
-
-const magic = "sieverw\x00"
-
-// A file ends with the section, and the section with its version, checksum, size and the magic.
-const trailerSize = 4 + 4 + 8 + len(magic)
-
-// Errors of Decode. Each continues a sentence that starts with the file's name.
-var (
-	ErrAbsent  = errors.New(`was not rewritten; run "sieverw rewrite" on it first, and use the result`)
-	errDamaged = errors.New("has a damaged graph section; rewrite the original again")
-)
-
-var le = binary.LittleEndian
-
-// Present reports whether a file ends with a graph section.
-func Present(file []byte) bool {
-	return len(file) >= trailerSize && bytes.HasSuffix(file, []byte(magic))
-}
-
-// Encode returns the section.
-func (m *Module) Encode() []byte {
-	c := codec{}
-	m.code(&c)
-	return seal(c.data)
-}
-
-func seal(body []byte) []byte {
-	sum, size := crc32.ChecksumIEEE(body), uint64(len(body))
-	return append(le.AppendUint64(le.AppendUint32(le.AppendUint32(body, Version), sum), size), magic...)
-}
-
-// Decode reads the section at the end of a file.
-func Decode(file []byte) (*Module, error) {
-	if !Present(file) {
-		return nil, ErrAbsent
-	}
-	rest := file[:len(file)-trailerSize]
-	trailer := file[len(file)-trailerSize:]
-	if version := le.Uint32(trailer); version > Version {
-		return nil, fmt.Errorf("was rewritten by a newer sieverw (format %d, not %d); "+
-			"upgrade, or rewrite the original again", version, Version)
-	}
-	size := le.Uint64(trailer[8:])
-	if size > uint64(len(rest)) || crc32.ChecksumIEEE(rest[uint64(len(rest))-size:]) != le.Uint32(trailer[4:]) {
-		return nil, errDamaged
-	}
-	m := &Module{}
-	c := codec{reading: true, data: rest[uint64(len(rest))-size:]}
-	m.code(&c)
-	if c.bad || !m.valid(uint64(len(file))) {
-		return nil, errDamaged
-	}
-	return m, nil
 }
 
 // Original returns the file that was rewritten, given the rewritten one.

@@ -6,39 +6,34 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/binary/diff"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 func (r resolver) callersOfImport(name string) ([]Place, error) {
-	var places []Place
-	var names []string
 	name, _, _ = strings.Cut(name, "@")
+	isMeant := func(called string) bool {
+		return name != "" && (called == name || called == "__"+name+"_chk" || program.Demangled(called) == name)
+	}
+	var places []Place
+	for _, m := range r.scope {
+		for _, call := range m.ImportCalls(isMeant) {
+			places = append(places, Place{Node: r.Graph.Node(m.Index, call.Block), Addr: call.Addr})
+		}
+	}
+	if len(places) > 0 {
+		return places, nil
+	}
+	var names []string
 	for _, m := range r.scope {
 		for _, imported := range m.Imports {
 			names = append(names, program.Demangled(imported.Name))
 		}
-		for id := range cfg.BlockID(len(m.Blocks)) {
-			b := &m.Blocks[id]
-			if b.Exit != cfg.CallImport && b.Exit != cfg.JumpImport {
-				continue
-			} else if called := m.Imports[b.Callee].Name; name == "" || called != name && called != "__"+name+"_chk" && program.Demangled(called) != name {
-				continue
-			}
-			place := Place{Node: r.Graph.Node(m.Index, id)}
-			if list := m.Instructions(id, nil); len(list) > 0 {
-				place.Addr = cfg.Addr(list[len(list)-1].Addr)
-			}
-			places = append(places, place)
-		}
 	}
-	if near := nearest(name, names); len(places) == 0 && len(near) > 0 {
+	if near := nearest(name, names); len(near) > 0 {
 		return nil, fmt.Errorf("is never called; did you mean import:%s?", strings.Join(near, ", import:"))
-	} else if len(places) == 0 {
-		return nil, errors.New(`is never called; "sieverw inspect" lists each function's imports`)
 	}
-	return places, nil
+	return nil, errors.New(`is never called; "sieverw inspect" lists each function's imports`)
 }
 
 // changedSince gives a target for each function that differs from an old build: its changed blocks.
@@ -50,8 +45,10 @@ func (r resolver) changedSince(path string) ([]Target, error) {
 	m := r.Modules[0]
 	if !old.Image.IsProgram() {
 		base, _, _ := strings.Cut(filepath.Base(old.Name), ".so")
-		if m = r.module(base); m == nil {
-			return nil, fmt.Errorf("target diff:%s is a library, and no new build of it was rewritten; add that with --lib", path)
+		m = r.module(base)
+		if m == nil {
+			return nil, fmt.Errorf("target diff:%s is a library, and no new build of it was rewritten; "+
+				"add that with --lib", path)
 		}
 	}
 	var targets []Target
@@ -65,7 +62,8 @@ func (r resolver) changedSince(path string) ([]Target, error) {
 	}
 	for _, added := range result.Added {
 		f := &m.Funcs[added.Func]
-		targets = append(targets, Target{"diff:" + m.Qualify(m.FunctionName(added.Func)), []Place{{r.Graph.Node(m.Index, f.Entry), f.Addr, true}}})
+		entry := Place{r.Graph.Node(m.Index, f.Entry), f.Addr, true}
+		targets = append(targets, Target{"diff:" + m.Qualify(m.FunctionName(added.Func)), []Place{entry}})
 	}
 	if len(targets) == 0 {
 		return nil, fmt.Errorf("target diff:%s has the same code as %s; check that it is the old build", path, m.Name)
