@@ -41,6 +41,7 @@ func triageFolder(c *cli.Context) (*replay.Triage, *record.Subject, error) {
 		return nil, nil, err
 	}
 	defer s.Close()
+	s.Tell = func(news string) { fmt.Fprintln(os.Stderr, news) }
 	old := subject.Campaign.OldBuild
 	if c.IsSet("old") {
 		old, _ = filepath.Abs(c.String("old"))

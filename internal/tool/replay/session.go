@@ -24,7 +24,10 @@ type Session struct {
 	Executor *executor.Executor
 	Judge    *trace.Judge
 	Timeout  time.Duration
+	// Tell, if set, is told of work that will take a while.
+	Tell func(string)
 
+	how     executor.Invocation
 	scratch string
 	edges   []cfg.Edge // those that the campaign observed
 	changed []string   // the inherited variables that are not as they were in it
@@ -39,16 +42,16 @@ func Start(p *program.Program, how executor.Invocation, targets []target.Target,
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Program: p, Targets: targets, Timeout: timeout, scratch: scratch}
-	if err := s.start(how); err != nil {
+	s := &Session{Program: p, Targets: targets, Timeout: timeout, how: how, scratch: scratch}
+	if err := s.start(); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Session) start(how executor.Invocation) error {
-	workspace, err := executor.NewWorkspace(how, filepath.Join(s.scratch, "run"))
+func (s *Session) start() error {
+	workspace, err := executor.NewWorkspace(s.how, filepath.Join(s.scratch, "run"))
 	if err != nil {
 		return err
 	}

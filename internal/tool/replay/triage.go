@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
@@ -80,15 +81,8 @@ func (s *Session) Triage(ctx context.Context, folder, oldBuild string) (*Triage,
 		kinds = []corpus.Kind{corpus.Crashes, corpus.Unconfirmed, corpus.Reached, corpus.Queued}
 	}
 	for _, kind := range kinds {
-		names, err := corpus.Names(folder, kind)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			err := t.take(filepath.Join(corpus.Dir(folder, kind), name), kind)
-			if err := cmp.Or(ctx.Err(), err); err != nil {
-				return nil, err
-			}
+		if err := t.takeAll(ctx, folder, kind); err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
 		}
 	}
 	t.NotSaved = max(t.progress.Unconfirmed-len(t.Unconfirmed), 0)
@@ -96,26 +90,38 @@ func (s *Session) Triage(ctx context.Context, folder, oldBuild string) (*Triage,
 	return &t.Triage, nil
 }
 
-func (t *triager) take(path string, kind corpus.Kind) error {
-	name := filepath.Base(path)
-	unjudged := corpus.ID(name) >= t.progress.FirstUnjudged
-	if kind == corpus.Queued && !unjudged && t.oldBuild == "" {
-		return nil
-	}
-	input, err := ReadInput(path)
+func (t *triager) takeAll(ctx context.Context, folder string, kind corpus.Kind) error {
+	paths, err := corpus.Names(folder, kind)
 	if err != nil {
 		return err
 	}
+	for i, name := range paths {
+		paths[i] = filepath.Join(corpus.Dir(folder, kind), name)
+	}
 	if kind == corpus.Queued {
-		if worth, err := t.isWorthTrying(input, unjudged); !worth {
+		if paths, err = t.worthTrying(ctx, paths); err != nil {
 			return err
 		}
+	}
+	for _, path := range paths {
+		if err := t.take(path, kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *triager) take(path string, kind corpus.Kind) error {
+	input, err := ReadInput(path)
+	if err != nil {
+		return err
 	}
 	result, err := t.examine(input)
 	if err != nil {
 		return err
 	}
 	if kind == corpus.Unconfirmed {
+		name := filepath.Base(path)
 		t.Unconfirmed = append(t.Unconfirmed, Unconfirmed{path, corpus.Field(name, "kind"), corpus.Field(name, "why"), *result})
 	}
 	crash, verdict, err := t.compare(input, result.Crash)
@@ -127,21 +133,39 @@ func (t *triager) take(path string, kind corpus.Kind) error {
 	return err
 }
 
-// isWorthTrying takes a quick look at an entry of the queue.
-func (t *triager) isWorthTrying(input []byte, unjudged bool) (bool, error) {
-	seen, err := t.Observe(input, false)
-	switch {
-	case err != nil:
-		return false, err
-	case t.oldBuild != "" && len(seen.Reached) > 0:
-		return true, nil
-	case !unjudged:
-		return false, nil
-	case seen.Handled != 0:
-		return true, nil
+// worthTrying returns the entries of the queue that may crash, or that reach a target if there is an old build.
+func (t *triager) worthTrying(ctx context.Context, queue []string) ([]string, error) {
+	const worthTelling = 200 // fewer take a second or so
+	judged := len(queue)
+	for judged > 0 && corpus.ID(filepath.Base(queue[judged-1])) >= t.progress.FirstUnjudged {
+		judged--
 	}
-	ending, err := t.Judge.Glance(input, t.Timeout)
-	return ending.Suspect, err
+	if unjudged := len(queue) - judged; unjudged >= worthTelling && t.Tell != nil {
+		t.Tell("running " + text.Count(unjudged, "input") + " of the queue in the original")
+	}
+	suspect, err := t.screen(ctx, queue[judged:])
+	if err != nil {
+		return nil, err
+	}
+	var worth []string
+	for i, path := range queue {
+		if i < judged && t.oldBuild == "" {
+			continue
+		}
+		input, err := ReadInput(path)
+		if err != nil {
+			return nil, err
+		}
+		seen, err := t.Observe(input, false)
+		if err != nil {
+			return nil, err
+		}
+		mayCrash := i >= judged && (suspect[i-judged] || seen.Handled != 0)
+		if mayCrash || t.oldBuild != "" && len(seen.Reached) > 0 {
+			worth = append(worth, path)
+		}
+	}
+	return worth, nil
 }
 
 // compare tries the old build, if there is one. It returns the crash to show, if either has one.
