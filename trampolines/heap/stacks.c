@@ -8,7 +8,7 @@
 
 char *getenv(const char *name);
 
-enum { WORD = sizeof(void *), STORE_SIZE = 256 << 20, BUCKETS = 1 << 16, RULE_BITS = 14, KNOWN_PAGES = 256 };
+enum { WORD = sizeof(void *), STORE_SIZE = 256 << 20, BUCKETS = 1 << 14, RULE_BITS = 14, KNOWN_PAGES = 256 };
 
 // The rule for a return address. With its place in the cache, the tag gives the whole address.
 struct cached_rule {
