@@ -3,7 +3,6 @@ package program
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -157,19 +156,6 @@ func (p *Program) NewGraph() *cfg.Graph {
 		modules = append(modules, &m.Module.Module)
 	}
 	return cfg.Link(modules...)
-}
-
-// Original returns the path of the original program, if it and its libraries are still as they were.
-func (p *Program) Original() (string, bool) {
-	if p.Modules[0].Rewritten.Interp != p.Modules[0].Image.Interp {
-		return "", false // it runs only in its sysroot
-	}
-	for _, m := range p.Modules {
-		if data, err := os.ReadFile(m.Path); err != nil || sha256.Sum256(data) != m.Digest {
-			return "", false
-		}
-	}
-	return p.Modules[0].Path, true
 }
 
 // HeapChecks reports whether the program was rewritten with them.
