@@ -56,7 +56,7 @@ const (
 	StatusTripped     = 1
 	StatusCrashed     = 2 // Code is the signal
 	StatusTimedOut    = 3
-	StatusUnsupported = 4 // Code is a Reason, and Detail may be a system call
+	StatusUnsupported = 4 // Code is a Reason; Detail may be a system call, or the error in writing the input
 	StatusRunning     = 5
 )
 
@@ -85,6 +85,8 @@ const (
 	FactLogged    = 4 // it logged an indirect edge
 	FactReached   = 8
 	FactTraced    = 16
+	// FactRefusedMemory says that the limit on memory refused it some. Only a run from the snapshot can tell.
+	FactRefusedMemory = 32
 )
 
 // Place is an address in a module: the module's index plus one, then 48 bits of link-time address.
@@ -150,10 +152,10 @@ type Setup struct {
 	ModuleCount, CounterCount uint32
 	UsesStdin, FixedClock     uint32
 	ServeEarly                uint32 // fork before the libraries' constructors, not after them
-	Unused                    uint32
+	NoKeys                    uint32 // do without protection keys, as on a processor that has none
 
-	InputPath, Folder [MaxPath]uint8
-	Modules           [MaxModules]Slot
+	InputPath, Folder, Temporary [MaxPath]uint8
+	Modules                      [MaxModules]Slot
 }
 
 // Control starts shared memory.
@@ -173,7 +175,11 @@ type Control struct {
 	PatchVersion, PatchCount  uint32
 	EdgeCount, CompareCount   uint32
 	TraceUsed                 uint32
-	Unused                    uint32
+	// If StartLimitMillis is set, a forked run has that long to touch its input, and its timeout counts from then.
+	// The server sets StartMillis to how long it took.
+	StartLimitMillis, StartMillis uint32
+	ConstructorsMadeThreads       uint32
+	Unused                        uint32
 
 	Loaded      [MaxModules]uint8 // set by the runtime
 	Runs        [MaxBatch]Run

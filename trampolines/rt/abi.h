@@ -81,6 +81,7 @@
 #define FACT_LOGGED 4
 #define FACT_REACHED 8
 #define FACT_TRACED 16
+#define FACT_REFUSED_MEMORY 32
 #define PLACE_SHIFT 48
 #define EDGE_CALL 0
 #define EDGE_CALLBACK 1
@@ -214,12 +215,13 @@ struct setup {
   uint32_t uses_stdin;
   uint32_t fixed_clock;
   uint32_t serve_early;
-  uint32_t unused;
+  uint32_t no_keys;
   uint8_t input_path[4096];
   uint8_t folder[4096];
+  uint8_t temporary[4096];
   struct slot modules[128];
 };
-_Static_assert(sizeof(struct setup) == 14416, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 18512, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -240,6 +242,9 @@ struct control {
   uint32_t edge_count;
   uint32_t compare_count;
   uint32_t trace_used;
+  uint32_t start_limit_millis;
+  uint32_t start_millis;
+  uint32_t constructors_made_threads;
   uint32_t unused;
   uint8_t loaded[128];
   struct run runs[1024];
@@ -249,5 +254,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7182680, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7186792, "C and Go disagree");
 #endif

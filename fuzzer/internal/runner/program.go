@@ -36,10 +36,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 		e.ResetCompares()
 	}
 	options := executor.Options{Arm: b.Arm, Learn: b.Learn, Trace: b.Trace, Fresh: b.Fresh, Timeout: b.Timeout}
-	runs, err := e.Run(options)
-	if err != nil {
-		return nil, err
-	}
+	runs, cutShort := e.Run(options) // even then, the runs that had finished count
 	var results []*Result
 	for i := range runs {
 		if run := &runs[i]; run.Status == abi.StatusUnsupported || b.Keep(run) {
@@ -54,7 +51,8 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 			p.ForkReason = executor.Explain(&r.Run)
 			run, err := e.Repeat(r.Input, r.Run, options)
 			if err != nil {
-				return wanted, err
+				cutShort = err
+				continue
 			}
 			if !b.Keep(run) {
 				continue
@@ -63,7 +61,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 		}
 		wanted = append(wanted, r)
 	}
-	return wanted, nil
+	return wanted, cutShort
 }
 
 // take copies a run out of shared memory.

@@ -1,6 +1,11 @@
 package executor
 
-import "github.com/sieverw/sieverw/internal/abi"
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/sieverw/sieverw/internal/abi"
+)
 
 // batchBytes keeps a batch's inputs in the processor's cache.
 const batchBytes = 128 << 10
@@ -48,6 +53,15 @@ func (b *batch) post(c *abi.Control) {
 		run.Offset, run.Size, run.Status = s.offset, s.size, abi.StatusRunning
 	}
 	c.Count, c.Done = uint32(len(b.spans)), 0
+}
+
+// finished returns the results of a batch that was cut short, without those that would have to be repeated.
+func (b *batch) finished(c *abi.Control) []abi.Run {
+	if atomic.LoadUint32(&c.Done) == 0 {
+		return nil
+	}
+	runs := b.collect(c, abi.Run{Status: abi.StatusUnsupported})
+	return slices.DeleteFunc(runs, func(run abi.Run) bool { return run.Status == abi.StatusUnsupported })
 }
 
 // collect copies the results out of shared memory. There is at least one, and the last is the first that makes

@@ -4,12 +4,12 @@ package executor
 
 import (
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/atomicfile"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
@@ -33,6 +33,8 @@ type Config struct {
 	FixedClock bool
 	// ServeEarly makes every process run the libraries' constructors itself. Otherwise they run once, before the fork.
 	ServeEarly bool
+	// NoKeys makes the snapshot work as on a processor that has no protection keys.
+	NoKeys bool
 }
 
 // Options says how to run one batch.
@@ -55,6 +57,7 @@ type Executor struct {
 	server      *server
 	reason      string // why the snapshot is not in use
 	record      snapshotRecord
+	startLimit  time.Duration // for a forked run to get to its input; 0 if that takes no time to speak of
 	interrupted atomic.Bool
 
 	// StartUp is the trace of the program's start, which the snapshot's runs leave out.
@@ -102,6 +105,7 @@ func (e *Executor) UseFork(reason string) {
 // Run runs the batch and returns the results, which are valid until the next batch runs.
 // After a timeout, or when the trace area is full, the rest is not run.
 // A run whose status is StatusUnsupported must be repeated with Fresh.
+// With an error come the runs that had finished by then.
 func (e *Executor) Run(o Options) ([]abi.Run, error) {
 	defer e.batch.clear()
 	if e.batch.empty() {
@@ -125,19 +129,21 @@ func (e *Executor) post(o Options) time.Duration {
 	if o.Trace {
 		c.Options |= abi.OptionTrace
 	}
+	c.StartLimitMillis = uint32(e.startLimit.Milliseconds())
 	e.batch.post(c)
-	return extended*timeout + margin
+	return e.startLimit + extended*timeout + margin
 }
 
 func (e *Executor) runFresh(o Options) ([]abi.Run, error) {
-	if err := e.command(abi.ServerProcess, abi.CommandRun, e.post(o)); err != nil {
-		return nil, err
-	}
 	// Only a stray write spoils a result, and in the original that address is not mapped.
-	runs := e.batch.collect(e.control, abi.Run{Status: abi.StatusCrashed, Code: uint32(syscall.SIGSEGV)})
+	spoilt := abi.Run{Status: abi.StatusCrashed, Code: uint32(syscall.SIGSEGV)}
+	if err := e.command(abi.ServerProcess, abi.CommandRun, e.post(o)); err != nil {
+		return e.batch.finished(e.control), err
+	}
+	runs := e.batch.collect(e.control, spoilt)
 	for i := range runs {
 		if runs[i].Status == abi.StatusUnsupported {
-			return nil, fmt.Errorf("cannot write the input file %s; check the free space", e.Workspace.Input)
+			return nil, atomicfile.Describe(e.Workspace.Input, syscall.Errno(runs[i].Detail))
 		}
 	}
 	return runs, nil
@@ -161,8 +167,12 @@ func (e *Executor) Repeat(input []byte, first abi.Run, o Options) (*abi.Run, err
 	o.Fresh = true
 	o.Timeout += time.Duration(first.Slept) * time.Millisecond // a fresh process really sleeps
 	run, err := e.RunOne(input, o)
-	if err == nil && run.Handled == 0 && run.Status == abi.StatusExited {
+	if err != nil {
+		return nil, err
+	}
+	run.Slept = first.Slept // so that whoever runs it next allows for that too
+	if run.Handled == 0 && run.Status == abi.StatusExited {
 		run.Handled, run.Places = first.Handled, first.Places // the handler is in code that was not rewritten
 	}
-	return run, err
+	return run, nil
 }

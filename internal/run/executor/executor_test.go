@@ -12,6 +12,7 @@ import (
 
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
 	"github.com/sieverw/sieverw/rewriter"
 )
 
@@ -47,7 +48,8 @@ func build(t *testing.T, compiler, name string) *program.Program {
 
 func start(t *testing.T, c Config, args ...string) *Executor {
 	t.Helper()
-	c.Workspace = must(NewWorkspace(Invocation{Name: "program", Args: append([]string{InputMark}, args...)}, t.TempDir()))
+	how := Invocation{Name: "program", Args: append([]string{InputMark}, args...), Policy: sandbox.Policy{Memory: 1 << 30}}
+	c.Workspace = must(NewWorkspace(how, filepath.Join(t.TempDir(), "scratch")))
 	c.MaxLen = 1 << 16
 	e := must(New(c))
 	t.Cleanup(e.Close)

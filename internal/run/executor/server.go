@@ -88,9 +88,9 @@ func (s *server) stop() {
 	select {
 	case <-s.ended:
 	case <-time.After(stopTimeout):
-		_ = syscall.Kill(-s.pid, syscall.SIGKILL)
-		<-s.ended
 	}
+	_ = syscall.Kill(-s.pid, syscall.SIGKILL) // the group may have other members
+	<-s.ended
 	_, _ = syscall.Wait4(s.pid, &s.how, 0, nil)
 }
 

@@ -82,6 +82,8 @@ func describe(setup *abi.Setup, c Config) {
 	w := c.Workspace
 	copy(setup.InputPath[:abi.MaxPath-1], w.Input)
 	copy(setup.Folder[:abi.MaxPath-1], w.Scratch)
+	copy(setup.Temporary[:abi.MaxPath-1], w.Temporary)
+	setup.NoKeys = flag(c.NoKeys)
 	setup.UsesStdin, setup.FixedClock, setup.ServeEarly = flag(w.UsesStdin), flag(c.FixedClock), flag(c.ServeEarly)
 }
 

@@ -51,7 +51,7 @@ func (e *Executor) runFromSnapshot(o Options) ([]abi.Run, error) {
 		}
 	}
 	if err := e.commandSnapshot(o); err != nil {
-		return nil, err
+		return e.batch.finished(e.control), err
 	}
 	c := e.control
 	if !e.hasSnapshot() && int(c.Done) < len(e.spans) {

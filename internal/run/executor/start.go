@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -22,6 +23,11 @@ func (e *StartError) Error() string { return "the program " + e.What + "; " + e.
 // Start starts the program, and checks with a first input that it gets as far as reading it.
 func (e *Executor) Start(input []byte) error {
 	err := e.startServer()
+	if err == nil && e.control.ConstructorsMadeThreads != 0 {
+		e.stopServer()
+		e.setup.ServeEarly = 1
+		err = e.startServer()
+	}
 	var death *deathError
 	if errors.As(err, &death) {
 		return &StartError{"died at start-up (" + describeStatus(death.how) + ")", e.Workspace.sanitizer.deathAdvice()}
@@ -36,8 +42,10 @@ func (e *Executor) Start(input []byte) error {
 		}
 	}
 	e.Add(input)
+	began := time.Now()
 	failure, err := e.takeSnapshot()
 	e.batch.clear()
+	e.allowForStart(time.Since(began))
 	switch {
 	case err != nil:
 		return err
@@ -60,6 +68,26 @@ func (e *Executor) Start(input []byte) error {
 	return e.checkReads(input)
 }
 
+// allowForStart takes how long the program was seen to need to get to its input.
+// The limit only matters for a run that is never seen to touch it, so it is generous.
+func (e *Executor) allowForStart(seen time.Duration) {
+	const negligible, factor = 5 * time.Millisecond, 8
+	e.startLimit = 0
+	if seen > negligible {
+		e.startLimit = min(factor*seen, startTimeout)
+	}
+}
+
+// timeStart has the fork server run an input, and learns from that how long the program takes to start.
+func (e *Executor) timeStart(input []byte) (*abi.Run, error) {
+	const timeout = 5 * time.Second
+	e.startLimit, e.control.StartMillis = startTimeout, 0
+	began := time.Now()
+	run, err := e.RunOne(input, Options{Timeout: timeout})
+	e.allowForStart(cmp.Or(time.Duration(e.control.StartMillis)*time.Millisecond, time.Since(began)))
+	return run, err
+}
+
 // checkReads watches the input file while the fork server runs the program once.
 func (e *Executor) checkReads(input []byte) error {
 	watch, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
@@ -77,7 +105,7 @@ func (e *Executor) checkReads(input []byte) error {
 	if len(input) == 0 {
 		input = []byte("\n") // reading nothing is no event
 	}
-	run, err := e.RunOne(input, Options{Timeout: 5 * time.Second})
+	run, err := e.timeStart(input)
 	if err != nil {
 		return err
 	}

@@ -4,12 +4,14 @@
 
 // bytes.c
 void *copy(void *to, const void *from, u64 size);
+void move(void *to, const void *from, u64 size); // of whole words, which may overlap
 void zero(void *to, u64 size);
 bool same(const void *a, const void *b, u64 size);
 bool same_text(const char *a, const char *b);
 const char *base_name(const char *path);
 const char *after_prefix(const char *text, const char *prefix); // NULL if text does not start with it
 const char *read_decimal(const char *text, u64 *value);         // returns what follows the digits
+void write_decimal(char *text, u64 value);
 
 // process.c
 bool page_is_readable(u64 page);
@@ -41,5 +43,5 @@ struct folder_entry {
   char name[];
 };
 void each_entry(i64 folder, void (*visit)(i64 folder, const char *name, void *), void *context);
-bool holds_anything(const char *folder, const char *but);
-void empty_folder(const char *folder, const char *but);
+bool holds_anything(const char *folder, const char *kept); // kept is the path from it of a file that does not count
+void empty_folder(const char *folder, const char *kept);

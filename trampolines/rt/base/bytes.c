@@ -7,6 +7,15 @@ void *copy(void *to, const void *from, u64 size) {
   return to;
 }
 
+void move(void *to, const void *from, u64 size) {
+  u64 *target = to, count = size / sizeof *target;
+  const u64 *source = from;
+  if (target < source)
+    for (u64 i = 0; i < count; i++) target[i] = source[i];
+  if (target > source)
+    for (u64 i = count; i-- > 0;) target[i] = source[i];
+}
+
 void zero(void *to, u64 size) { __asm__ volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(0) : "memory"); }
 
 bool same(const void *a, const void *b, u64 size) {
@@ -38,4 +47,13 @@ const char *read_decimal(const char *text, u64 *value) {
   *value = 0;
   for (; *text >= '0' && *text <= '9'; text++) *value = 10 * *value + (*text - '0');
   return text;
+}
+
+void write_decimal(char *text, u64 value) {
+  for (u64 rest = value; rest >= 10; rest /= 10) text++;
+  text[1] = 0;
+  do {
+    *text-- = '0' + value % 10;
+    value /= 10;
+  } while (value);
 }

@@ -1,7 +1,7 @@
 // Lists and empties folders. Links are never followed.
 #include "base.h"
 
-enum { MAX_DEPTH = 16, LISTING_SIZE = 1024 }; // each level has a listing on the stack
+enum { MAX_DEPTH = 24, LISTING_SIZE = 1024 }; // each level has a listing on the stack
 
 void each_entry(i64 folder, void (*visit)(i64 folder, const char *name, void *), void *context) {
   u8 listing[LISTING_SIZE] __attribute__((aligned(8)));
@@ -17,37 +17,56 @@ void each_entry(i64 folder, void (*visit)(i64 folder, const char *name, void *),
 }
 
 struct walk {
-  const char *but;
+  const char *kept; // a path from the folder, or ""
   int depth;
-  bool found;
+  bool only_looks, found;
 };
 
-static void walk_folder(i64 parent, const char *name, void (*visit)(i64, const char *, void *), struct walk *walk) {
+static void visit_entry(i64 folder, const char *name, void *context);
+
+// Returns whether there was a folder.
+static bool walk_folder(i64 parent, const char *name, struct walk *walk) {
   i64 folder = sys(openat, parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  if (failed(folder)) return;
-  each_entry(folder, visit, walk);
+  if (failed(folder)) return false;
+  each_entry(folder, visit_entry, walk);
   sys(close, folder);
+  return true;
 }
 
-static void notice_entry(i64 folder, const char *name, void *context) {
-  (void)folder;
-  struct walk *walk = context;
-  walk->found |= !same_text(name, walk->but);
+static bool descend(i64 folder, const char *name, struct walk *outer, const char *kept) {
+  struct walk inner = {.kept = kept, .depth = outer->depth + 1, .only_looks = outer->only_looks};
+  bool entered = inner.depth <= MAX_DEPTH && walk_folder(folder, name, &inner);
+  outer->found |= inner.found;
+  return entered;
 }
 
-static void remove_entry(i64 folder, const char *name, void *context) {
-  const struct walk *walk = context;
-  if (same_text(name, walk->but) || sys(unlinkat, folder, name, 0) != -EISDIR || walk->depth == MAX_DEPTH) return;
-  walk_folder(folder, name, remove_entry, &(struct walk){.but = "", .depth = walk->depth + 1});
+// The sandbox makes its mount points with no permissions.
+static bool is_mount_point(i64 folder, const char *name) {
+  struct stat s;
+  return !failed(sys(newfstatat, folder, name, &s, AT_SYMLINK_NOFOLLOW)) && !(s.st_mode & ACCESSPERMS);
+}
+
+// Linux says EBUSY, not ENOTEMPTY, of a folder on which something is mounted, so that is never entered.
+static void remove_entry(i64 folder, const char *name, struct walk *walk) {
+  if (sys(unlinkat, folder, name, 0) != -EISDIR) return;
+  i64 error = sys(unlinkat, folder, name, AT_REMOVEDIR);
+  if (error != -ENOTEMPTY && error != -EEXIST) return;
+  descend(folder, name, walk, "");
   sys(unlinkat, folder, name, AT_REMOVEDIR);
 }
 
-bool holds_anything(const char *folder, const char *but) {
-  struct walk walk = {.but = but};
-  walk_folder(AT_FDCWD, folder, notice_entry, &walk);
+static void visit_entry(i64 folder, const char *name, void *context) {
+  struct walk *walk = context;
+  const char *rest = after_prefix(walk->kept, name);
+  if (rest && (!*rest || (*rest == '/' && descend(folder, name, walk, rest + 1)))) return;
+  if (walk->only_looks) walk->found |= !is_mount_point(folder, name);
+  else remove_entry(folder, name, walk);
+}
+
+bool holds_anything(const char *folder, const char *kept) {
+  struct walk walk = {.kept = kept, .only_looks = true};
+  walk_folder(AT_FDCWD, folder, &walk);
   return walk.found;
 }
 
-void empty_folder(const char *folder, const char *but) {
-  walk_folder(AT_FDCWD, folder, remove_entry, &(struct walk){.but = but});
-}
+void empty_folder(const char *folder, const char *kept) { walk_folder(AT_FDCWD, folder, &(struct walk){.kept = kept}); }

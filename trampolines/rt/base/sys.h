@@ -28,6 +28,7 @@ typedef int64_t i64;
 #define PROT_RWX (PROT_RW | PROT_EXEC)
 #define USER_END ((1UL << 47) - PAGE_SIZE) // no program has memory from here on
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
+#define MILLIS_PER_SECOND 1000L
 #define NANOS_PER_MILLI 1000000L
 #define NANOS_PER_SECOND 1000000000L
 

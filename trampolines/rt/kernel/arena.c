@@ -10,12 +10,16 @@ static RESTORED u64 heap_used;
 static RESTORED struct undo *last_undo;
 static u8 *saved_variables, *saved_heap;
 
-void *allocate(u64 size) {
+void *allocate_raw(u64 size) {
   size = (size + ALIGNMENT - 1) & -ALIGNMENT;
   if (size > ARENA_HEAP_SIZE - heap_used) step_aside(REASON_LIMIT, 0);
-  u64 *words = (u64 *)(heap + heap_used);
   heap_used += size;
-  for (u64 i = 0; i < size / sizeof *words; i++) words[i] = 0;
+  return heap + heap_used - size;
+}
+
+void *allocate(u64 size) {
+  u64 *words = allocate_raw(size);
+  for (u64 i = 0; i * sizeof *words < size; i++) words[i] = 0;
   return words;
 }
 

@@ -16,8 +16,6 @@ static void check_path(const struct call *c, u32 index) {
     if (c->row->effect == LOOKS) return;
     step_aside(REASON_INPUT, c->number);
   case LINK_TO_INPUT:
-    if (c->row->effect == LOOKS && setup.uses_stdin && file_of(0) && file_of(0)->ops == &input_ops) return;
-    step_aside(REASON_INPUT, c->number);
   case PRIVATE_NAME: step_aside(REASON_PROC, c->number);
   }
 }

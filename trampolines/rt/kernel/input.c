@@ -87,7 +87,7 @@ static i64 input_ioctl(struct file *f, const struct call *c) {
 
 static i64 input_map(struct file *f, struct mapping *m) {
   bool shared = (m->flags & MAP_TYPE) != MAP_PRIVATE;
-  if (!is_readable(f) || (shared && (m->prot & PROT_WRITE || is_writable(f)))) step_aside(REASON_INPUT, SYS_mmap);
+  if (!is_readable(f) || (shared && is_writable(f))) step_aside(REASON_INPUT, SYS_mmap);
   m->contents = input.bytes;
   m->contents_size = input.size;
   return memory->map(m);

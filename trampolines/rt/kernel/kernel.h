@@ -27,6 +27,7 @@ struct memory {
   i64 (*remap)(const struct call *);
   i64 (*protect)(u64 addr, u64 size, u64 prot);
   i64 (*advise)(u64 addr, u64 size, u64 advice);
+  bool (*is_mapped)(u64 addr, u64 size);
   // Comes before the real kernel reads or writes the range, since that fails where the program would only fault.
   void (*expose)(u64 addr, u64 size, u8 access);
 };
@@ -39,14 +40,28 @@ bool touches_input(struct call *c);
 i64 emulate(struct call *c);
 
 // arena.c
+// All state that a run can change is in the arena: a variable marked RESTORED, or memory from allocate.
+#define RESTORED __attribute__((section("arena")))
+void *allocate(u64 size); // zeroed, and never freed but by the run's end
+void *allocate_raw(u64 size);
 bool save_kernel(void);
 void restore_kernel(void);
 
 // user.c
+bool is_user_range(u64 addr, u64 size);
+u64 copy_some_out(u64 to, const void *from, u64 size); // returns how many bytes it could
+u64 copy_some_in(void *to, u64 from, u64 size);
+i64 copy_out(u64 to, const void *from, u64 size);      // 0 or -EFAULT
+i64 copy_in(void *to, u64 from, u64 size);
+i64 copy_text_in(char *to, u64 from, u64 room);        // or -ENAMETOOLONG
 bool recover_from_fault(ucontext_t *context);
 
 // real.c
+i64 map_for_real(const struct mapping *m);
 bool is_blocked_in_real_call(u64 pc);
+
+// wait.c
+_Noreturn void time_out(void);
 
 // signals.c
 _Noreturn void deliver(int number, u64 pc, u64 sp);

@@ -23,3 +23,16 @@ i64 sys_munmap(const struct call *c) { return memory->unmap(c->arg[0], c->arg[1]
 i64 sys_mremap(const struct call *c) { return memory->remap(c); }
 i64 sys_mprotect(const struct call *c) { return memory->protect(c->arg[0], c->arg[1], c->arg[2]); }
 i64 sys_madvise(const struct call *c) { return memory->advise(c->arg[0], c->arg[1], (u32)c->arg[2]); }
+
+// Whether a file has reached the disk cannot be seen from inside the run.
+i64 sys_msync(const struct call *c) {
+  u32 flags = c->arg[2], both = MS_ASYNC | MS_SYNC;
+  if (c->arg[0] % PAGE_SIZE || flags & ~(both | MS_INVALIDATE) || (flags & both) == both) return -EINVAL;
+  return memory->is_mapped(c->arg[0], c->arg[1]) ? 0 : -ENOMEM;
+}
+
+// Nor can whether a page is locked.
+i64 sys_munlock(const struct call *c) {
+  if (!is_user_range(c->arg[0], c->arg[1])) step_aside(REASON_MEMORY, c->number);
+  return memory->is_mapped(page_down(c->arg[0]), c->arg[0] % PAGE_SIZE + c->arg[1]) ? 0 : -ENOMEM;
+}

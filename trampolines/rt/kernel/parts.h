@@ -5,9 +5,6 @@
 #include <sys/uio.h>
 
 // arena.c
-// All state that a run can change is in the arena: a variable marked RESTORED, or memory from allocate.
-#define RESTORED __attribute__((section("arena")))
-void *allocate(u64 size); // zeroed, and never freed but by the run's end
 // What a run does outside the arena is undone by these, the last first.
 struct undo {
   void (*action)(u64 a, u64 b); // NULL if there is no longer anything to undo
@@ -15,14 +12,6 @@ struct undo {
   struct undo *earlier;
 };
 struct undo *on_undo(void (*action)(u64 a, u64 b), u64 a, u64 b);
-
-// user.c
-bool is_user_range(u64 addr, u64 size);
-u64 copy_some_out(u64 to, const void *from, u64 size); // returns how many bytes it could
-u64 copy_some_in(void *to, u64 from, u64 size);
-i64 copy_out(u64 to, const void *from, u64 size);      // 0 or -EFAULT
-i64 copy_in(void *to, u64 from, u64 size);
-i64 copy_text_in(char *to, u64 from, u64 room);        // or -ENAMETOOLONG
 
 // The rows of the table of system calls.
 
@@ -33,7 +22,7 @@ typedef i64 syscall_fn(const struct call *);
 enum exactness {
   STEPS_ASIDE, // the run is left to the fork server; a call with no row does so too
   EXACT,       // answered as Linux would answer, or else the run steps aside
-  REAL,        // made for real, and undone if need be
+  FORWARDED,   // made for real, and undone if need be
   SIMPLIFIED,  // differs from Linux on purpose, as docs/runtime.md says
 };
 
@@ -74,11 +63,11 @@ void note_changed_files(void);
 i64 wait_for(u64 millis); // NOT_YET until so long after the call was first made, and then 0
 #define FOR_EVER (~0UL)
 void pass_time(const struct call *c);
-syscall_fn sys_nanosleep, sys_clock_nanosleep, sys_futex;
+syscall_fn sys_alarm, sys_nanosleep, sys_clock_nanosleep, sys_futex;
 
 // signals.c
 void adopt_signals(void);
-syscall_fn sys_rt_sigaction, sys_rt_sigprocmask, sys_sigaltstack, sys_kill, sys_tgkill, sys_alarm;
+syscall_fn sys_rt_sigaction, sys_rt_sigprocmask, sys_rt_sigpending, sys_sigaltstack, sys_kill, sys_tgkill;
 
 // process.c
 void note_process_id(void);
@@ -87,5 +76,5 @@ syscall_fn sys_exit, sys_clone, sys_clone3, sys_fork, sys_getpid, sys_getrandom,
 syscall_fn sys_sched_getaffinity, sys_nothing;
 
 // mappings.c
-syscall_fn sys_brk, sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise;
+syscall_fn sys_brk, sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise, sys_msync, sys_munlock;
 bool maps_no_file(const struct call *c);

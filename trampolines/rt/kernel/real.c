@@ -39,10 +39,27 @@ static i64 real_brk(u64 to) { return sys(brk, to); }
 static i64 real_unmap(u64 addr, u64 size) { return sys(munmap, addr, size); }
 static i64 real_protect(u64 addr, u64 size, u64 prot) { return sys(mprotect, addr, size, prot); }
 static i64 real_advise(u64 addr, u64 size, u64 advice) { return sys(madvise, addr, size, advice); }
+static bool real_is_mapped(u64 addr, u64 size) { return !failed(sys(msync, addr, size, MS_ASYNC)); }
 
-static i64 real_map(const struct mapping *m) {
-  if (m->contents) step_aside(REASON_INPUT, SYS_mmap);
-  return sys(mmap, m->addr, m->size, m->prot, m->flags, m->real, m->offset);
+// Returns a real descriptor, for reading only, of a file that holds the mapping's contents.
+static i64 open_copy(const struct mapping *m) {
+  char path[] = "/proc/self/fd/0000000000";
+  i64 writable = sys(memfd_create, "input", 0);
+  if (failed(writable)) return writable;
+  write_decimal(path + (base_name(path) - path), writable);
+  bool whole = sys(write, writable, m->contents, m->contents_size) == (i64)m->contents_size;
+  i64 readable = whole ? sys(open, path, O_RDONLY) : -ENOSPC;
+  sys(close, writable);
+  return readable;
+}
+
+i64 map_for_real(const struct mapping *m) {
+  if (!m->contents) return sys(mmap, m->addr, m->size, m->prot, m->flags, m->real, m->offset);
+  i64 copy = open_copy(m);
+  if (failed(copy)) step_aside(REASON_INPUT, SYS_mmap);
+  i64 result = sys(mmap, m->addr, m->size, m->prot, m->flags, copy, m->offset);
+  sys(close, copy);
+  return result;
 }
 
 static void expose_nothing(u64 addr, u64 size, u8 access) {
@@ -53,11 +70,12 @@ static void expose_nothing(u64 addr, u64 size, u8 access) {
 
 static const struct memory real_memory = {
     .brk = real_brk,
-    .map = real_map,
+    .map = map_for_real,
     .unmap = real_unmap,
     .remap = pass,
     .protect = real_protect,
     .advise = real_advise,
+    .is_mapped = real_is_mapped,
     .expose = expose_nothing,
 };
 const struct memory *memory = &real_memory;

@@ -121,6 +121,11 @@ i64 sys_rt_sigprocmask(const struct call *c) {
   return result;
 }
 
+i64 sys_rt_sigpending(const struct call *c) {
+  if (c->arg[1] > sizeof pending) return -EINVAL;
+  return c->arg[1] ? copy_out(c->arg[0], &pending, c->arg[1]) : 0;
+}
+
 static bool is_on_own_stack(u64 sp) {
   return !(own_stack.ss_flags & STACK_AUTODISARM) && sp - (u64)own_stack.ss_sp - 1 < own_stack.ss_size;
 }
@@ -147,10 +152,4 @@ i64 sys_sigaltstack(const struct call *c) {
   if (is_on_own_stack(c->sp)) before.ss_flags |= SS_ONSTACK;
   i64 result = c->arg[0] ? change_stack(c->arg[0], c->sp) : 0;
   return !result && c->arg[1] ? copy_out(c->arg[1], &before, sizeof before) : result;
-}
-
-// A run that waits for it times out, and is then run by the fork server.
-i64 sys_alarm(const struct call *c) {
-  (void)c;
-  return 0;
 }

@@ -5,6 +5,26 @@
 
 static RESTORED bool waiting;
 static RESTORED u64 deadline;
+static RESTORED u64 alarm_due; // on the run's clock, or 0
+
+// An alarm that does not go off costs nothing. One that may is left to the fork server, which gets the time to wait for it.
+static void check_alarm(u64 time) {
+  if (!alarm_due || time < alarm_due) return;
+  run->slept = MIN(alarm_due, MAX_SLEPT);
+  step_aside(REASON_HANDLER, SIGALRM);
+}
+
+_Noreturn void time_out(void) {
+  check_alarm(run->slept + control->timeout_millis);
+  end_run(STATUS_TIMED_OUT, 0);
+}
+
+i64 sys_alarm(const struct call *c) {
+  u64 left = alarm_due ? MAX((alarm_due - run->slept + MILLIS_PER_SECOND / 2 - 1) / MILLIS_PER_SECOND, 1) : 0;
+  u64 seconds = (u32)c->arg[0];
+  alarm_due = seconds ? run->slept + seconds * MILLIS_PER_SECOND : 0;
+  return left;
+}
 
 i64 wait_for(u64 millis) {
   if (!waiting) deadline = millis == FOR_EVER ? FOR_EVER : run->slept + millis;
@@ -14,6 +34,7 @@ i64 wait_for(u64 millis) {
 
 // Comes between a NOT_YET and the next try. There is only one thread, so nothing but time can end a wait.
 void pass_time(const struct call *c) {
+  check_alarm(MIN(deadline, MAX_SLEPT));
   if (deadline == FOR_EVER) step_aside(REASON_SYSCALL, c->number);
   if (deadline >= MAX_SLEPT) end_run(STATUS_TIMED_OUT, 0);
   run->slept = deadline;
@@ -23,7 +44,7 @@ static i64 read_millis(u64 addr, u64 *millis) {
   struct timespec time;
   if (copy_in(&time, addr, sizeof time)) return -EFAULT;
   if (time.tv_sec < 0 || (u64)time.tv_nsec >= NANOS_PER_SECOND) return -EINVAL;
-  *millis = MIN(time.tv_sec, MAX_SLEPT) * 1000 + time.tv_nsec / NANOS_PER_MILLI;
+  *millis = MIN(time.tv_sec, MAX_SLEPT) * MILLIS_PER_SECOND + time.tv_nsec / NANOS_PER_MILLI;
   return 0;
 }
 
@@ -35,6 +56,7 @@ i64 sys_nanosleep(const struct call *c) {
 
 i64 sys_clock_nanosleep(const struct call *c) {
   u32 clock = c->arg[0];
+  if ((i32)clock >= 0 && clock > CLOCK_TAI && sys(clock_getres, clock, NULL) == -EINVAL) return -EINVAL;
   if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC && clock != CLOCK_BOOTTIME) step_aside(REASON_SYSCALL, c->number);
   u64 millis;
   i64 error = read_millis(c->arg[2], &millis);

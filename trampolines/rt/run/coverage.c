@@ -117,7 +117,8 @@ void collect_coverage(struct run *r) {
     hits[i] = has_avx2 ? scan_avx2(pages[i].counters, virgin, &news) : scan_portable(pages[i].counters, virgin, &news);
   }
   bool learn = control->options & OPTION_LEARN && r->status <= STATUS_TRIPPED;
-  if (control->options & OPTION_TRACE || (learn && news) || r->status == STATUS_TIMED_OUT) {
+  bool is_finding = r->status == STATUS_TIMED_OUT || r->status == STATUS_CRASHED || r->handled;
+  if (control->options & OPTION_TRACE || (learn && news) || is_finding) {
     r->facts |= FACT_TRACED;
     r->trace_start = MIN(control->trace_used, setup.trace_limit - setup.counter_count);
     r->trace_size = 0;

@@ -55,6 +55,9 @@ void collect_coverage(struct run *r);
 void fix_clock(void);
 void reset_clock(const struct run *r);
 
+// random.c
+void fix_random_bytes(void);
+
 // run.c
 extern struct run *run;
 extern struct input {
@@ -78,4 +81,4 @@ void note_crash_places(u64 pc, u64 sp);
 // scratch.c
 bool scratch_is_empty(void);
 void empty_scratch(void);
-bool write_input(void);
+i64 write_input(void); // 0, or minus an error

@@ -7,11 +7,19 @@
 
 enum { MAX_STACK = 1 << 30 };
 
+static i64 server_id;
+
 static void on_crash(int number, siginfo_t *info, ucontext_t *context) {
   (void)info;
   const greg_t *registers = context->uc_mcontext.gregs;
   if (run->status == STATUS_RUNNING) note_crash_places(registers[REG_RIP], registers[REG_RSP]);
   end_run(STATUS_CRASHED, number);
+}
+
+// In a run's process, the signal kills as it would with no handler.
+static void on_orphaned(int number, siginfo_t *info, ucontext_t *context) {
+  if (sys(getpid) == server_id) end_all();
+  on_crash(number, info, context);
 }
 
 static void catch_crashes(void) {
@@ -26,13 +34,16 @@ static void catch_crashes(void) {
 
 static bool prepare_files(void) {
   empty_scratch();
-  if (write_input()) return true;
+  i64 error = write_input();
+  if (!error) return true;
+  run->detail = -error;
   run->status = STATUS_UNSUPPORTED;
   run->code = REASON_INPUT;
   return false;
 }
 
 static void prepare_child(void) {
+  close_watcher();
   if (!setup.uses_stdin) return;
   sys(close, 0);
   sys(open, setup.input_path, O_RDONLY);
@@ -42,6 +53,7 @@ static void prepare_child(void) {
 static bool run_one(signal_set awaited) {
   begin_run();
   if (!prepare_files()) return false;
+  if (control->start_limit_millis) watch_input();
   i64 id = fork_group();
   if (id) await_run(id, awaited);
   return !id;
@@ -55,18 +67,25 @@ static bool run_batch(void) {
   do in_child = run_one(awaited);
   while (!in_child && finish_run());
   sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-  if (!in_child) reply();
-  return in_child;
+  if (in_child) return true;
+  if (control->snapshot_id) { // its runs see the same folders
+    empty_scratch();
+    write_input();
+  }
+  reply();
+  return false;
 }
 
 // Returns true in the snapshot process. A process in between reports its death, whenever that comes.
 static bool start_snapshot(void) {
+  snapshot_group = 0;
   while (sys(wait4, -1, NULL, WNOHANG) > 0) {}
   begin_run();
   prepare_files();
   set_armed(0);
-  if (fork_group()) return false;
-  i64 id = fork_group();
+  snapshot_group = fork_group();
+  if (snapshot_group) return false;
+  i64 id = fork_child();
   if (!id) return true;
   sys(wait4, id, NULL, 0);
   control->snapshot_id = 0;
@@ -88,8 +107,8 @@ void serve(const struct header *program) {
   attach_modules(program);
   catch_crashes();
   if (setup.fixed_clock) fix_clock();
-  struct action by_default = {0};
-  sys(rt_sigaction, ORPHANED, &by_default, NULL, sizeof(signal_set));
+  server_id = sys(getpid);
+  handle_signal(ORPHANED, on_orphaned);
   sys(prctl, PR_SET_PDEATHSIG, ORPHANED);
   sys(prctl, PR_SET_CHILD_SUBREAPER, 1);
   reply();

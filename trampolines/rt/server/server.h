@@ -3,9 +3,17 @@
 #include "../probes/probes.h"
 #include "../snapshot/snapshot.h"
 
+// touch.c
+void watch_input(void);
+bool was_touched(void);
+void close_watcher(void);
+
 // children.c
 enum { ORPHANED = 63 }; // the signal that says the fuzzer is gone
+i64 fork_child(void);
 i64 fork_group(void);
+extern i64 snapshot_group; // its leader is not reaped before the next one starts, so the id is never another's
+_Noreturn void end_all(void);
 void await_run(i64 id, signal_set awaited);
 
 // server.c

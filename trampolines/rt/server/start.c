@@ -10,8 +10,16 @@ static void map_shared_memory(i64 fd) {
   copy(&setup, &control->setup, sizeof setup);
 }
 
+// This folder has a link from each thread, beside the two that every folder has.
+static bool has_threads(void) {
+  struct stat threads;
+  return !failed(sys(stat, "/proc/self/task", &threads)) && threads.st_nlink > 3;
+}
+
 u64 start_runtime(const struct header *program, u64 *sp, u32 moment) {
   static bool loaded, served;
+  // A fork would lose them. The fuzzer starts the program again, to be forked before its constructors.
+  if (loaded && !served) control->constructors_made_threads = has_threads();
   if (moment == MOMENT_VERSION1) leave_version_1(program);
   if (!loaded) {
     loaded = true;
@@ -19,6 +27,7 @@ u64 start_runtime(const struct header *program, u64 *sp, u32 moment) {
     sys(mprotect, __executable_start, page_up(__etext - __executable_start), PROT_READ | PROT_EXEC);
     map_shared_memory(moment == MOMENT_VERSION1 ? VERSION1_FD : SHARED_FD);
   }
+  if (setup.fixed_clock && moment != MOMENT_EARLY) fix_random_bytes();
   // Forking after the constructors spares each run their work.
   if (!served && (moment != MOMENT_EARLY || setup.serve_early)) {
     served = true;

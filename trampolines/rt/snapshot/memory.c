@@ -1,199 +1,168 @@
-// The program's address space. A run's brk and its usual mmap calls are served from
-// arenas, with no system call; other mappings are real, and are removed after the run.
-#include "snapshot.h"
+// The calls that change memory that is mapped already. What Linux would do to only a part of a range is done here too.
+#include "memory.h"
 
-enum { ARENA_SIZE = 256 << 20, MAX_MAPPINGS = 512, MAX_ARENA_MAPPING = 16 << 20 };
+// Returns the end of a range, or 0 if it does not fit the address space.
+static u64 end_of(u64 start, u64 size) { return start <= USER_END && size <= USER_END - start ? page_up(start + size) : 0; }
 
-struct span {
-  u64 start, end;
-};
-
-static struct span brk_arena, map_arena, allocated[MAX_MAPPINGS], real[MAX_MAPPINGS];
-static u32 allocated_count, real_count;
-static u64 saved_brk, brk_now, map_next;
-
-// Takes less than size if the address space is limited.
-static struct span add_arena(u64 addr, u64 size) {
-  for (; size >= PAGE_SIZE; size = page_down(size / 2)) {
-    i64 start = sys(mmap, addr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (addr ? MAP_FIXED_NOREPLACE : 0), -1);
-    if (failed(start)) continue;
-    add_region(start, start + size, PROT_RW, true);
-    return (struct span){start, start + size};
-  }
-  return (struct span){addr, addr};
+static void refuse_special(u64 start, u64 end, u64 number) {
+  if (!end || kinds_in(start, end) & (1 << OURS | 1 << STACK_ROOM)) step_aside(REASON_MEMORY, number);
 }
 
-static u64 hex(const char **text) {
-  u64 value = 0;
-  for (char c; (c = *(*text)++) > '-';) value = value << 4 | (c <= '9' ? c - '0' : c - 'a' + 10);
-  return value;
+static i64 protect_real(struct area part, u8 prot) {
+  u64 size = part.end - part.start;
+  prepare_real_change();
+  i64 result = sys(mprotect, part.start, size, prot);
+  if (failed(result)) return judge_refusal(result, prot & PROT_WRITE ? size : 0);
+  part.prot = prot;
+  note_real_area(part);
+  forget_readable();
+  return 0;
 }
 
-static bool is_ours(u64 addr) {
-  if (is_runtime_memory(addr) || addr >> 47) return true;
-  for (const struct module *m = modules; m < modules + setup.module_count; m++)
-    if (m->header && within(addr, (u64)m->state, page_up(m->end))) return true;
-  return false;
+static void protect_tracked(struct area part, u8 prot) {
+  if (prot == part.prot) return;
+  // These depend on the processor, on how a file was opened, and on how its file system is mounted.
+  bool is_new_code = prot & ~part.prot & PROT_EXEC && part.kind != ANONYMOUS;
+  if (prot == PROT_EXEC || part.prot == PROT_EXEC || (part.shared && prot & PROT_WRITE) || is_new_code)
+    step_aside(REASON_MEMORY, SYS_mprotect);
+  part.prot = prot;
+  part.origin = new_origin();
+  change_area(part);
 }
 
-// Reads one line of /proc/self/maps: "start-end rwxp offset device inode name".
-static void save_mapping(const char *line) {
-  u64 start = hex(&line), end = hex(&line);
-  u8 prot = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) | (line[2] == 'x' ? PROT_EXEC : 0);
-  bool shared = line[3] == 's', file = false;
-  for (; *line != '\n'; line++) file |= *line == '/';
-  if (is_ours(start) || (file && prot == PROT_RWX && module_part(place_of(start)))) return;
-  if (shared && prot & PROT_WRITE) step_aside(REASON_SHARED_MAP, 0);
-  add_region(start, end, prot, false)->file = file;
-}
-
-static bool is_allocated(u64 addr);
-static const struct memory snapshot_memory;
-
-void save_memory(void) {
-  enum { MAPS_SIZE = 1 << 20 };
-  char *maps = (char *)reserve(MAPS_SIZE), *end = maps;
-  if (!maps) step_aside(REASON_MEMORY, 0);
-  i64 fd = sys(open, "/proc/self/maps", O_RDONLY), size;
-  if (failed(fd)) step_aside(REASON_NO_PROC, 0);
-  while ((size = sys(read, fd, end, maps + MAPS_SIZE - end)) > 0) end += size;
-  sys(close, fd);
-  if (end == maps + MAPS_SIZE) step_aside(REASON_MEMORY, 0);
-  for (const char *line = maps; line < end; line++)
-    if (line == maps || line[-1] == '\n') save_mapping(line);
-
-  // The kernel would grow the stack behind our back, so all that it may become is mapped now.
-  const struct region *stack = region_of(stack_top), *last = stack, *first = stack;
-  while (region_of(last->end)) last = region_of(last->end);
-  while (region_of(first->start - 1)) first = region_of(first->start - 1);
-  u64 bottom = page_up(last->end - stack_size);
-  if (bottom < first->start && add_arena(bottom, first->start - bottom).end != first->start) step_aside(REASON_MEMORY, 0);
-  brk_now = saved_brk = sys(brk, 0);
-  brk_arena = add_arena(page_up(saved_brk), ARENA_SIZE);
-  map_arena = add_arena(0, ARENA_SIZE);
-  map_next = map_arena.start;
-  protect_regions(is_allocated);
-  memory = &snapshot_memory;
-}
-
-void restore_memory(void) {
-  for (; real_count; real_count--) sys(munmap, real[real_count - 1].start, real[real_count - 1].end - real[real_count - 1].start);
-  allocated_count = 0;
-  brk_now = saved_brk;
-  map_next = map_arena.start;
-  restore_pages();
-}
-
-static struct span *find(struct span *spans, u32 count, u64 addr) {
-  for (struct span *s = spans + count; s-- > spans;)
-    if (within(addr, s->start, s->end)) return s;
-  return NULL;
-}
-
-static bool is_allocated(u64 addr) {
-  if (within(addr, brk_arena.start, brk_arena.end)) return addr < page_up(brk_now);
-  return !within(addr, map_arena.start, map_arena.end) || find(allocated, allocated_count, addr);
-}
-
-// Returns 0 if the arena has no room. A page is left out after each mapping, to catch overruns.
-static u64 allocate(u64 size) {
-  size = page_up(size);
-  if (!size || size > MAX_ARENA_MAPPING || allocated_count == MAX_MAPPINGS || size + PAGE_SIZE > map_arena.end - map_next) return 0;
-  allocated[allocated_count++] = (struct span){map_next, map_next + size};
-  map_next += size + PAGE_SIZE;
-  return map_next - size - PAGE_SIZE;
-}
-
-static i64 note_real(i64 addr, u64 size) {
-  if (failed(addr)) return addr;
-  struct span *s = find(real, real_count, addr);
-  if (s && addr + size <= s->end) return addr;
-  if (real_count == MAX_MAPPINGS) {
-    sys(munmap, addr, size);
-    step_aside(REASON_MEMORY, 0);
-  }
-  real[real_count++] = (struct span){addr, addr + page_up(size)};
-  return addr;
-}
-
-static i64 unmap(u64 start, u64 size) {
-  if (start % PAGE_SIZE || !size) return -EINVAL;
-  u64 end = page_up(start + size);
-  struct span *s = find(allocated, allocated_count, start);
-  if (s && s->start == start && s->end == end) {
-    if (end + PAGE_SIZE == map_next && !protection_changed()) {
-      wipe(start, end);
-      map_next = start;
-    }
-    *s = allocated[--allocated_count];
-  } else if (region_of(start)) {
-    set_protection(start, end, PROT_NONE);
-  } else if ((s = find(real, real_count, start)) && end <= s->end) {
-    i64 result = sys(munmap, start, size);
-    if (s->start == start && s->end == end) *s = real[--real_count];
-    return result;
-  } else {
-    step_aside(REASON_MEMORY, SYS_munmap);
+static i64 protect(u64 start, u64 size, u64 prot) {
+  if (start % PAGE_SIZE) return -EINVAL;
+  if (prot & ~PROT_RWX) step_aside(REASON_MEMORY, SYS_mprotect);
+  if (!size) return 0;
+  u64 end = end_of(start, size);
+  refuse_special(start, end, SYS_mprotect);
+  for (struct area part; start < end; start = part.end) {
+    if (!next_part(&part, start, end) || part.start > start || is_vacant(&part)) return -ENOMEM;
+    i64 error = 0;
+    if (part.kind == REAL) error = protect_real(part, prot);
+    else protect_tracked(part, prot);
+    if (error) return error;
   }
   return 0;
 }
 
-static i64 map_contents(const struct mapping *m) {
-  if (!m->size) return -EINVAL;
-  u64 addr = m->flags & MAP_FIXED ? 0 : allocate(m->size);
-  if (!addr) step_aside(REASON_INPUT, SYS_mmap);
-  if (m->offset < m->contents_size)
-    copy((void *)addr, m->contents + m->offset, MIN(page_up(m->size), m->contents_size - m->offset));
+static void discard(struct area part) {
+  if (part.kind == PAST_END || part.shared) return;
+  if (part.kind != ANONYMOUS) step_aside(REASON_MEMORY, SYS_madvise); // it would show its file's bytes again
+  struct area writable = part;
+  writable.prot = PROT_RW;
+  if (part.prot != PROT_RW) change_area(writable);
+  wipe(part.start, part.end);
+  if (part.prot != PROT_RW) change_area(part);
+}
+
+static void advise_tracked(struct area part, u64 advice) {
+  switch (advice) {
+  case MADV_WILLNEED: return;
+  case MADV_DONTNEED: return discard(part);
+  case MADV_FREE: // the pages may keep their bytes
+    if (part.kind == ANONYMOUS) return;
+    break;
+  case MADV_NORMAL:
+  case MADV_RANDOM:
+  case MADV_SEQUENTIAL:
+  case MADV_HUGEPAGE:
+  case MADV_NOHUGEPAGE:
+  case MADV_DONTDUMP:
+  case MADV_DODUMP: // Linux may split the mapping, which only mremap shows
+    part.origin = new_origin();
+    return change_area(part);
+  }
+  step_aside(REASON_MEMORY, SYS_madvise);
+}
+
+static i64 advise(u64 start, u64 size, u64 advice) {
+  bool is_common = advice <= MADV_DONTNEED;
+  if (start % PAGE_SIZE || (!is_common && failed(sys(madvise, 0, 0, advice)))) return -EINVAL;
+  if (!size) return 0;
+  u64 end = end_of(start, size);
+  refuse_special(start, end, SYS_madvise);
+  u32 kinds = kinds_in(start, end);
+  if (!(kinds & ~UNTRACKED)) return sys(madvise, start, size, advice);
+  if (kinds & 1 << REAL || (kinds & UNMAPPED && !is_common)) step_aside(REASON_MEMORY, SYS_madvise);
+  for (struct area part; next_part(&part, start, end); start = part.end)
+    if (!is_vacant(&part)) advise_tracked(part, advice);
+  return kinds & UNMAPPED ? -ENOMEM : 0;
+}
+
+// The range may hold several real mappings, which are noted as one. That only matters for the count of data.
+static i64 remap_real(const struct call *c, struct area a, u64 size) {
+  u64 flags = c->arg[3], wanted = c->arg[4];
+  bool is_plain = !(kinds_in(a.start, a.end) & ~(1 << REAL));
+  if (!is_plain || (flags & MREMAP_FIXED && (!end_of(wanted, size) || kinds_in(wanted, wanted + size) & ~UNTRACKED)))
+    step_aside(REASON_MEMORY, SYS_mremap);
+  prepare_real_change();
+  i64 addr = sys(mremap, a.start, a.end - a.start, size, flags, wanted);
+  if (failed(addr)) return flags & MREMAP_MAYMOVE ? judge_refusal(addr, a.prot & PROT_WRITE ? size : 0) : addr;
+  if (!(flags & MREMAP_DONTUNMAP)) forget_real_areas(a.start, a.end);
+  a.start = addr;
+  a.end = addr + size;
+  note_real_area(a);
   return addr;
 }
 
-static i64 map(const struct mapping *m) {
-  if (m->contents) return map_contents(m);
-  u64 addr = m->addr, size = m->size, prot = m->prot, flags = m->flags;
-  bool plain = flags & MAP_ANONYMOUS && (flags & MAP_TYPE) == MAP_PRIVATE;
-  if (flags & MAP_FIXED && region_of(addr)) {
-    if (!plain || region_of(addr)->file || !is_allocated(addr)) step_aside(REASON_MEMORY, SYS_mmap);
-    set_protection(addr, page_up(addr + size), PROT_RW);
-    wipe(addr, page_up(addr + size));
-    if (prot != PROT_RW) set_protection(addr, page_up(addr + size), prot);
-    return addr;
-  }
-  if (plain && prot == PROT_RW && !addr && !(flags & (MAP_32BIT | MAP_GROWSDOWN)) && (addr = allocate(size))) return addr;
-  return note_real(sys(mmap, m->addr, size, prot, flags, m->real, m->offset), size);
+static i64 move_mapping(struct area old, u64 size) {
+  if (!(access_of(&old) & PROT_READ)) step_aside(REASON_MEMORY, SYS_mremap);
+  i64 addr = map_memory(&(struct mapping){.size = size, .prot = PROT_RW, .flags = MAP_PRIVATE | MAP_ANONYMOUS, .real = -1});
+  if (failed(addr)) return addr;
+  copy((void *)addr, (void *)old.start, old.end - old.start);
+  if (old.prot != PROT_RW) protect(addr, size, old.prot);
+  unmap_memory(old.start, old.end - old.start);
+  return addr;
+}
+
+static i64 grow_mapping(struct area old, u64 size, bool may_move) {
+  u32 kinds = kinds_in(old.end, old.start + size);
+  if (old.kind != ANONYMOUS || old.prot & PROT_EXEC) step_aside(REASON_MEMORY, SYS_mremap);
+  bool is_large = size > MAX_POOLED && within(old.start, layout.pool_start, layout.pool_end);
+  if (kinds & ~UNMAPPED || (is_large && may_move)) return may_move ? move_mapping(old, size) : -ENOMEM;
+  if (kinds & GAP) step_aside(REASON_MEMORY, SYS_mremap);
+  u64 flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+  map_memory(&(struct mapping){.addr = old.end, .size = old.start + size - old.end, .prot = old.prot, .flags = flags});
+  old.end = old.start + size;
+  change_area(old); // as one mapping
+  return old.start;
 }
 
 static i64 remap(const struct call *c) {
-  u64 old = c->arg[0], old_size = page_up(c->arg[1]), size = page_up(c->arg[2]), flags = c->arg[3];
-  if (!region_of(old)) return note_real(sys(mremap, old, c->arg[1], size, flags, c->arg[4]), size);
-  if (flags & ~MREMAP_MAYMOVE || region_of(old)->file) step_aside(REASON_MEMORY, SYS_mremap);
-  if (size <= old_size) return old;
-  if (!flags) return -ENOMEM;
-  i64 addr = map(&(struct mapping){.size = size, .prot = PROT_RW, .flags = MAP_PRIVATE | MAP_ANONYMOUS, .real = -1});
-  if (failed(addr)) return addr;
-  copy((void *)addr, (void *)old, old_size);
-  unmap(old, old_size);
-  return addr;
+  u64 start = c->arg[0], end = end_of(start, c->arg[1]), flags = c->arg[3];
+  if (start % PAGE_SIZE || !c->arg[2]) return -EINVAL;
+  if (end == start || !end_of(start, c->arg[2])) step_aside(REASON_MEMORY, SYS_mremap);
+  refuse_special(start, end, SYS_mremap);
+  u64 size = page_up(c->arg[2]);
+  struct area old;
+  bool is_mapped = next_part(&old, start, end) && old.start == start && !is_vacant(&old);
+  if (is_mapped && old.kind == REAL) {
+    old.end = end;
+    return remap_real(c, old, size);
+  }
+  if (flags & ~MREMAP_MAYMOVE) step_aside(REASON_MEMORY, SYS_mremap);
+  if (!is_mapped) return -EFAULT;
+  if (start + size < end) unmap_memory(start + size, end - start - size);
+  if (start + size <= end) return start;
+  if (old.end < end) step_aside(REASON_MEMORY, SYS_mremap); // Linux may or may not have joined these areas
+  return grow_mapping(old, size, flags);
 }
 
-static i64 move_brk(u64 to) {
-  if (to > brk_arena.end || !region_of(to - 1) || to + (1UL << 32) < saved_brk) return brk_now;
-  if (to < brk_now) wipe(page_up(to), page_up(brk_now));
-  return brk_now = to;
+static bool is_mapped(u64 start, u64 size) {
+  u64 end = end_of(start, size);
+  u32 kinds = end ? kinds_in(start, end) : GAP;
+  if (kinds & 1 << STACK_ROOM) step_aside(REASON_MEMORY, 0);
+  return !(kinds & UNMAPPED);
 }
 
-static i64 advise(u64 addr, u64 size, u64 advice) {
-  const struct region *r = region_of(addr);
-  if (!r) return sys(madvise, addr, size, advice);
-  if (advice == MADV_DONTNEED && r->file && r->prot & PROT_WRITE) step_aside(REASON_MEMORY, SYS_madvise);
-  if (advice == MADV_DONTNEED && !r->file) wipe(addr, page_up(addr + size));
-  return 0;
-}
-
-static i64 protect(u64 addr, u64 size, u64 prot) {
-  if (addr % PAGE_SIZE) return -EINVAL;
-  i64 result = region_of(addr) ? 0 : sys(mprotect, addr, size, prot);
-  if (!result) set_protection(addr, page_up(addr + size), prot & PROT_RWX);
-  return result;
-}
-
-static const struct memory snapshot_memory = {move_brk, map, unmap, remap, protect, advise, touch};
+const struct memory snapshot_memory = {
+    .brk = move_break,
+    .map = map_memory,
+    .unmap = unmap_memory,
+    .remap = remap,
+    .protect = protect,
+    .advise = advise,
+    .is_mapped = is_mapped,
+    .expose = expose,
+};

@@ -10,12 +10,23 @@ static struct pool {
   u8 *next, *end;
 } pools[2];
 
+// This comes before start-up, or a pool might fill a hole that the program has made, and hide a use of it.
 void reserve_shortcuts(void) {
   u64 hints[] = {0, page_down(modules[0].bias + modules[0].header->original) - 4 * POOL_SIZE};
   for (u64 i = 0; i < LENGTH(pools); i++) {
-    i64 addr = sys(mmap, hints[i], POOL_SIZE, PROT_RWX, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    i64 addr = sys(mmap, hints[i], POOL_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (!failed(addr)) pools[i] = (struct pool){(u8 *)addr, (u8 *)addr + POOL_SIZE};
   }
+}
+
+void claim_shortcuts(void) {
+  for (const struct pool *p = pools; p < pools + LENGTH(pools); p++)
+    if (p->end) claim((u64)p->next, (u64)p->end);
+}
+
+static bool protect_code(const u8 *code, u64 size, u8 prot) {
+  u64 start = page_down((u64)code);
+  return !failed(sys(mprotect, start, page_up((u64)code + size) - start, prot));
 }
 
 static u8 *allocate_near(u64 site) {
@@ -49,7 +60,7 @@ static u64 movable(const u8 *code) {
 }
 
 // Reads every nearby byte as if it began a branch, so it errs toward yes.
-static bool may_be_jumped_to(u64 addr, const struct region *r) {
+static bool may_be_jumped_to(u64 addr, const struct area *r) {
   const u8 *end = (u8 *)MIN(addr + SEARCH, r->end - JUMP_SIZE);
   for (const u8 *at = (u8 *)MAX(addr - SEARCH, r->start + 1); at < end; at++) {
     bool is_short = *at == SHORT_JUMP || (*at & 0xf0) == SHORT_BRANCH;
@@ -70,8 +81,9 @@ struct plan {
 static struct plan plan_shortcut(u64 site, u64 number) {
   u8 *before = (u8 *)site - JUMP_SIZE;
   if (module_of_copy(site)) return (struct plan){before[JUMP_SIZE - 1] == SYSCALL_MARK ? before : NULL, 0, 0, PROT_RWX};
-  const struct region *r = region_of(site);
-  if (!r || !r->file || r->prot & PROT_WRITE || !within(site, r->start + MARGIN, r->end - MARGIN)) return (struct plan){0};
+  const struct area *r = area_at(current_areas(), site);
+  bool is_fixed_code = r && r->kind == OF_FILE && !r->altered && !r->shared && r->prot == (PROT_READ | PROT_EXEC);
+  if (!is_fixed_code || !within(site, r->start + MARGIN, r->end - MARGIN)) return (struct plan){0};
   bool has_prefix = (before[-1] & 0xf1) == 0x41; // it would load r8d
   if (before[0] == LOAD_EAX && *(u32 *)(before + 1) == number && !has_prefix) return (struct plan){before, JUMP_SIZE, 0, r->prot};
   u64 after = movable((u8 *)site + SYSCALL_SIZE);
@@ -91,13 +103,14 @@ u64 add_shortcut(u64 site, u64 number, void (*handler)(void)) {
   *last = site;
   struct plan plan = plan_shortcut(site, number);
   u8 *shortcut = plan.patch ? allocate_near(site) : NULL;
-  u64 page = page_down((u64)plan.patch), size = page_up((u64)plan.patch + JUMP_SIZE) - page;
-  if (!shortcut || failed(sys(mprotect, page, size, PROT_RWX))) return next;
+  if (!shortcut || !protect_code(shortcut, SHORTCUT_SIZE, PROT_RWX) || !protect_code(plan.patch, JUMP_SIZE, PROT_RWX))
+    return next;
   u8 *at = put(shortcut, plan.patch, plan.before);
   at = put(at, call_handler, sizeof call_handler);
   u8 *resume = put(at, &handler, sizeof handler);
   put_jump(put(resume, (u8 *)next, plan.after), next + plan.after);
   put_jump(plan.patch, (u64)shortcut);
-  sys(mprotect, page, size, plan.prot);
+  protect_code(plan.patch, JUMP_SIZE, plan.prot);
+  protect_code(shortcut, SHORTCUT_SIZE, PROT_READ | PROT_EXEC);
   return (u64)resume;
 }

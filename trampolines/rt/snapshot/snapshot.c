@@ -90,9 +90,11 @@ static _Noreturn void take_snapshot(struct call *c) {
   first_call = *c;
   report_start_up();
   adopt_process();
-  save_memory();
+  read_layout();
+  claim_shortcuts();
+  start_tracking();
+  memory = &snapshot_memory;
   if (!save_kernel()) step_aside(REASON_MEMORY, 0);
-  reserve_shortcuts();
   watch_counters();
   refuse_modules();
   snapshot_taken = true;
@@ -102,6 +104,7 @@ static _Noreturn void take_snapshot(struct call *c) {
 
 void prepare_snapshot(void) {
   after_run = leave_run;
+  reserve_shortcuts();
   control->starting_id = sys(getpid);
   struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK};
   if (failed(sys(timer_create, CLOCK_MONOTONIC, &event, &timer))) step_aside(REASON_KERNEL, 0);
@@ -115,12 +118,12 @@ void moved_resume(u64 from, u64 to) {
 void serve_syscall(struct call *c) {
   if (!snapshot_taken && touches_input(c)) take_snapshot(c);
   c->number = emulate(c);
-  if (ticks > TICKS_PER_TIMEOUT) end_run(STATUS_TIMED_OUT, 0);
+  if (ticks > TICKS_PER_TIMEOUT) time_out();
 }
 
 // The runtime's own tables may be half changed, so a run is not ended while it is in there.
 void count_tick(u64 pc) {
   if (!running) return;
   ticks++;
-  if (ticks > TICKS_PER_TIMEOUT && (!in_runtime(pc) || is_blocked_in_real_call(pc))) end_run(STATUS_TIMED_OUT, 0);
+  if (ticks > TICKS_PER_TIMEOUT && (!in_runtime(pc) || is_blocked_in_real_call(pc))) time_out();
 }

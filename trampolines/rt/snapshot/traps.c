@@ -17,7 +17,7 @@ static void on_syscall(int number, siginfo_t *info, ucontext_t *context) {
   registers[REG_RIP] = (greg_t)enter_syscall;
 }
 
-static u8 access_of(u64 error) {
+static u8 attempted(u64 error) {
   if (error & FAULT_WRITE) return PROT_WRITE;
   return error & FAULT_FETCH ? PROT_EXEC : PROT_READ;
 }
@@ -25,8 +25,11 @@ static u8 access_of(u64 error) {
 static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
   greg_t *registers = context->uc_mcontext.gregs;
   u64 addr = (u64)info->si_addr;
-  bool protected = snapshot_taken && number == SIGSEGV && info->si_code == SEGV_ACCERR;
-  if (protected && (pages_fault(addr, access_of(registers[REG_ERR])) || counters_fault(addr))) return;
+  load_keys();
+  if (snapshot_taken && number == SIGSEGV && (info->si_code == SEGV_ACCERR || info->si_code == SEGV_PKUERR)) {
+    number = resolve_fault(addr, attempted(registers[REG_ERR]));
+    if (!number || counters_fault(addr)) return;
+  }
   if (!recover_from_fault(context)) deliver(number, registers[REG_RIP], registers[REG_RSP]);
 }
 

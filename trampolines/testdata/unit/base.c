@@ -30,3 +30,15 @@ TEST(emptying_keeps_the_input_and_follows_no_link) {
   EXPECT(scratch_is_empty(), true);
   EXPECT(system("test -f outside/kept && test \"$(ls run)\" = input"), 0);
 }
+
+TEST(an_input_in_a_subfolder_is_kept_and_made_anew) {
+  strcat(strcpy((char *)setup.input_path, (char *)setup.folder), "/conf/job");
+  set_input("text");
+  EXPECT(write_input(), 0);
+  EXPECT(scratch_is_empty(), true);
+  EXPECT(system("touch job conf/other conf/job2"), 0);
+  empty_scratch();
+  EXPECT(system("test \"$(find . -type f)\" = ./conf/job && rm conf/job && mkdir -p conf/job/inside"), 0);
+  EXPECT(write_input(), 0);
+  EXPECT(system("test $(cat conf/job) = text"), 0);
+}

@@ -16,7 +16,7 @@ static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
 }
 
 static void start(void) {
-  EXPECT(write_input(), true);
+  EXPECT(write_input(), 0);
   start_kernel();
   handle_signal(SIGSEGV, on_fault);
 }

@@ -1,0 +1,34 @@
+// Tells when a forked run first touches its input, which is when its time starts to count.
+// Watching costs each run a little, so it is done only for a program that is slow to start.
+#include "server.h"
+
+#include <sys/inotify.h>
+
+static i64 watcher = -1;
+
+// An event comes as SIGCHLD, for which the server waits anyway.
+static void open_watcher(void) {
+  watcher = sys(inotify_init1, IN_NONBLOCK | IN_CLOEXEC);
+  i64 self = sys(getpid);
+  sys(fcntl, watcher, F_SETOWN, self);
+  sys(fcntl, watcher, F_SETSIG, SIGCHLD);
+  sys(fcntl, watcher, F_SETFL, O_NONBLOCK | O_ASYNC);
+}
+
+bool was_touched(void) {
+  struct inotify_event events[8];
+  bool touched = false;
+  while (!failed(watcher) && sys(read, watcher, events, sizeof events) > 0) touched = true;
+  return touched;
+}
+
+void watch_input(void) {
+  if (failed(watcher)) open_watcher();
+  was_touched(); // by an earlier run
+  u32 by_name = setup.uses_stdin ? 0 : IN_OPEN | IN_MOVE_SELF | IN_DELETE_SELF;
+  sys(inotify_add_watch, watcher, setup.input_path, IN_ACCESS | by_name | IN_ONESHOT);
+}
+
+void close_watcher(void) {
+  if (!failed(watcher)) sys(close, watcher);
+}
