@@ -19,6 +19,7 @@ func TestMemoryThatIsGoneFaults(t *testing.T) {
 	for _, noKeys := range []bool{false, true} {
 		t.Run(fmt.Sprint("no keys: ", noKeys), func(t *testing.T) {
 			e := start(t, Config{Program: p, Kind: Snapshot, NoKeys: noKeys})
+			expectEnd(t, e, "u!", abi.StatusCrashed, uint32(syscall.SIGSEGV)) // the very first run
 			for _, what := range strings.Repeat("utbmrp", 20) {
 				signal := syscall.SIGSEGV
 				if what == 'p' {

@@ -13,9 +13,10 @@ static u32 rights = 0x55555554; // what the register should hold: at first, NO_A
 void allocate_keys(void) {
   for (int i = 1; i < KEYS - SPARED && !setup.no_keys; i++) {
     i64 key = sys(pkey_alloc, 0, 0);
-    if (failed(key) || key >= KEYS) return;
+    if (failed(key) || key >= KEYS) break;
     owned |= 1 << key;
   }
+  load_keys();
 }
 
 u8 free_key(void) {

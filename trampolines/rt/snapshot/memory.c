@@ -150,6 +150,7 @@ static i64 remap(const struct call *c) {
 }
 
 static bool is_mapped(u64 start, u64 size) {
+  if (!size) return true;
   u64 end = end_of(start, size);
   u32 kinds = end ? kinds_in(start, end) : GAP;
   if (kinds & 1 << STACK_ROOM) step_aside(REASON_MEMORY, 0);
