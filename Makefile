@@ -7,7 +7,7 @@ build:
 	$(GOBUILD) -o bin/sieverw ./cmd/sieverw
 
 # Each of these is described in docs/development.md.
-.PHONY: demo check-demo test test-race test-cluster lint sweep bench bench-bugs bench-parts dist
+.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-bugs bench-parts dist
 demo: build
 	examples/demo/run
 
@@ -25,6 +25,10 @@ CONCURRENT = ./cmd/... ./corpus/... ./fuzzer/... ./internal/base/... ./internal/
 	./internal/run/...
 test-race:
 	CGO_ENABLED=1 $(GO) test -race -p 1 -parallel 2 -timeout 10m $(CONCURRENT)
+
+KERNEL ?= -programs 100000
+test-kernel:
+	$(GO) test -count 1 -v -timeout 30m ./tests/kernel $(KERNEL)
 
 test-cluster:
 	tests/cluster/with-cluster $(GO) test -count 1 -v -tags cluster -run Cluster ./tests

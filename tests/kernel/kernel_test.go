@@ -1,0 +1,156 @@
+package kernel
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sieverw/sieverw/internal/abi"
+)
+
+var (
+	programs = flag.Int("programs", 3000, "how many programs to generate")
+	seed     = flag.Uint64("seed", 1, "the seed of the generator")
+	shown    = flag.Int("show", 5, "how many kinds of difference to shrink and print, commonest first")
+	only     = flag.String("only", "", "print only the kinds of difference that match this expression")
+)
+
+const (
+	// leastCompared is the share of runs that must stay in the snapshot. One that always left would be exact too.
+	leastCompared = 0.75
+	// mostUnsteady is the share of runs on which the kernel may disagree with itself.
+	mostUnsteady = 0.0005
+)
+
+func testWorld(t *testing.T) *world {
+	t.Helper()
+	if _, err := exec.LookPath("gcc"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("gcc is not installed")
+	}
+	w, err := newWorld(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func TestSnapshotAgreesWithKernel(t *testing.T) {
+	w := testWorld(t)
+	t.Run("generated", func(t *testing.T) { testGenerated(t, w) })
+	t.Run("alarm", func(t *testing.T) { testAlarm(t, w) })
+	t.Run("planted", func(t *testing.T) { testPlanted(t, w) })
+}
+
+func testGenerated(t *testing.T, w *world) {
+	found := newTally()
+	sessions := (*programs + programsPerSession - 1) / programsPerSession
+	for i := range sessions {
+		if err := w.check(newSession(*seed, uint64(i)), found); err != nil {
+			t.Fatalf("session %d: %v", i, err)
+		}
+	}
+	runs := float64(rounds * programsPerSession * sessions)
+	t.Logf("%d programs, %.0f runs: %d compared, of which %d died and %d differed; %d preludes never read the input",
+		programsPerSession*sessions, runs, found.compared, found.faults, len(found.differences), found.neverRead)
+	t.Logf("runs that left the snapshot:\n%s", table(found.left))
+	t.Logf("steps compared: %v", found.steps)
+	if share := float64(found.compared) / runs; share < leastCompared {
+		t.Errorf("only %.0f%% of runs were compared; want %.0f%%", 100*share, 100*leastCompared)
+	}
+	for _, d := range found.unsteady[:min(len(found.unsteady), *shown)] {
+		t.Logf("not compared, as a second run on the kernel, shown as the snapshot's, differed:\n%v", d)
+	}
+	if float64(len(found.unsteady)) > mostUnsteady*runs {
+		t.Errorf("the kernel disagreed with itself %d times; some programs do not repeat", len(found.unsteady))
+	}
+	report(t, w, found)
+}
+
+// testAlarm has an alarm end a sleep, set before the snapshot or after it, with a handler and without.
+func testAlarm(t *testing.T, w *world) {
+	touch := call("read", unix.SYS_READ, number(0), address(areaBuffer, 0, 1), number(1))
+	alarm := call("alarm", unix.SYS_ALARM, number(1))
+	sleep := call("nanosleep", unix.SYS_NANOSLEEP, structure(number(2), number(0)), number(0))
+	handle := call("sigaction", unix.SYS_RT_SIGACTION,
+		signalOperand(unix.SIGALRM), actionOf(handler, number(0), number(0)), number(0), number(maskSize))
+	found := newTally()
+	for _, s := range []*session{
+		{stdin: true, prelude: []step{handle, touch}, programs: []program{{steps: []step{alarm, sleep}}}},
+		{stdin: true, prelude: []step{alarm, touch}, programs: []program{{steps: []step{sleep}}}},
+	} {
+		if err := w.check(s, found); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, d := range found.differences {
+		t.Error(d)
+	}
+}
+
+// testPlanted tests the test. Only under an executor is the fuzzer's memory there to be read.
+func testPlanted(t *testing.T, w *world) {
+	planted := act("load", actLoad, number(abi.SharedAddr), number(1))
+	look := call("fstat", unix.SYS_FSTAT, number(0), address(areaBuffer, 0, statSize)).writing(outStat, 1)
+	s := &session{
+		stdin:    true,
+		prelude:  []step{look, look},
+		programs: []program{{steps: []step{look}}, {steps: []step{look, look, planted, look}}, {steps: []step{look}}},
+	}
+	found := newTally()
+	if err := w.check(s, found); err != nil {
+		t.Fatal(err)
+	}
+	if len(found.differences) != rounds || found.compared != rounds*len(s.programs) {
+		t.Fatalf("%d of %d runs differed; want those of one program", len(found.differences), found.compared)
+	}
+	shrunk := w.shrink(found.differences[0])
+	want := "load: kernel dies of SIGSEGV, snapshot succeeds"
+	if shrunk.kind() != want || len(shrunk.steps()) != 2 || len(shrunk.session.programs) != 1 {
+		t.Errorf("want %q, after one step that touches the input, in:\n%v", want, shrunk)
+	}
+}
+
+// report fails the test if there are differences, and prints one of each of the commonest kinds, shrunk.
+func report(t *testing.T, w *world, found *tally) {
+	if len(found.differences) == 0 {
+		return
+	}
+	counts, first := map[string]int{}, map[string]*difference{}
+	for _, d := range found.differences {
+		kind := d.kind()
+		counts[kind]++
+		first[kind] = cmp.Or(first[kind], d)
+	}
+	t.Errorf("runs that differed, by kind:\n%s", table(counts))
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		t.Fatal(err)
+	}
+	kinds := slices.DeleteFunc(commonestFirst(counts), func(kind string) bool { return !wanted.MatchString(kind) })
+	for _, kind := range kinds[:min(len(kinds), *shown)] {
+		t.Errorf("%s\n%v", kind, w.shrink(first[kind]))
+	}
+}
+
+func commonestFirst(counts map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
+}
+
+func table(counts map[string]int) string {
+	var out strings.Builder
+	for _, key := range commonestFirst(counts) {
+		fmt.Fprintf(&out, "%7d  %s\n", counts[key], key)
+	}
+	return out.String()
+}
