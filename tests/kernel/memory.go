@@ -168,6 +168,9 @@ func (g *generator) addMap(prot, flags, fd, offset operand) {
 		const beyondLimit, beyondAddresses = 2 * memoryLimit, 1 << 50
 		if g.oneIn(2) {
 			length, prot = g.numberOf(0, beyondLimit, beyondAddresses, -1), protReadWrite
+			if flags.value&unix.MAP_POPULATE != 0 {
+				flags = mapPrivate.or(mapAnonymous) // shared memory is not limited, and would really be filled
+			}
 		} else {
 			offset = offset.plus(1)
 		}
