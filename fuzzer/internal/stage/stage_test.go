@@ -1,0 +1,110 @@
+package stage
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/fake"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+)
+
+const marked, other abi.Counter = 3, 4
+
+func looksForWords(input []byte, run *fake.Run) {
+	if bytes.Contains(input, []byte("mark")) {
+		run.Hit(marked)
+	}
+	if bytes.Contains(input, []byte("other")) {
+		run.Hit(other)
+	}
+}
+
+var padding = strings.Repeat("-", 200)
+
+func (b *bench) alike() variants {
+	r, err := b.tools.Runs.One(b.entry.Data, runner.Options{Trace: true})
+	b.check(err)
+	return alike(b.tools, b.entry, r)
+}
+
+func TestTrimKeepsWhatMakesADifference(t *testing.T) {
+	b := newBench(t, padding+"mark"+padding+"other"+padding, looksForWords)
+	b.check(trim(b.alike()))
+	got := string(b.entry.Data)
+	if len(got) > 100 || len(got) < shortestTrim || !strings.Contains(got, "mark") || !strings.Contains(got, "other") {
+		t.Errorf("left %q", got)
+	}
+}
+
+func TestTrimKeepsARecordLength(t *testing.T) {
+	b := newBench(t, padding, func(input []byte, run *fake.Run) { run.Result.Length = uint64(len(input)) })
+	b.entry.Record = true
+	b.check(trim(b.alike()))
+	if len(b.entry.Data) != len(padding) {
+		t.Errorf("%d bytes became %d", len(padding), len(b.entry.Data))
+	}
+}
+
+func TestColourChangesAllButWhatMatters(t *testing.T) {
+	const seed = "aaaaaaaaaaaamarkaaaaaaaaaaaaaaaa"
+	coloured, err := colour(newBench(t, seed, looksForWords).alike())
+	if err != nil || bytes.Index(coloured, []byte("mark")) != 12 || bytes.Count(coloured, []byte("a")) != 1 {
+		t.Errorf("got %q, %v", coloured, err)
+	}
+}
+
+func TestFocusLeavesOnlyTheWayToTheObstacle(t *testing.T) {
+	b := newBench(t, padding+"mark"+padding+"other", looksForWords)
+	f, turn := newFocus(b.tools), b.turnAt(marked)
+	if f.Wants(b.turn()) || !f.Wants(turn) {
+		t.Fatal("focus must want just the turn at an obstacle")
+	}
+	b.check(f.Run(turn))
+	if string(b.cut) != "mark" || len(b.entry.Data) < len(padding) || f.Wants(turn) {
+		t.Errorf("cut %q from an entry that now has %d bytes; wanted again: %v", b.cut, len(b.entry.Data), f.Wants(turn))
+	}
+}
+
+func TestHavocFillsATurnAndLearnsItsCost(t *testing.T) {
+	b := newBench(t, "A", func(input []byte, run *fake.Run) {
+		if len(input) > 0 && input[0] == 'C' {
+			run.Hit(goal)
+		}
+	})
+	before, cost := b.runner.Ran, b.entry.RunCost
+	b.check(havoc(b.tools, b.turn()))
+	if ran := b.runner.Ran - before; ran != int(schedule.TurnTime/cost) || b.entry.RunCost >= cost {
+		t.Errorf("%d runs, and a cost of %v after %v", ran, b.entry.RunCost, cost)
+	}
+	for range 10 {
+		b.check(havoc(b.tools, b.turn()))
+	}
+	if len(b.found) != 1 || b.found[0].From != (queue.Origin{Parent: b.entry, Op: queue.Havoc}) {
+		t.Errorf("found %v", b.found)
+	}
+}
+
+func TestTurnsGoThroughTheTableInOrder(t *testing.T) {
+	var ops []queue.Op
+	b := newBench(t, padding+"mark", func(input []byte, run *fake.Run) {
+		looksForWords(input, run)
+		run.Equal(0, 1, '-', '+')
+		if op := run.Options.From.Op; op != "" && (len(ops) == 0 || ops[len(ops)-1] != op) {
+			ops = append(ops, op)
+		}
+	}, hooks.Comparison{Constant: true})
+	table := NewTable(b.tools)
+	for range 4 {
+		b.check(table.Run(b.turnAt(start)))
+	}
+	want := []queue.Op{queue.Solve, queue.Focus, queue.Trim, queue.Colour, queue.Solve, queue.Havoc}
+	if !slices.Equal(ops, want) {
+		t.Errorf("got %v, want %v", ops, want)
+	}
+}

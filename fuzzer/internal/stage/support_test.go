@@ -1,0 +1,122 @@
+package stage
+
+import (
+	"testing"
+	"time"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer/internal/clock"
+	"github.com/sieverw/sieverw/fuzzer/internal/cover"
+	"github.com/sieverw/sieverw/fuzzer/internal/fake"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/sieve"
+)
+
+// A test's program hits start, where its comparisons are, and goal once it has passed them.
+const start, goal abi.Counter = 1, 2
+
+// bench has one entry, and stands in for the reviewer, the guide and the comparisons.
+type bench struct {
+	*testing.T
+	tools       *Tools
+	runner      *fake.Runner
+	entry       *queue.Entry
+	comparisons []hooks.Comparison
+
+	found   []*runner.Result // that hit goal
+	cut     []byte
+	learned []string
+}
+
+func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), comparisons ...hooks.Comparison) *bench {
+	b := &bench{T: t, comparisons: comparisons}
+	b.runner = fake.New(func(input []byte, run *fake.Run) {
+		run.Hit(start)
+		program(input, run)
+	})
+	for i := range comparisons {
+		comparisons[i].Node, comparisons[i].Hook.ID = cfg.Node(start), uint32(i)
+	}
+	timer, entries := &clock.Virtual{}, queue.New(fake.Counters)
+	coverage := cover.New(fake.Relation{}, fake.Counters, b.runner.Virgin, cover.NewTotal(fake.Counters))
+	b.tools = &Tools{
+		Clock: timer, Mutator: &mutate.Mutator{Rand: mutate.NewRand(1), Other: func() []byte { return []byte(seed) }},
+		Runs:  runner.NewMeter(b.runner, timer, &runner.Budget{}, runner.Limits{Run: time.Second}),
+		Queue: entries, Cover: coverage, Reviewer: b, Guide: b, Comparisons: b, Arm: func(sieve.Arming) uint32 { return 0 },
+		Learn: func(token []byte) { b.learned = append(b.learned, string(token)) }, MaxLen: fake.MaxLen, Solving: true, Focus: true,
+	}
+	r, err := b.tools.Runs.One([]byte(seed), runner.Options{Trace: true})
+	b.check(err)
+	b.entry = &queue.Entry{Entry: corpus.Entry{Data: r.Input, Trace: r.Trace}, Length: r.Length, RunCost: 10 * time.Microsecond}
+	entries.Add(b.entry, queue.Origin{})
+	coverage.Add(r.Trace)
+	return b
+}
+
+func (b *bench) check(err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b *bench) turn() *schedule.Turn {
+	return &schedule.Turn{Entry: b.entry, Weight: 1, BaseWeight: 1}
+}
+
+// turnAt is one that the entry has earned by getting to a counter.
+func (b *bench) turnAt(counter abi.Counter) *schedule.Turn {
+	return &schedule.Turn{Entry: b.entry, Weight: 4, BaseWeight: 1, Obstacle: counter, Bonus: 3}
+}
+
+// solve gives the entry its turns at that stage.
+func (b *bench) solve() {
+	b.Helper()
+	s := newSolve(b.tools, newSolver(b.tools))
+	b.check(s.Run(b.turn()))
+	for s.count > 0 {
+		b.check(s.Run(b.turn()))
+	}
+}
+
+func (b *bench) Wants(run *abi.Run) bool { return run.Facts&abi.FactNewCounts != 0 }
+
+func (b *bench) Review(results ...*runner.Result) error {
+	for _, r := range results {
+		if r.Trace.Has(goal) {
+			b.found = append(b.found, r)
+		}
+	}
+	return nil
+}
+
+func (b *bench) KeepCut(r *runner.Result) error {
+	b.cut = r.Input
+	return nil
+}
+
+func (b *bench) Shorten(e *queue.Entry, data []byte) error {
+	e.Data = data
+	return nil
+}
+
+func (b *bench) Distance(cfg.Node) int32                    { return 0 }
+func (b *bench) Closest() int32                             { return 1 }
+func (b *bench) Has(id hooks.ComparisonID) bool             { return int(id) < len(b.comparisons) }
+func (b *bench) At(id hooks.ComparisonID) *hooks.Comparison { return &b.comparisons[id] }
+func (b *bench) Ways(hooks.ComparisonID) []cfg.Node         { return []cfg.Node{cfg.Node(goal)} }
+
+func (b *bench) In(n cfg.Node) (ids []hooks.ComparisonID) {
+	for i := range b.comparisons {
+		if b.comparisons[i].Node == n {
+			ids = append(ids, hooks.ComparisonID(i))
+		}
+	}
+	return ids
+}
