@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"maps"
-	"math/bits"
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -136,13 +135,12 @@ func (r *Run) log(c abi.Compare) {
 	}
 }
 
-// collect does with the counters what the runtime does, but with one bucket for each power of two.
+// collect does with the counters what the runtime does.
 func (r *Run) collect() {
-	const highestBucket = 7
 	trace, virgin := abi.Trace{}, r.runner.Virgin
 	learn := r.Options.Learn && r.Result.Finished()
 	for _, counter := range slices.Sorted(maps.Keys(r.counts)) {
-		bucket := byte(1) << min(bits.Len(r.counts[counter])-1, highestBucket)
+		bucket := bucketOf(r.counts[counter])
 		trace = append(trace, uint32(abi.NewHit(counter, bucket)))
 		if virgin[counter]&bucket != 0 && (learn || r.Options.Trace) {
 			r.Result.Facts |= abi.FactNewCounts
@@ -154,6 +152,11 @@ func (r *Run) collect() {
 	if r.Options.Trace || !r.Result.Finished() || r.Result.Facts&abi.FactNewCounts != 0 {
 		r.Result.Trace = trace
 	}
+}
+
+func bucketOf(count uint) byte {
+	passed, _ := slices.BinarySearch([]uint{1, 2, 3, 7, 15, 31, 127}, count)
+	return 1 << passed
 }
 
 // Relation is a cover.Relation in which each counter has the block of its own number.

@@ -3,10 +3,10 @@ package stage
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"math"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
@@ -33,8 +33,8 @@ func TestSolvePassesComparisons(t *testing.T) {
 			return run.Equal(0, 8, 0x1122334455667788, binary.BigEndian.Uint64(padded(in)[16:]))
 		}},
 		"decimal": {hooks.Comparison{Constant: true}, func(in []byte, run *fake.Run) bool {
-			digits, _, _ := bytes.Cut(padded(in)[8:], []byte(" "))
-			value, _ := strconv.ParseUint(string(digits), 10, 32)
+			var value uint64
+			_, _ = fmt.Sscanf(string(padded(in)[8:]), "%d", &value)
 			return run.Equal(0, 4, value, 987654321)
 		}},
 		"just above a bound": {hooks.Comparison{Constant: true, Ordered: true}, func(in []byte, run *fake.Run) bool {

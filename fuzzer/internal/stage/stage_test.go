@@ -94,7 +94,7 @@ func TestTurnsGoThroughTheTableInOrder(t *testing.T) {
 	var ops []queue.Op
 	b := newBench(t, padding+"mark", func(input []byte, run *fake.Run) {
 		looksForWords(input, run)
-		run.Equal(0, 1, '-', '+')
+		run.Equal(0, 4, number(input), 0xdeadbeef)
 		if op := run.Options.From.Op; op != "" && (len(ops) == 0 || ops[len(ops)-1] != op) {
 			ops = append(ops, op)
 		}

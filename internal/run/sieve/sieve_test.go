@@ -12,19 +12,23 @@ import (
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
-// The blocks of: main() { if (…) { (*first)(); (*second)(); } else cleanUp(); }, where goal and other are what pointers can hold.
+// The blocks of this program, in which pointers can hold goal and other:
+//
+//	main() { if (…) { (*first)(); (*second)(); } else { cleanUp(); abort(); } }
 const branch, first, second, done, leave, left, goal, other, cleanUp = 0, 1, 2, 3, 4, 5, 6, 7, 8
 
 const both = abi.ArmObserved | abi.ArmSound
 
-func newSieve(mode Mode) *Sieve {
+func newSieve(mode Mode) *Sieve { return aimedAt(target.Place{Node: goal, IsFunction: true}, mode) }
+
+func aimedAt(place target.Place, mode Mode) *Sieve {
 	block := func(f cfg.FuncID, exit cfg.Exit, succs ...cfg.BlockID) cfg.Block {
 		return cfg.Block{Func: f, Exit: exit, Succs: succs, Pad: cfg.NoBlock, Callee: cleanUp}
 	}
 	m := &stored.Module{Module: cfg.Module{
 		Blocks: []cfg.Block{
 			block(0, cfg.Branch, first, leave), block(0, cfg.CallIndirect, second), block(0, cfg.CallIndirect, done), block(0, cfg.Return),
-			block(0, cfg.Call, left), block(0, cfg.Return), block(1, cfg.Return), block(2, cfg.Return), block(3, cfg.Return),
+			block(0, cfg.Call, left), block(0, cfg.Stop), block(1, cfg.Return), block(2, cfg.Return), block(3, cfg.Return),
 		},
 		Funcs: []cfg.Function{
 			{Entry: branch, End: goal}, {Entry: goal, End: other, Taken: true}, {Entry: other, End: cleanUp, Taken: true},
@@ -37,7 +41,7 @@ func newSieve(mode Mode) *Sieve {
 	}
 	p := &program.Program{Modules: []*program.Module{{Module: m}}, Counters: uint32(len(m.Counters))}
 	p.Graph = p.NewGraph()
-	targets := []target.Target{{Places: []target.Place{{Node: goal, IsFunction: true}}}}
+	targets := []target.Target{{Places: []target.Place{place}}}
 	return New(Config{
 		Program: p, Coverage: p.NewCoverageMap(), Watched: targets, Aimed: targets, Mode: mode, Frontier: mode == On, Relevance: mode == On,
 	})
@@ -67,10 +71,10 @@ func TestAnEdgeOpensOnlyWhatCanComeBeforeTheTarget(t *testing.T) {
 	s := newSieve(On)
 	s.Observe([]cfg.Edge{{Site: second, Callee: goal}})
 	s.Analyse()
-	if got, want := s.Plan().Bitmaps[0], []byte{0, 0, abi.ArmObserved, both}; !slices.Equal(got, want) || !s.SetsDiffer() {
+	if got, want := s.Plan().Bitmaps[0], []byte{0, 0, abi.ArmObserved, abi.ArmObserved}; !slices.Equal(got, want) || !s.SetsDiffer() {
 		t.Errorf("the bitmap is %v, want %v", got, want)
 	}
-	if s.Matters(other, Usual) || !s.Matters(other, Sound) || s.Matters(cleanUp, Sound) || !s.Matters(leave, Usual) {
+	if s.Matters(other, Usual) || !s.Matters(other, Sound) || !s.Matters(leave, Usual) {
 		t.Error("an edge matters if either of its ends is allowed")
 	}
 	s.Observe([]cfg.Edge{{Site: second, Callee: other}})
@@ -95,9 +99,9 @@ func kinds(p Plan, n cfg.Node) (kinds []uint32) {
 }
 
 func TestARunTripsWhereItLeavesTheWayUntilThatIsWidened(t *testing.T) {
-	s := newSieve(On)
+	s := aimedAt(target.Place{Node: done}, On)
 	s.Analyse()
-	if got := kinds(s.Plan(), leave); !slices.Equal(got, []uint32{abi.HookFrontier}) {
+	if got := kinds(s.Plan(), leave); !slices.Equal(got, []uint32{abi.HookFrontier}) || s.Plan().Bitmaps[0][3] != both {
 		t.Errorf("the branch away has the hooks %v", got)
 	}
 	s.Widen(abi.TraceOf(abi.NewHit(leave, 1), abi.NewHit(cleanUp, 1)))
