@@ -142,10 +142,13 @@ func (w *worker) finish(ctx context.Context) error {
 		return err
 	}
 	w.publish()
-	if err := s.auditor.Finish(); err != nil {
+	if err := s.auditor.FinishSeeds(); err != nil || c.book.Summary().GoalMet {
 		return err
 	}
-	return s.examiner.Finish(ctx.Err() == nil && !c.book.Summary().GoalMet)
+	if err := s.auditor.FinishQueue(); err != nil {
+		return err
+	}
+	return s.examiner.Finish(ctx.Err() == nil)
 }
 
 // learnFromOthers takes in the edges and inputs that other workers, and other fuzzers, have found.

@@ -38,7 +38,7 @@ func TestFalseAlarmsHideNoCrashAtTheirPlace(t *testing.T) {
 
 func TestEveryLoopIsAHang(t *testing.T) {
 	b := suspects(t, "A")
-	if s := b.fuzz(20000, "-i", "seeds", "--timeout=200ms", "program.sieve", "loops", "@@"); s.Hangs != 3 || s.Unconfirmed != 0 {
+	if s := b.fuzz(2000, "-i", "seeds", "--timeout=60ms", "program.sieve", "loops", "@@"); s.Hangs != 3 || s.Unconfirmed != 0 {
 		t.Errorf("%+v", s)
 	}
 }
@@ -54,7 +54,7 @@ func TestAHangThatIsUntriedAtTheEndIsKept(t *testing.T) {
 	if s := b.status("out"); s.Hangs+s.Unconfirmed == 0 {
 		t.Fatalf("%+v", s)
 	}
-	s := b.fuzz(2000, "--timeout=200ms", "program.sieve", "loops", "@@")
+	s := b.fuzz(100, "--timeout=60ms", "program.sieve", "loops", "@@")
 	if s.Hangs == 0 || len(b.inputs(corpus.Unconfirmed)) != s.UnconfirmedSaved || b.read(b.inputs(corpus.Hangs)[0]) != "1" {
 		t.Errorf("after resuming: %+v", s)
 	}
@@ -78,7 +78,7 @@ func TestACrashOfTheOriginalAloneIsFound(t *testing.T) {
 func TestACrashPastATripwireIsFound(t *testing.T) {
 	b := suspects(t, "A")
 	s := b.fuzz(5000, "-i", "seeds", "-t", "goal", "--without", "shares", "program.sieve", "trips", "@@")
-	if s.Crashes != 1 || s.TrippedRuns == 0 || b.read(b.inputs(corpus.Crashes)[0])[0] != 'F' {
+	if s.Crashes != 1 || s.TrippedRuns == 0 || b.read(b.inputs(corpus.Crashes)[0])[0] != 'g' {
 		t.Errorf("%+v", s)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/base/limited"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
@@ -25,9 +24,9 @@ type AuditConfig struct {
 
 // Auditor shows the judge every seed and queue entry, in case an executor hides a crash or a hang, or behaves otherwise.
 type Auditor struct {
-	config             AuditConfig
-	examiner           *Examiner
-	onSeeds, onEntries allowance
+	config                        AuditConfig
+	examiner                      *Examiner
+	onSeeds, onScouted, onEntries allowance
 }
 
 // NewAuditor returns one for a worker.
@@ -36,34 +35,39 @@ func NewAuditor(c AuditConfig) *Auditor {
 	return &Auditor{
 		config: c, examiner: c.Examiner,
 		onSeeds:   allowance{pace: pace, share: seedShare, idleShare: idleShare, credit: seedCredit},
+		onScouted: allowance{pace: pace, share: scoutedShare, idleShare: idleShare},
 		onEntries: allowance{pace: pace, share: auditShare, idleShare: idleShare},
 	}
 }
 
 // Work judges as much of the backlog as there is time for.
 func (a *Auditor) Work() error {
-	if err := a.judgeWhile(true, &a.onSeeds, a.onSeeds.inSlice()); err != nil {
+	if err := a.judgeWhile(&a.onSeeds, a.onSeeds.inSlice(), seeds); err != nil {
 		return err
 	}
-	return a.judgeWhile(false, &a.onEntries, a.onEntries.inSlice())
-}
-
-// Finish judges the whole backlog, unless it is interrupted.
-func (a *Auditor) Finish() error {
-	always := func() bool { return true }
-	if err := a.judgeWhile(true, &a.onSeeds, always); err != nil {
+	if err := a.judgeWhile(&a.onScouted, a.onScouted.inSlice(), scouted); err != nil {
 		return err
 	}
-	return a.judgeWhile(false, &a.onEntries, always)
+	return a.judgeWhile(&a.onEntries, a.onEntries.inSlice(), hard, entries)
 }
 
-func (a *Auditor) judgeWhile(seeds bool, time *allowance, more func() bool) error {
+// FinishSeeds judges the seeds that are left, unless it is interrupted.
+func (a *Auditor) FinishSeeds() error { return a.judgeWhile(&a.onSeeds, always, seeds) }
+
+// FinishQueue does the same for the queue.
+func (a *Auditor) FinishQueue() error {
+	return a.judgeWhile(&a.onEntries, always, scouted, hard, entries)
+}
+
+func always() bool { return true }
+
+func (a *Auditor) judgeWhile(time *allowance, more func() bool, from ...pile) error {
 	for more() {
-		file, ok := a.config.Backlog.take(seeds)
-		if !ok {
+		file := a.config.Backlog.take(from...)
+		if file == nil {
 			return nil
 		}
-		if err := time.spend(func() error { return a.judgeFile(file.path) }); err != nil {
+		if err := time.spend(func() error { return a.judgeFile(file) }); err != nil {
 			return err
 		}
 		a.config.Backlog.done(file)
@@ -71,22 +75,22 @@ func (a *Auditor) judgeWhile(seeds bool, time *allowance, more func() bool) erro
 	return nil
 }
 
-func (a *Auditor) judgeFile(path string) error {
-	input, err := limited.ReadFile(path, corpus.MaxInput)
+func (a *Auditor) judgeFile(file *unjudged) error {
+	input, err := file.read(a.config.MaxLen)
 	if err != nil {
-		a.config.Log("warning: the original cannot be given %s: %s", path, corpus.Cause(err))
+		a.config.Log("warning: the original cannot be given %s: %s", file.path, corpus.Cause(err))
 		return nil
 	}
-	difference, err := a.judge(input[:min(len(input), a.config.MaxLen)], a.config.Arm())
+	difference, err := a.judge(input, a.config.Arm(), file.ending)
 	if difference != nil && a.config.Backlog.disagree() {
-		a.config.Log("warning: on %s, %s", path, difference.words)
+		a.config.Log("warning: on %s, %s", file.path, difference.words)
 	}
 	return err
 }
 
 // CheckStart runs one input in the judge, in a fresh process and in the snapshot, and tells at once if their ends differ.
 func (a *Auditor) CheckStart(input []byte) error {
-	difference, err := a.judge(input, 0)
+	difference, err := a.judge(input, 0, nil)
 	if err != nil {
 		return err
 	}
@@ -111,9 +115,10 @@ type difference struct {
 }
 
 // judge passes on what is a finding in the executor or in the original, and returns how they differ, if they do.
-func (a *Auditor) judge(input []byte, arm uint32) (*difference, error) {
+// known is how the input ends in the original, if a scout has seen that.
+func (a *Auditor) judge(input []byte, arm uint32, known *trace.Ending) (*difference, error) {
 	x := a.examiner
-	own, ending, err := a.runBoth(input, arm)
+	own, ending, err := a.runBoth(input, arm, known)
 	if err != nil {
 		return nil, err
 	}
@@ -138,12 +143,15 @@ func (a *Auditor) judge(input []byte, arm uint32) (*difference, error) {
 	return a.explain(own, ending)
 }
 
-func (a *Auditor) runBoth(input []byte, arm uint32) (*runner.Result, trace.Ending, error) {
+func (a *Auditor) runBoth(input []byte, arm uint32, known *trace.Ending) (*runner.Result, trace.Ending, error) {
 	c := &a.examiner.config
 	c.Clock.Advance(glanceCost)
 	own, err := c.Runs.Check(input, runner.Options{From: audited, Arm: arm, Trace: true})
 	if err != nil {
 		return nil, trace.Ending{}, err
+	}
+	if known != nil {
+		return own, *known, nil
 	}
 	// A run that came to its end here should do so there, and is given every chance.
 	timeout := c.Runs.Limits.Run

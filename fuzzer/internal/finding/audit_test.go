@@ -40,7 +40,7 @@ func TestTheJudgeFindsWhatTheExecutorHides(t *testing.T) {
 		return input, trace.Outcome{}
 	})
 	a := b.auditor("plain", "hidden", "tripped", "endless")
-	b.check(a.Finish())
+	b.check(a.FinishQueue())
 	b.expect("crashes: hidden", "crashes: tripped", "hangs: endless")
 	if got, want := a.config.Backlog.Summary(), (Audit{Judged: 4, FirstUnjudged: 4, Disagreements: 2}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -55,10 +55,30 @@ func TestTheAuditKeepsToItsShareAndSaysWhatIsLeft(t *testing.T) {
 		b.check(a.Work())
 	})
 	b.runner.Fail = executor.ErrInterrupted
-	if err := a.Finish(); err == nil {
+	if err := a.FinishQueue(); err == nil {
 		t.Error("it was not interrupted")
 	}
-	if s := a.config.Backlog.Summary(); s.Judged < 28 || s.Judged > 32 || s.FirstUnjudged != s.Judged || s.Unjudged != 100-s.Judged {
+	if s := a.config.Backlog.Summary(); s.Judged < 18 || s.Judged > 22 || s.FirstUnjudged != s.Judged || s.Unjudged != 100-s.Judged {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestAScoutLeavesAllButPlainExitsToTheWorker(t *testing.T) {
+	b := newBench(t, func(string, *fake.Run) {}, func(input string) (string, trace.Outcome) {
+		return map[string]string{"hidden": "bug"}[input], trace.Outcome{}
+	})
+	a := b.auditor("plain", "hidden", "also plain")
+	backlog, scout := a.config.Backlog, Scout{Backlog: a.config.Backlog, Judge: b, MaxLen: fake.MaxLen}
+	for range 4 {
+		_, err := scout.step()
+		b.check(err)
+	}
+	if backlog.height(scouted) != 2 || backlog.height(hard) != 1 || backlog.Summary().Unjudged != 3 {
+		t.Errorf("after the scout: %v", backlog.piles)
+	}
+	b.check(a.FinishQueue())
+	b.expect("crashes: hidden")
+	if s := backlog.Summary(); s.Judged != 3 || s.FirstUnjudged != 3 {
 		t.Errorf("%+v", s)
 	}
 }

@@ -3,23 +3,39 @@ package finding
 import (
 	"slices"
 	"sync"
+
+	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
 // noID is the id of a seed, which is no entry.
 const noID = -1
 
-// unjudged is a file that the judge has still to see.
+// unjudged is a file that the judge has still to see, or whose end there has still to be compared with an executor's.
 type unjudged struct {
 	path string
 	id   int // in the queue
+
+	// A scout sets these for an input that simply exits.
+	input  []byte
+	ending *trace.Ending
 }
 
-// Backlog lists the seeds and queue entries that the judge has still to see. Goroutines may share it.
+// pile says who takes a file next.
+type pile int
+
+const (
+	seeds   pile = iota // a worker, soon
+	entries             // a worker or a scout
+	hard                // a worker: the scout saw no plain exit
+	scouted             // a worker, which only has to compare
+	piles
+)
+
+// Backlog lists the seeds and queue entries that are not judged yet. Goroutines may share it.
 type Backlog struct {
 	mutex   sync.Mutex
-	seeds   []unjudged
-	entries []unjudged
-	taken   []unjudged
+	piles   [piles][]*unjudged
+	open    map[*unjudged]bool // in a pile, or taken
 	summary Audit
 }
 
@@ -33,61 +49,63 @@ type Audit struct {
 }
 
 // NewBacklog returns an empty one, which goes on from the counts of an earlier campaign.
-func NewBacklog(earlier Audit) *Backlog { return &Backlog{summary: earlier} }
+func NewBacklog(earlier Audit) *Backlog {
+	return &Backlog{summary: earlier, open: map[*unjudged]bool{}}
+}
 
 // AddSeed lists a seed's file.
-func (b *Backlog) AddSeed(path string) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.seeds = append(b.seeds, unjudged{path, noID})
-}
+func (b *Backlog) AddSeed(path string) { b.put(seeds, &unjudged{path: path, id: noID}) }
 
 // AddEntry lists an entry's file.
-func (b *Backlog) AddEntry(path string, id int) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.entries = append(b.entries, unjudged{path, id})
-	b.summary.FirstUnjudged = max(b.summary.FirstUnjudged, id+1)
-}
+func (b *Backlog) AddEntry(path string, id int) { b.put(entries, &unjudged{path: path, id: id}) }
 
 // Summary returns the counts.
 func (b *Backlog) Summary() Audit {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	s := b.summary
-	s.Unjudged = len(b.seeds) + len(b.entries) + len(b.taken)
-	for _, list := range [][]unjudged{b.entries, b.taken} {
-		for _, file := range list {
-			if file.id != noID {
-				s.FirstUnjudged = min(s.FirstUnjudged, file.id)
-			}
+	s.Unjudged = len(b.open)
+	for file := range b.open {
+		if file.id != noID {
+			s.FirstUnjudged = min(s.FirstUnjudged, file.id)
 		}
 	}
 	return s
 }
 
-// take hands out the next seed or the next entry. It stays unjudged until done is called.
-func (b *Backlog) take(seed bool) (unjudged, bool) {
+func (b *Backlog) put(on pile, file *unjudged) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	list := &b.entries
-	if seed {
-		list = &b.seeds
-	}
-	if len(*list) == 0 {
-		return unjudged{}, false
-	}
-	file := (*list)[0]
-	*list = (*list)[1:]
-	b.taken = append(b.taken, file)
-	return file, true
+	b.piles[on] = append(b.piles[on], file)
+	b.open[file] = true
+	b.summary.FirstUnjudged = max(b.summary.FirstUnjudged, file.id+1)
 }
 
-func (b *Backlog) done(file unjudged) {
+func (b *Backlog) height(of pile) int {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	i := slices.Index(b.taken, file)
-	b.taken = slices.Delete(b.taken, i, i+1)
+	return len(b.piles[of])
+}
+
+// take hands out the oldest file of the first of some piles that has one, or nil. It stays unjudged until done is called.
+func (b *Backlog) take(from ...pile) *unjudged {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	i := slices.IndexFunc(from, func(p pile) bool { return len(b.piles[p]) > 0 })
+	if i < 0 {
+		return nil
+	}
+	files := b.piles[from[i]]
+	file := files[0]
+	files[0] = nil
+	b.piles[from[i]] = files[1:]
+	return file
+}
+
+func (b *Backlog) done(file *unjudged) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	delete(b.open, file)
 	b.summary.Judged++
 }
 

@@ -137,7 +137,7 @@ func (x *Examiner) Finish(patience bool) error {
 	if err := x.TryUrgent(); err != nil {
 		return err
 	}
-	if err := x.tryWhile(&x.similar, &x.onSimilar, func() bool { return true }); err != nil || !patience {
+	if err := x.tryWhile(&x.similar, &x.onSimilar, always); err != nil || !patience {
 		return err
 	}
 	until := x.onSlow.spent + lastHangs*x.config.Runs.Limits.Hang

@@ -9,9 +9,10 @@ const (
 	minPatience    = 3 * time.Second
 )
 
-// Shares of a worker's time, while the search goes on finding. Together they cost it about a tenth at most.
+// Shares of a worker's time, while the search goes on finding. Few campaigns need them all at once.
 const (
-	auditShare   = 0.03 // for the judge to see the queue
+	auditShare   = 0.02 // for the judge to see the queue
+	scoutedShare = 0.03 // for comparing what a scout has seen, which takes one run each
 	slowShare    = 0.04 // for confirming hangs
 	similarShare = 0.05 // for crashes like some that did not repeat
 	// seedShare is for the judge to see the seeds, which may be crashes that the user knows of.

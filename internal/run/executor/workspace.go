@@ -27,6 +27,8 @@ type Workspace struct {
 	InputFile string // the same for us; it differs where a file of ours stands in for the user's
 	UsesStdin bool
 	Core      int // the one core that the program runs on, or cpu.Any
+	// Background has the program give way to every other process.
+	Background bool
 
 	hosted    *program.Program
 	sanitizer sanitizer
@@ -222,6 +224,6 @@ func (w *Workspace) Process(path string) sandbox.Process {
 	dir := cmp.Or(w.Folder, w.Scratch)
 	return sandbox.Process{
 		Path: path, Args: append([]string{w.Name}, w.ArgsFor(w.Input)...), Env: w.environment(dir), Dir: dir,
-		Core: w.Core, Reserves: w.sanitizer.reserves,
+		Core: w.Core, Background: w.Background, Reserves: w.sanitizer.reserves,
 	}
 }

@@ -51,6 +51,6 @@ int main(int argc, char **argv) {
   if (!strcmp(argv[1], "switches")) switches(in[0] & 3);
   if (strcmp(argv[1], "trips")) return 0;
   if (in[0] == 'g' && in[1] == 'o') goal();
-  if (in[0] == 'F') far_from_goal();
+  else if (in[0] == 'g') far_from_goal();
   return 0;
 }
