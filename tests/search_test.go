@@ -3,28 +3,27 @@ package tests
 import (
 	"fmt"
 	"os"
-	"slices"
 	"testing"
+
+	"github.com/sieverw/sieverw/fuzzer"
 )
 
 // Runs, not seconds, are counted, so the result is the same on every machine that has the same build of the program.
 func TestDirectionReachesInFewerRuns(t *testing.T) {
-	const budget, trials = 150_000, 3
+	const budget, trials, lead = 50_000, 3, 2
 	b, command, seeds := prepare(t, "xmllint")
-	median := func(mode string) uint64 {
-		var runs []uint64
-		for seed := range trials {
-			b.check(os.RemoveAll(b.path("out")))
-			b.run(append([]string{sieverw, "fuzz", "-o", "out", "-i", seeds, "--seed", fmt.Sprint(seed), "--runs", fmt.Sprint(budget),
-				"--tripwires", mode, "--stop-on", "reach", "-t", "libxml2.so.2:xmlParseNotationDecl", "--"}, command...)...)
-			runs = append(runs, b.status("out").Runs)
-		}
-		slices.Sort(runs)
-		t.Logf("%s: %v runs", mode, runs)
-		return runs[trials/2]
+	campaign := func(mode string, seed int, runs uint64) *fuzzer.Status {
+		b.check(os.RemoveAll(b.path("out")))
+		b.run(append([]string{sieverw, "fuzz", "-o", "out", "-i", seeds, "--seed", fmt.Sprint(seed), "--runs", fmt.Sprint(runs),
+			"--tripwires", mode, "--stop-on", "reach", "-t", "libxml2.so.2:xmlParseEnumerationType", "--"}, command...)...)
+		return b.status("out")
 	}
-	if on, off := median("on"), median("off"); on == 0 || 2*on > off {
-		t.Errorf("direction needs %d runs, and no direction %d", on, off)
+	for seed := range trials {
+		on := campaign("on", seed, budget)
+		off := campaign("off", seed, lead*on.Runs)
+		if !on.Reached || off.Reached || off.Runs != lead*on.Runs {
+			t.Errorf("seed %d: reached with direction: %v in %d runs; without: %v in %d", seed, on.Reached, on.Runs, off.Reached, off.Runs)
+		}
 	}
 }
 
