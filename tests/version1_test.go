@@ -25,7 +25,8 @@ func TestVersion1KeepsItsEdgesWithNoOriginal(t *testing.T) {
 	b.sh("rm out/default/queue/*") // so that no input teaches the edges again
 	s := b.fuzz(1, "--", "./modules.sieve", "@@")
 	after := b.knowledge()
-	if s.Executor != "snapshot" || after.Rewrite != before.Rewrite || b.read("modules.sieve") != file || len(before.Edges) == 0 {
+	unchanged := after.Rewrite == before.Rewrite && b.read("modules.sieve") == file
+	if s.Executor != "snapshot" || !unchanged || len(before.Edges) == 0 {
 		t.Errorf("%s became %s, under %+v", before.Rewrite, after.Rewrite, s)
 	}
 	for _, edge := range before.Edges {

@@ -102,7 +102,8 @@ type Run struct {
 	TraceStart, TraceSize       uint32 // in the trace area, whose entries are a counter's index << 8 | its bucket
 	Slept                       uint32 // milliseconds of sleep that were skipped
 	Length, Cycles              uint64
-	Places                      [4]uint64 // of a crash: where it was, and the innermost calls in rewritten code; of a trip: the function, or the node
+	// Of a crash: where it was, and the innermost calls in rewritten code. Of a trip: the function, or the node.
+	Places [4]uint64
 }
 
 // Kinds of Edge.

@@ -25,23 +25,14 @@ func newBatch(room []byte, maxLen int) *batch {
 	return &batch{room: room, maxLen: maxLen, results: make([]abi.Run, abi.MaxBatch)}
 }
 
-// Buffer returns room for the next input of the batch: an empty slice that can grow to MaxLen.
-func (b *batch) Buffer() []byte { return b.room[b.used : b.used : b.used+b.maxLen] }
+func (b *batch) buffer() []byte { return b.room[b.used : b.used : b.used+b.maxLen] }
 
-// Commit adds the first size bytes of Buffer to the batch.
-func (b *batch) Commit(size int) {
+func (b *batch) commit(size int) {
 	b.spans = append(b.spans, span{uint32(b.used), uint32(size)})
 	b.used += size
 }
 
-// Add copies an input into the batch.
-func (b *batch) Add(input []byte) { b.Commit(copy(b.Buffer()[:b.maxLen], input)) }
-
-// Full reports whether the batch can take no more.
-func (b *batch) Full() bool { return len(b.spans) == abi.MaxBatch || b.used > batchBytes }
-
-// Input returns a run's input, which is valid until the next batch is begun.
-func (b *batch) Input(run *abi.Run) []byte { return b.room[run.Offset:][:run.Size] }
+func (b *batch) full() bool { return len(b.spans) == abi.MaxBatch || b.used > batchBytes }
 
 func (b *batch) empty() bool { return len(b.spans) == 0 }
 

@@ -50,7 +50,7 @@ type Options struct {
 type Executor struct {
 	Config
 	*shared
-	*batch
+	batch        *batch
 	patcher      *hooks.Patcher
 	patchVersion uint32
 
@@ -74,7 +74,9 @@ func New(c Config) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Executor{Config: c, shared: memory, batch: newBatch(memory.inputs, c.MaxLen), patcher: hooks.NewPatcher(c.Program, memory.stubs)}
+	e := &Executor{Config: c, shared: memory}
+	e.batch = newBatch(memory.inputs, c.MaxLen)
+	e.patcher = hooks.NewPatcher(c.Program, memory.stubs)
 	e.SetHooks(nil)
 	return e, nil
 }
@@ -101,6 +103,21 @@ func (e *Executor) UseFork(reason string) {
 	e.reason = reason
 	e.killSnapshot()
 }
+
+// Buffer returns room for the next input of the batch: an empty slice that can grow to MaxLen.
+func (e *Executor) Buffer() []byte { return e.batch.buffer() }
+
+// Commit adds the first size bytes of Buffer to the batch.
+func (e *Executor) Commit(size int) { e.batch.commit(size) }
+
+// Add copies an input into the batch.
+func (e *Executor) Add(input []byte) { e.Commit(copy(e.Buffer()[:e.MaxLen], input)) }
+
+// Full reports whether the batch can take no more.
+func (e *Executor) Full() bool { return e.batch.full() }
+
+// Input returns a run's input, which is valid until the next batch is begun.
+func (e *Executor) Input(run *abi.Run) []byte { return e.inputs[run.Offset:][:run.Size] }
 
 // Run runs the batch and returns the results, which are valid until the next batch runs.
 // After a timeout, or when the trace area is full, the rest is not run.

@@ -63,17 +63,17 @@ func (e *Executor) startServer() error {
 func launch(process sandbox.Process, policy sandbox.Policy) (*server, error) {
 	s := &server{ended: make(chan struct{})}
 	started := make(chan error)
-	attend := func(pid int) error {
-		s.pid = pid
-		started <- nil
-		// The process is not reaped until it is known to be over, so that its id is never another's.
-		for errors.Is(unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
-		}
-		return nil
-	}
 	go func() {
 		defer close(s.ended)
-		if err := sandbox.Run(process, policy, attend); err != nil {
+		err := sandbox.Run(process, policy, func(pid int) error {
+			s.pid = pid
+			started <- nil
+			// The process is not reaped until it is known to be over, so that its id is never another's.
+			for errors.Is(unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+			}
+			return nil
+		})
+		if err != nil {
 			started <- err
 		}
 	}()

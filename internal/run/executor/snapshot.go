@@ -54,7 +54,7 @@ func (e *Executor) runFromSnapshot(o Options) ([]abi.Run, error) {
 		return e.batch.finished(e.control), err
 	}
 	c := e.control
-	if !e.hasSnapshot() && int(c.Done) < len(e.spans) {
+	if !e.hasSnapshot() && int(c.Done) < len(e.batch.spans) {
 		// The run took its process with it, perhaps by writing over the runtime.
 		clear(e.counters)
 		c.Runs[c.Done%abi.MaxBatch].Status = abi.StatusRunning

@@ -8,7 +8,7 @@ enum {
   STACK_AUTODISARM = 1U << 31,
   // Linux clears the flags of sigaction that it does not know. These are SA_RESTORER and SA_EXPOSE_TAGBITS.
   PRIVATE_FLAGS = 0x04000000 | 0x800,
-  KNOWN_FLAGS = SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND | PRIVATE_FLAGS,
+  KNOWN_FLAGS = SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | SA_RESETHAND,
 };
 
 #define BIT(number) (1UL << ((number)-1))
@@ -93,7 +93,7 @@ i64 sys_rt_sigaction(const struct call *c) {
   if (number < 1 || number > LAST_SIGNAL || (new && unblockable & BIT(number))) return -EINVAL;
   if (actions[number]) before = *actions[number];
   if (new) {
-    wanted.flags &= (u32)KNOWN_FLAGS;
+    wanted.flags &= (u32)KNOWN_FLAGS | PRIVATE_FLAGS;
     wanted.mask &= ~unblockable;
     set_action(number, &wanted);
   }

@@ -59,8 +59,8 @@ bool counters_fault(u64 addr) {
 // Each scan returns a bit for every line of a page that was hit, and sets *news if a bucket is still in the virgin map.
 __attribute__((target("avx2"))) static u64 scan_avx2(const u8 *counters, const u8 *virgin, bool *news) {
   const __m256i low = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 16, 16));
-  const __m256i high =
-      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 32, 64, 64, 64, 64, 64, 64, -128, -128, -128, -128, -128, -128, -128, -128));
+  const __m256i high = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(0, 32, 64, 64, 64, 64, 64, 64, -128, -128, -128, -128, -128, -128, -128, -128));
   const __m256i nibble = _mm256_set1_epi8(15), *in = (const __m256i *)counters;
   u64 hit = 0;
   for (int line = PAGE_SIZE / LINE - 1; line >= 0; line--) {

@@ -26,7 +26,8 @@ static const char *read_text(const char *path, char *text) {
 }
 
 static const char *read_hex(const char *text, u64 *value) {
-  for (*value = 0; *text != '-' && *text != ' '; text++) *value = *value << 4 | (*text <= '9' ? *text - '0' : *text - 'a' + 10);
+  for (*value = 0; *text != '-' && *text != ' '; text++)
+    *value = *value << 4 | (*text <= '9' ? *text - '0' : *text - 'a' + 10);
   return text;
 }
 

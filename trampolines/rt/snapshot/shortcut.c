@@ -85,7 +85,8 @@ static struct plan plan_shortcut(u64 site, u64 number) {
   bool is_fixed_code = r && r->kind == OF_FILE && !r->altered && !r->shared && r->prot == (PROT_READ | PROT_EXEC);
   if (!is_fixed_code || !within(site, r->start + MARGIN, r->end - MARGIN)) return (struct plan){0};
   bool has_prefix = (before[-1] & 0xf1) == 0x41; // it would load r8d
-  if (before[0] == LOAD_EAX && *(u32 *)(before + 1) == number && !has_prefix) return (struct plan){before, JUMP_SIZE, 0, r->prot};
+  if (before[0] == LOAD_EAX && *(u32 *)(before + 1) == number && !has_prefix)
+    return (struct plan){before, JUMP_SIZE, 0, r->prot};
   u64 after = movable((u8 *)site + SYSCALL_SIZE);
   if (!after || may_be_jumped_to(site + SYSCALL_SIZE, r)) return (struct plan){0};
   return (struct plan){(u8 *)site, 0, after, r->prot};
