@@ -85,6 +85,12 @@ func (in *Inst) arithmetic() (ext byte, ok bool) {
 	return in.Ext(), in.Is(0x80) || in.IsArithmeticConstant()
 }
 
+// IsDivide reports whether it is div or idiv, of more than a byte.
+func (in *Inst) IsDivide() bool { return in.Is(0xf7) && in.Ext() >= 6 }
+
+// IsMultiply reports whether it is the imul of a register by a ModRM operand.
+func (in *Inst) IsMultiply() bool { return in.Is0F(0xaf) }
+
 // ZeroesRegister reports whether it is an xor of a register with itself.
 func (in *Inst) ZeroesRegister() bool { return (in.Is(0x31) || in.Is(0x33)) && in.RM() == in.Reg() }
 

@@ -1,9 +1,9 @@
 package selfpatch
 
 import (
+	"cmp"
 	"debug/elf"
 	"slices"
-	"sort"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
@@ -122,6 +122,11 @@ func (w *walker) step() {
 	if in.StoresToOperand() {
 		w.store()
 	}
+	if in.IsDivide() {
+		w.registers[x86.RAX] = value{pages: w.register(x86.RAX)}
+		w.registers[x86.RDX] = value{}
+		return
+	}
 	written := in.Writes()
 	if written == 0 {
 		return
@@ -169,21 +174,24 @@ func (w *walker) result() value {
 		return value{taint: w.operandTaint(), table: w.table(in.RM()) + uint64(in.Imm)}
 	case in.IsAddToOperand() || in.IsAddToRegister():
 		return value{taint: w.operandTaint(), table: max(w.table(in.Reg()), w.table(in.RM()))}
+	case in.IsMultiply() && !in.HasMem():
+		return value{taint: w.registers[in.Reg()].pages | w.registers[in.RM()].pages}
+	case in.IsMultiply():
+		return value{taint: w.registers[in.Reg()].pages}
 	case in.KeepsAddress():
 		return value{taint: w.operandTaint()}
 	}
 	return value{}
 }
 
-// constantTaint is strict, since a size or a flag may look like an address in a file that loads at a fixed one.
-// It takes the first bytes of a function, and the end of the code.
+// constantTaint is stricter, since a size or a mask may look like an address in a file that loads at a fixed one.
+// It takes a round number only if a function starts there.
 func (w *walker) constantTaint(addr uint64, valid bool) taint {
-	const firstBytes, roundNumber = 16, 1 << 12
-	if !valid || addr%roundNumber == 0 {
-		return 0
-	}
-	i := sort.Search(len(w.Funcs), func(i int) bool { return uint64(w.Funcs[i].Addr) > addr }) - 1
-	return w.taintOf(addr, i >= 0 && addr-uint64(w.Funcs[i].Addr) < firstBytes || !w.im.InText(addr))
+	const round = 256
+	_, isEntry := slices.BinarySearchFunc(w.Funcs, cfg.Addr(addr), func(f cfg.Function, addr cfg.Addr) int {
+		return cmp.Compare(f.Addr, addr)
+	})
+	return w.taintOf(addr, valid && (isEntry || addr%round != 0 && (addr+1)%round != 0))
 }
 
 func (w *walker) table(r x86.Reg) uint64 {
@@ -304,8 +312,14 @@ func (w *walker) store() {
 	}
 }
 
+// write notes a store. Far down a chain of calls, nearly any argument seems to reach one.
+// So only a function's own stores count for its callers.
 func (w *walker) write(through taint) {
 	w.summary.writes |= through & fromArguments
+	w.noteWrite(through)
+}
+
+func (w *walker) noteWrite(through taint) {
 	if through&fromCode != 0 && w.writes == 0 && !w.knowsVariables {
 		w.writes = w.addr
 	}
@@ -327,7 +341,7 @@ func (w *walker) unlock(address taint, reach int) {
 func (w *walker) call(f cfg.FuncID) taint {
 	callee := w.summarise(f, w.depth)
 	w.unlock(w.passed(callee.unlocks), callee.reach)
-	w.write(w.passed(callee.writes))
+	w.noteWrite(w.passed(callee.writes))
 	return w.passed(callee.returns)
 }
 

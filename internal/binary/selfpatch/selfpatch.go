@@ -122,7 +122,8 @@ type summary struct {
 
 func namesOwnMemory(im *image.Image) bool {
 	return slices.ContainsFunc(im.Loads(), func(p elf.Prog64) bool {
-		return bytes.Contains(im.At(p.Vaddr), []byte("/proc/self/mem\x00"))
+		data := im.At(p.Vaddr)
+		return bytes.Contains(data, []byte("/proc/self/mem\x00")) || bytes.Contains(data, []byte("/proc/%d/mem\x00"))
 	})
 }
 

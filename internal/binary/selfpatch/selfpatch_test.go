@@ -47,6 +47,10 @@ func TestFind(t *testing.T) {
 		"its own caller": {true, `
 			APART void once(void) { mprotect(PAGE(__builtin_return_address(0)), 4096, RWX); }
 			int main(void) { once(); puts(""); }`, ""},
+		"rounded by division": {true, `int main(int argc, char **argv) {
+			uintptr_t size = getpagesize();
+			if (argc > 3) for (int i = 0; i < argc; i++) puts(argv[i]);
+			label: mprotect((void *)((uintptr_t)&&label / size * size), size, RWX); }`, ""},
 		"by syscall": {true, `int main(void) { syscall(SYS_mprotect, PAGE(check), 4096, RWX); }`, ""},
 		"statically": {true, `int main(void) { mprotect(PAGE(check), 4096, RWX); }`, "-static"},
 		"unlocked by a search": {true, `int main(void) {

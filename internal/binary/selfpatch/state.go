@@ -23,6 +23,7 @@ type value struct {
 	taint  taint
 	known  bool // it is the number
 	number int32
+	pages  taint  // of the address that was divided to give it, and that a product gives back
 	table  uint64 // the static data that it points into, give or take an index, or 0
 }
 
