@@ -50,7 +50,10 @@ func Lock(path string) (*Folder, error) {
 	f := &Folder{Path: path, next: map[Kind]int{}}
 	err := f.lock(path)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, fmt.Errorf("another campaign is running in %s; stop it first, add workers to it with -j, or give -o another folder", path)
+		return nil, fmt.Errorf(
+			"another campaign is running in %s; stop it first, add workers to it with -j, or give -o another folder",
+			path,
+		)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the campaign folder: %w; give -o another one", err)
@@ -58,7 +61,8 @@ func Lock(path string) (*Folder, error) {
 	return f, nil
 }
 
-// lock takes a lock that the kernel drops when its holder dies, however that happens. Some network file systems have none.
+// lock takes a lock that the kernel drops when its holder dies, however that happens.
+// Some network file systems have none.
 func (f *Folder) lock(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -83,7 +87,10 @@ func (f *Folder) lockInstance() error {
 	}
 	err := f.lock(instance)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return fmt.Errorf("AFL++ is running in %s; give -o another folder, or start AFL++ with -M or -S to share this one", instance)
+		return fmt.Errorf(
+			"AFL++ is running in %s; give -o another folder, or start AFL++ with -M or -S to share this one",
+			instance,
+		)
 	}
 	return err
 }

@@ -41,7 +41,8 @@ func (q *Queue) Add(e *Entry) {
 	e.Favoured = q.Rate(e)
 }
 
-// Rate takes in an entry that has become cheaper or hits more, and reports whether it hits a counter that no other does.
+// Rate takes in an entry that has become cheaper or hits more, and reports whether it hits a counter that no
+// other does.
 func (q *Queue) Rate(e *Entry) (first bool) {
 	for hit := range abi.Trace(e.Trace).Hits() {
 		if best := q.cheapest[hit.Counter()]; best == nil || e.Cost() < best.Cost() {

@@ -62,7 +62,8 @@ func (e *earlier) past() finding.Past {
 	return past
 }
 
-// readOwner returns the campaign that a folder describes, or nil. It fails if a campaign would replace someone else's file there.
+// readOwner returns the campaign that a folder describes, or nil.
+// It fails if a campaign would replace someone else's file there.
 func readOwner(folder string) (*record.Campaign, error) {
 	described := &record.Campaign{}
 	err := record.Read(folder, record.CampaignFile, described)
@@ -94,5 +95,8 @@ func isAbsentOrOurs(folder, name, field string) bool {
 }
 
 func strangersFile(folder, name string) error {
-	return fmt.Errorf("%s is not a campaign's file, and would be overwritten; give -o another folder", filepath.Join(folder, name))
+	return fmt.Errorf(
+		"%s is not a campaign's file, and would be overwritten; give -o another folder",
+		filepath.Join(folder, name),
+	)
 }

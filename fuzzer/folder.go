@@ -49,8 +49,12 @@ func (f *folder) open() error {
 	// A campaign that never started has no claim to its folder, and nothing to lose.
 	resumes := len(f.earlier.queue) > 0 || len(f.earlier.findings) > 0
 	if resumes && described != nil && described.Digest != record.Digest(f.subject.program) {
-		return fmt.Errorf("%s holds a campaign on another program (%s); give -o another folder, and -i %s to start from its queue",
-			f.path, described.Program, corpus.Dir(f.path, corpus.Queued))
+		return fmt.Errorf(
+			"%s holds a campaign on another program (%s); give -o another folder, and -i %s to start from its queue",
+			f.path,
+			described.Program,
+			corpus.Dir(f.path, corpus.Queued),
+		)
 	}
 	if err := f.inputs.Prepare(); err != nil || resumes {
 		return err

@@ -18,7 +18,8 @@ import (
 	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
-// Run runs or resumes a campaign until its goal or its budget is met, or ctx is done. Everything is saved when it returns.
+// Run runs or resumes a campaign until its goal or its budget is met, or ctx is done.
+// Everything is saved when it returns.
 func Run(ctx context.Context, o Options) (*Status, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

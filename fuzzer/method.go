@@ -31,7 +31,8 @@ func (m method) mode() sieve.Mode {
 	return sieve.On
 }
 
-// uses reports whether a part of the search is at work. Solving and Tokens belong to the engine; the others are direction.
+// uses reports whether a part of the search is at work.
+// Solving and Tokens belong to the engine; the others are direction.
 func (m method) uses(part Part) bool {
 	return !slices.Contains(m.options.Without, part) && (part == Solving || part == Tokens || m.mode() == sieve.On)
 }

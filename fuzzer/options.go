@@ -81,14 +81,16 @@ type Options struct {
 	WorkerName string // this campaign's name in the store
 	// InstanceRole reaches an S3 store with the role of the machine or container, and not with AWS's variables and files.
 	InstanceRole bool
-	// Part, from 1, and Parts divide the targets among campaigns that share. Each aims at its own, and watches for the rest.
+	// Part, from 1, and Parts divide the targets among campaigns that share.
+	// Each aims at its own, and watches for the rest.
 	Part, Parts int
 	// TotalBudget counts the folder's earlier campaigns against Duration and Runs, as a job that is requeued needs.
 	TotalBudget bool
 	// Gather only takes in the seeds and what the store holds, and mutates nothing.
 	Gather bool
 
-	// Progress, if set, is called a few times a second, and Log with each event worth telling. They are never called at once.
+	// Progress, if set, is called a few times a second, and Log with each event worth telling.
+	// They are never called at once.
 	Progress func(*Status)
 	Log      func(string)
 }
@@ -163,7 +165,8 @@ func (o Options) withDefaults() Options {
 // repeats reports whether the campaign must repeat exactly, and so may decide nothing by real time.
 func (o *Options) repeats() bool { return o.Runs > 0 && o.Workers == 1 }
 
-// aimsAt reports whether one of so many targets falls to this campaign's part. With fewer targets than parts, several parts have each.
+// aimsAt reports whether one of so many targets falls to this campaign's part.
+// With fewer targets than parts, several parts have each.
 func (o *Options) aimsAt(target, targets int) bool {
 	parts := min(o.Parts, targets)
 	return parts == 0 || target%parts == (o.Part-1)%parts

@@ -16,7 +16,8 @@ import (
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
-// How often progress is told, and then in such ticks, how often the status and the knowledge are saved, and the knowledge first.
+// How often progress is told, and then in such ticks, how often the status and the knowledge are saved, and the
+// knowledge first.
 const (
 	tick                          = time.Second / 4
 	statusTicks                   = 4
@@ -51,7 +52,12 @@ func newProgress(c *campaign) *progress {
 	earlier := &c.folder.earlier.status
 	instance := exchange.NewInstance(c.options.Folder, c.subject.program.Modules[0].Name, earlier.Seconds, earlier.Runs)
 	start := view{sieve: sieve.Summary{State: sieve.Init}, executor: executor.Kind(c.options.Executor)}
-	return &progress{campaign: c, instance: instance, beganCycles: cpu.Cycles(), views: slices.Repeat([]view{start}, c.options.Workers)}
+	return &progress{
+		campaign:    c,
+		instance:    instance,
+		beganCycles: cpu.Cycles(),
+		views:       slices.Repeat([]view{start}, c.options.Workers),
+	}
 }
 
 // publish replaces a worker's view.

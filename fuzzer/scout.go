@@ -13,7 +13,8 @@ const scoutSlowness = 10
 
 // scout lets the judge see the queue in time that nothing else on the machine wants, until ctx is done.
 func scout(ctx context.Context, c *campaign) error {
-	// Its timing cannot repeat, and a second process may disturb a program that has files or ports outside its scratch folder.
+	// Its timing cannot repeat, and a second process may disturb a program that has files or ports outside its
+	// scratch folder.
 	o := &c.options
 	if o.repeats() || c.subject.invocation.OutsideInput() != "" || o.WorkFolder != "" || len(o.Writable) > 0 || o.Network {
 		return nil

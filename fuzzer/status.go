@@ -44,7 +44,8 @@ type Status struct {
 
 	Crashes int `json:"crashes"`
 	Hangs   int `json:"hangs"`
-	// Unconfirmed counts the crashes, hangs and reaches that did not repeat, or were not tried. A few of each sort are saved.
+	// Unconfirmed counts the crashes, hangs and reaches that did not repeat, or were not tried.
+	// A few of each sort are saved.
 	Unconfirmed      int      `json:"unconfirmed"`
 	UnconfirmedSaved int      `json:"unconfirmed_saved"`
 	Findings         []string `json:"findings"` // the latest, in words

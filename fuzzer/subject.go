@@ -85,7 +85,11 @@ func (s *subject) setInvocation(o *Options, tell *teller) error {
 	// The program sees its original's name, by which it may decide what to be or where its files are.
 	given := executor.Invocation{
 		Name: s.program.Modules[0].Path, Args: o.Command[1:], InputName: o.InputName, Folder: o.WorkFolder,
-		Policy: sandbox.Policy{Writable: o.Writable, Network: o.Network, Memory: o.Memory}, Env: o.Env, CrashExits: o.CrashExitCodes,
+		Policy: sandbox.Policy{
+			Writable: o.Writable,
+			Network:  o.Network,
+			Memory:   o.Memory,
+		}, Env: o.Env, CrashExits: o.CrashExitCodes,
 	}.Anchored()
 	s.invocation = record.InvocationIn(o.Folder, s.program, given)
 	for _, variable := range s.invocation.Env {

@@ -130,7 +130,8 @@ func (w *worker) step() error {
 	return w.checkSnapshot(turn)
 }
 
-// finish confirms what the search has left, for as long as there is time. The rest is saved as untried, or counted as unjudged.
+// finish confirms what the search has left, for as long as there is time.
+// The rest is saved as untried, or counted as unjudged.
 func (w *worker) finish(ctx context.Context) error {
 	c, s := w.campaign, w.search
 	if w.index == 0 {

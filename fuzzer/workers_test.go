@@ -29,7 +29,8 @@ func TestWorkersShareACampaign(t *testing.T) {
 		t.Fatal(err)
 	}
 	queued := len(corpus.List(o.Folder, corpus.Queued))
-	if first.Runs != o.Runs || !first.Targets[0].Reached || first.Sharing.Sent == 0 || first.FirstUnjudged != queued || calls == 0 {
+	if first.Runs != o.Runs || !first.Targets[0].Reached || first.Sharing.Sent == 0 || first.FirstUnjudged != queued ||
+		calls == 0 {
 		t.Errorf("with %d files in the queue: %+v", queued, first)
 	}
 

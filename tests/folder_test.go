@@ -90,7 +90,10 @@ func TestUnreadableFindingsStopAResume(t *testing.T) {
 	b := misbehaving(t)
 	b.fuzz(100, "program.sieve", "plain", "@@")
 	b.sh("rmdir out/default/crashes; touch out/default/crashes")
-	b.expect(b.run(sieverw, "fuzz", "-o", "out", "--runs", "10", "program.sieve", "plain", "@@").stderr, "cannot read .*crashes")
+	b.expect(
+		b.run(sieverw, "fuzz", "-o", "out", "--runs", "10", "program.sieve", "plain", "@@").stderr,
+		"cannot read .*crashes",
+	)
 }
 
 func TestAnInputFromAStoreIsCutToTheLimit(t *testing.T) {

@@ -22,7 +22,14 @@ func TestDirectionReachesInFewerRuns(t *testing.T) {
 		on := campaign("on", seed, budget)
 		off := campaign("off", seed, lead*on.Runs)
 		if !on.Reached || off.Reached || off.Runs != lead*on.Runs {
-			t.Errorf("seed %d: reached with direction: %v in %d runs; without: %v in %d", seed, on.Reached, on.Runs, off.Reached, off.Runs)
+			t.Errorf(
+				"seed %d: reached with direction: %v in %d runs; without: %v in %d",
+				seed,
+				on.Reached,
+				on.Runs,
+				off.Reached,
+				off.Runs,
+			)
 		}
 	}
 }
@@ -41,5 +48,8 @@ func TestExamplesWorkFromAnotherModule(t *testing.T) {
 		for p in fuzzer rewriter; do cp $ROOT/$p/example_test.go $p; done
 		sed 's,^module .*,module example.test/user,' $ROOT/go.mod > go.mod
 		go mod edit -require github.com/sieverw/sieverw@v0.0.0 -replace github.com/sieverw/sieverw=$ROOT`)
-	b.expect(b.must("go", "test", "-p", "1", "-v", "./fuzzer", "./rewriter"), `(?s)PASS: ExampleRun.*PASS: ExampleRewrite.*PASS: ExampleLoadGraph`)
+	b.expect(
+		b.must("go", "test", "-p", "1", "-v", "./fuzzer", "./rewriter"),
+		`(?s)PASS: ExampleRun.*PASS: ExampleRewrite.*PASS: ExampleLoadGraph`,
+	)
 }

@@ -24,9 +24,16 @@ type Map struct {
 	virgin   []byte
 }
 
-// New returns an empty map for a program of so many blocks. virgin is the runner's: by counter, the buckets that are news.
+// New returns an empty map for a program of so many blocks.
+// virgin is the runner's: by counter, the buckets that are news.
 func New(relation Relation, blocks int, virgin []byte, total *Total) *Map {
-	return &Map{relation: relation, total: total, seen: make([]byte, len(virgin)), covered: make([]bool, blocks), virgin: virgin}
+	return &Map{
+		relation: relation,
+		total:    total,
+		seen:     make([]byte, len(virgin)),
+		covered:  make([]bool, blocks),
+		virgin:   virgin,
+	}
 }
 
 // Counters returns the size of the map.

@@ -23,7 +23,8 @@ const (
 		"saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n"
 )
 
-// Rows of the plot come a second apart at first, then one part in rowParts of the campaign, and at last a minute. In seconds.
+// Rows of the plot come a second apart at first, then one part in rowParts of the campaign, and at last a minute.
+// In seconds.
 const (
 	firstRowGap, lastRowGap = 0.9, 60
 	rowParts                = 200
@@ -100,7 +101,10 @@ func (i *Instance) setUp() error {
 		return nil
 	}
 	i.isSetUp = true
-	setup := fmt.Sprintf("# environment variables:\n# command line:\n# sieverw fuzz %s\n", i.name) // as shell code, it does nothing
+	setup := fmt.Sprintf(
+		"# environment variables:\n# command line:\n# sieverw fuzz %s\n",
+		i.name,
+	) // as shell code, it does nothing
 	return atomicfile.Write(filepath.Join(i.folder, setupFile), []byte(setup), 0o644)
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/sieverw/sieverw/corpus"
 )
 
-// afl-whatsup finds an instance by its setup file, wants that to be no newer than the statistics, and runs files as shell code.
+// afl-whatsup finds an instance by its setup file, wants that to be no newer than the statistics, and runs
+// files as shell code.
 func TestInstanceAsAFLsToolsSeeIt(t *testing.T) {
 	campaign := t.TempDir()
 	if err := os.Mkdir(filepath.Join(campaign, corpus.Instance), 0o755); err != nil {

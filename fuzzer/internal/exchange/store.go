@@ -199,7 +199,8 @@ func (s *Store) trade(ctx context.Context) error {
 	return nil
 }
 
-// Drain puts all that the store holds on the board, a portion at a time, and after each calls learn, which empties the board.
+// Drain puts all that the store holds on the board, a portion at a time, and after each calls learn, which
+// empties the board.
 // It is for a gathering, which does not trade.
 func (s *Store) Drain(ctx context.Context, learn func() error) error {
 	for failures := 0; ; {

@@ -8,7 +8,6 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -22,7 +21,8 @@ type AuditConfig struct {
 	Log      func(format string, args ...any)
 }
 
-// Auditor shows the judge every seed and queue entry, in case an executor hides a crash or a hang, or behaves otherwise.
+// Auditor shows the judge every seed and queue entry, in case an executor hides a crash or a hang, or behaves
+// otherwise.
 type Auditor struct {
 	config                        AuditConfig
 	examiner                      *Examiner
@@ -88,19 +88,26 @@ func (a *Auditor) judgeFile(file *unjudged) error {
 	return err
 }
 
-// CheckStart runs one input in the judge, in a fresh process and in the snapshot, and tells at once if their ends differ.
+// CheckStart runs one input in the judge, in a fresh process and in the snapshot, and tells at once if their
+// ends differ.
 func (a *Auditor) CheckStart(input []byte) error {
-	difference, err := a.judge(input, 0, nil)
-	if err != nil {
+	// A seed that hangs would do so in all three, and the timeouts are still long. Seeding deals with it.
+	runs := a.examiner.config.Runs
+	own, err := runs.Check(input, runner.Options{Timeout: min(runs.Limits.Run, quickSeed)})
+	if err != nil || own.Status == abi.StatusTimedOut {
 		return err
 	}
+	difference, err := a.judge(input, 0, nil)
+	if err == nil && difference == nil {
+		difference, err = a.config.Snapshot.compare(input, runner.Options{From: audited})
+	}
 	if difference == nil {
-		return a.config.Snapshot.Compare(input, runner.Options{From: audited})
+		return err
 	}
 	a.config.Backlog.disagree()
 	a.config.Log("warning: on the first input, %s", difference.words)
 	if difference.inSnapshot {
-		a.config.Snapshot.Condemn()
+		a.config.Snapshot.condemn()
 	}
 	return nil
 }
@@ -111,7 +118,7 @@ var audited = queue.Origin{Parent: &queue.Entry{}, Op: queue.Rerun}
 // difference is one between an executor and the original that both repeat.
 type difference struct {
 	words      string
-	inSnapshot bool // a fresh process does as the original does
+	inSnapshot bool // a fresh process does otherwise than the snapshot
 }
 
 // judge passes on what is a finding in the executor or in the original, and returns how they differ, if they do.
@@ -179,11 +186,12 @@ func (a *Auditor) explain(own *runner.Result, ending trace.Ending) (*difference,
 		return nil, err
 	}
 	if endOf(fresh) == endOfJudge(ending) {
-		a.config.Snapshot.Differs()
-		return &difference{fmt.Sprintf("the original %s, as a fresh copy does, but in the snapshot it %s; --executor fork is exact",
-			endOf(fresh), endOf(own)), true}, nil
+		a.config.Snapshot.differs()
+		const words = "the original %s, as a fresh copy does, but in the snapshot it %s; --executor fork is exact"
+		return &difference{fmt.Sprintf(words, endOf(fresh), endOf(own)), true}, nil
 	}
-	return &difference{fmt.Sprintf("the original %s, but the rewritten program %s; %s", endOfJudge(ending), endOf(fresh), likelyCause(outcome)), false}, nil
+	const words = "the original %s, but the rewritten program %s; %s"
+	return &difference{fmt.Sprintf(words, endOfJudge(ending), endOf(fresh), likelyCause(outcome)), false}, nil
 }
 
 func likelyCause(o *trace.Outcome) string {
@@ -196,36 +204,4 @@ func likelyCause(o *trace.Outcome) string {
 		return fmt.Sprintf("the original said: %.200s", o.LastWords())
 	}
 	return "it may read its own file or path, so run both by hand to compare them"
-}
-
-// end is how a run ended, in words that continue "the program …".
-type end string
-
-const timesOut, outgrows end = "does not end", "uses more memory than the limit"
-
-func exits(status int) end { return end(fmt.Sprintf("exits with status %d", status)) }
-func dies(signal int) end  { return end("dies of " + executor.SignalName(signal)) }
-
-func endOf(r *runner.Result) end {
-	switch r.Status {
-	case abi.StatusExited:
-		return exits(int(r.Code))
-	case abi.StatusCrashed:
-		return dies(int(r.Code))
-	case abi.StatusTripped:
-		return "trips"
-	}
-	return timesOut
-}
-
-func endOfJudge(e trace.Ending) end {
-	switch {
-	case e.TimedOut:
-		return timesOut
-	case e.OutOfMemory:
-		return outgrows
-	case e.Signal != 0:
-		return dies(int(e.Signal))
-	}
-	return exits(e.Exit)
 }

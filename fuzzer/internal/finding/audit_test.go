@@ -58,7 +58,8 @@ func TestTheAuditKeepsToItsShareAndSaysWhatIsLeft(t *testing.T) {
 	if err := a.FinishQueue(); err == nil {
 		t.Error("it was not interrupted")
 	}
-	if s := a.config.Backlog.Summary(); s.Judged < 18 || s.Judged > 22 || s.FirstUnjudged != s.Judged || s.Unjudged != 100-s.Judged {
+	if s := a.config.Backlog.Summary(); s.Judged < 18 || s.Judged > 22 || s.FirstUnjudged != s.Judged ||
+		s.Unjudged != 100-s.Judged {
 		t.Errorf("%+v", s)
 	}
 }
@@ -100,7 +101,8 @@ func TestTheFirstCheckNamesTheSideThatDiffers(t *testing.T) {
 			func(string) (string, trace.Outcome) { return "", trace.Outcome{Stderr: "fine\n"} })
 		a := b.auditor()
 		b.check(a.CheckStart(nil))
-		if logged := strings.Join(b.logged, "\n"); !regexp.MustCompile(c.warning).MatchString(logged) || a.config.Snapshot.Failed() == c.snapshot {
+		if logged := strings.Join(b.logged, "\n"); !regexp.MustCompile(c.warning).MatchString(logged) ||
+			a.config.Snapshot.Failed() == c.snapshot {
 			t.Errorf("%s: the snapshot has failed: %v; logged %q", name, a.config.Snapshot.Failed(), logged)
 		}
 	}

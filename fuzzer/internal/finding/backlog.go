@@ -87,7 +87,8 @@ func (b *Backlog) height(of pile) int {
 	return len(b.piles[of])
 }
 
-// take hands out the oldest file of the first of some piles that has one, or nil. It stays unjudged until done is called.
+// take hands out the oldest file of the first of some piles that has one, or nil.
+// It stays unjudged until done is called.
 func (b *Backlog) take(from ...pile) *unjudged {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

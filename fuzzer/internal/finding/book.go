@@ -72,7 +72,13 @@ type cause struct {
 
 // NewBook returns an empty book.
 func NewBook(c BookConfig) *Book {
-	b := &Book{config: c, causes: map[cause]bool{}, saved: map[savedKey]bool{}, hangCounters: map[abi.Counter]bool{}, doubts: newDoubts()}
+	b := &Book{
+		config:       c,
+		causes:       map[cause]bool{},
+		saved:        map[savedKey]bool{},
+		hangCounters: map[abi.Counter]bool{},
+		doubts:       newDoubts(),
+	}
 	for _, name := range c.Targets {
 		b.summary.Targets = append(b.summary.Targets, Target{Name: name})
 	}
@@ -191,7 +197,8 @@ func (b *Book) wantsReach(t abi.Trace) bool {
 	return slices.ContainsFunc(b.targetsIn(t), func(i int) bool { return b.summary.Targets[i].Inputs < reachesKept })
 }
 
-// addReach keeps an input that reached targets in a fresh process, and reports whether one of them was not reached before.
+// addReach keeps an input that reached targets in a fresh process, and reports whether one of them was not
+// reached before.
 func (b *Book) addReach(t abi.Trace, input []byte) (first bool, err error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

@@ -105,7 +105,8 @@ func whyNoCrash(crashedFresh bool, outcome *trace.Outcome) Why {
 	return NotRepeated
 }
 
-// examineHidden lists an input that crashed the original although its own run did not crash: it tripped first, or the executor is wrong.
+// examineHidden lists an input that crashed the original although its own run did not crash: it tripped first,
+// or the executor is wrong.
 func (x *Examiner) examineHidden(r *runner.Result) {
 	h := &history{place: &placeHistory{}}
 	x.urgent = append(x.urgent, &suspect{kind: Crash, run: r, like: signatureOf(stackOf(r)), history: h, novel: true})

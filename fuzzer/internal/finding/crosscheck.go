@@ -1,6 +1,8 @@
 package finding
 
 import (
+	"fmt"
+
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 )
 
@@ -35,17 +37,23 @@ func (c *CrossCheck) Due() bool {
 // Agreed returns how many checks found no difference.
 func (c *CrossCheck) Agreed() uint64 { return c.agreed }
 
-// Differs counts a difference, which may have been found elsewhere.
-func (c *CrossCheck) Differs() { c.differences++ }
+// differs counts a difference, which may have been found elsewhere.
+func (c *CrossCheck) differs() { c.differences++ }
 
-// Condemn has the snapshot fail at once.
-func (c *CrossCheck) Condemn() { c.differences = toleratedDifferences }
+// condemn has the snapshot fail at once.
+func (c *CrossCheck) condemn() { c.differences = toleratedDifferences }
 
 // Failed reports whether the snapshot keeps differing.
 func (c *CrossCheck) Failed() bool { return c.differences >= toleratedDifferences }
 
-// Compare runs an input both ways. A difference counts only if each executor agrees with itself: some programs are random.
+// Compare runs an input both ways.
+// A difference counts only if each executor agrees with itself: some programs are random.
 func (c *CrossCheck) Compare(input []byte, o runner.Options) error {
+	_, err := c.compare(input, o)
+	return err
+}
+
+func (c *CrossCheck) compare(input []byte, o runner.Options) (*difference, error) {
 	type ending struct {
 		end     end
 		reached bool
@@ -55,21 +63,22 @@ func (c *CrossCheck) Compare(input []byte, o runner.Options) error {
 	for _, o.Fresh = range []bool{false, true, false, true, true} {
 		r, err := c.examiner.config.Runs.Check(input, o)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c.examiner.Examine(r)
 		now := ending{endOf(r), r.Reached()}
 		if now.end == timesOut || r.Slept > 0 { // time is not the same in the two
-			return nil
+			return nil, nil
 		}
 		if _, ran := first[o.Fresh]; !ran {
 			first[o.Fresh] = now
 		}
 		if now != first[o.Fresh] || len(first) == 2 && first[false] == first[true] {
 			c.agreed++
-			return nil
+			return nil, nil
 		}
 	}
-	c.Differs()
-	return nil
+	c.differs()
+	const words = "a fresh copy of the program %s, and in the snapshot it %s, or reaches other targets; --executor fork is exact"
+	return &difference{fmt.Sprintf(words, first[true].end, first[false].end), true}, nil
 }

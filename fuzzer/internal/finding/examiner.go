@@ -42,7 +42,8 @@ const (
 	Reach Kind = "reach"
 )
 
-// suspect is a run that waits for its trial. It leaves its list only when that is over, so nothing is lost to an interruption.
+// suspect is a run that waits for its trial.
+// It leaves its list only when that is over, so nothing is lost to an interruption.
 type suspect struct {
 	kind    Kind
 	run     *runner.Result
@@ -53,7 +54,8 @@ type suspect struct {
 	file    string   // in unconfirmed/, if an earlier campaign left it untried
 }
 
-// Examiner confirms one worker's findings. What a run showed is never thrown away: its trial only decides where it is saved.
+// Examiner confirms one worker's findings.
+// What a run showed is never thrown away: its trial only decides where it is saved.
 type Examiner struct {
 	config  Config
 	crashes crashSorter

@@ -9,7 +9,8 @@ import (
 	"github.com/sieverw/sieverw/internal/abi"
 )
 
-// loops hangs in a loop of its own for each first byte. "slow" only outlasts a run's timeout, and "stuck" hangs only in the snapshot.
+// loops hangs in a loop of its own for each first byte. "slow" only outlasts a run's timeout, and "stuck" hangs
+// only in the snapshot.
 func loops(input string, run *fake.Run) {
 	run.Hit(abi.Counter(input[0]))
 	if (input != "slow" || run.Options.Timeout == MinTimeout) && (input != "stuck" || !run.Options.Fresh) {

@@ -70,7 +70,10 @@ func (x *Examiner) Recall(f Earlier) error {
 		}
 	case d.why == Untried && (d.kind == Crash || d.kind == Reach):
 		r := &runner.Result{Input: f.Data}
-		x.urgent = append(x.urgent, &suspect{kind: d.kind, run: r, like: d.like, history: x.crashes.historyOf(r), novel: true, file: f.Name})
+		x.urgent = append(
+			x.urgent,
+			&suspect{kind: d.kind, run: r, like: d.like, history: x.crashes.historyOf(r), novel: true, file: f.Name},
+		)
 	}
 	return nil
 }

@@ -35,7 +35,8 @@ func stackOf(r *runner.Result) stack {
 	return stack{r.Places, r.Status, r.Code, r.Handled, r.Reached()}
 }
 
-// place leaves out all but the innermost call, and the faulting instruction if that is in rewritten code. A wild jump may go anywhere.
+// place leaves out all but the innermost call, and the faulting instruction if that is in rewritten code.
+// A wild jump may go anywhere.
 func (s stack) place() stack {
 	clear(s.places[2:])
 	if s.places[0]>>abi.PlaceShift == 0 {

@@ -102,7 +102,10 @@ func (b *bench) remove(kind corpus.Kind, name string) error {
 // mutants runs inputs as a stage would, and has them examined.
 func (b *bench) mutants(inputs ...string) {
 	for _, input := range inputs {
-		r, err := b.examiner.config.Runs.Check([]byte(input), runner.Options{From: queue.Origin{Parent: &queue.Entry{}}, Trace: true})
+		r, err := b.examiner.config.Runs.Check(
+			[]byte(input),
+			runner.Options{From: queue.Origin{Parent: &queue.Entry{}}, Trace: true},
+		)
 		b.check(err)
 		b.examiner.Examine(r)
 		if r.Finished() {

@@ -9,6 +9,9 @@ const (
 	minPatience    = 3 * time.Second
 )
 
+// quickSeed is how long the seed may take that the first check is made with.
+const quickSeed = 500 * time.Millisecond
+
 // Shares of a worker's time, while the search goes on finding. Few campaigns need them all at once.
 const (
 	auditShare   = 0.02 // for the judge to see the queue

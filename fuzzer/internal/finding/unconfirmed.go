@@ -33,7 +33,11 @@ type doubt struct {
 }
 
 func doubtOf(name string) doubt {
-	return doubt{Kind(corpus.Field(name, kindField)), Why(corpus.Field(name, whyField)), signature(corpus.Field(name, likeField))}
+	return doubt{
+		Kind(corpus.Field(name, kindField)),
+		Why(corpus.Field(name, whyField)),
+		signature(corpus.Field(name, likeField)),
+	}
 }
 
 // doubts counts the files in unconfirmed/.

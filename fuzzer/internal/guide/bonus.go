@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// guidedShare is how much of the weight goes by distance. The rest keeps the queue broad, for ways that the graph misjudges.
+	// guidedShare is how much of the weight goes by distance.
+	// The rest keeps the queue broad, for ways that the graph misjudges.
 	guidedShare = 0.75
 	// pointerShare is what the obstacles that are guessed from pointers get, beside 1 for branches.
 	pointerShare = 0.25
@@ -42,7 +43,8 @@ func newBonuses(c *Config) bonuses {
 // cheapness says how the entries at one obstacle divide its weight: the small and the fast get more.
 func cheapness(e *queue.Entry) float64 { return 1 / math.Sqrt(float64(e.Cost())) }
 
-// eligible returns an entry's trace if it can earn bonuses. Most entries cannot, as a cheaper one hits all that they do.
+// eligible returns an entry's trace if it can earn bonuses.
+// Most entries cannot, as a cheaper one hits all that they do.
 func (b *bonuses) eligible(e *queue.Entry) abi.Trace {
 	if e.Favoured || e.Owned > 0 || e.Reached || e.Cut || e.Index < len(b.varied) && b.varied[e.Index] {
 		return e.Hits()
@@ -116,7 +118,8 @@ func (b *bonuses) countersAround(index int) []abi.Counter {
 	return counters
 }
 
-// division divides weight fairly among the groups, within each by the rank of its obstacles, and then among the entries at each.
+// division divides weight fairly among the groups, within each by the rank of its obstacles, and then among the
+// entries at each.
 type division struct {
 	bonuses  *bonuses
 	evidence []int32
@@ -138,7 +141,8 @@ func (b *bonuses) begin(evidence []int32) *division {
 
 // addOpen gives a group that has open targets its share.
 func (d *division) addOpen(branches, pointers []program.Obstacle) {
-	// Every unresolved call is as near as any other, which says nothing of where to go. Pointers say more, but are guesses.
+	// Every unresolved call is as near as any other, which says nothing of where to go.
+	// Pointers say more, but are guesses.
 	d.addByRank(slices.DeleteFunc(branches, func(o program.Obstacle) bool { return o.Distance >= cfg.Unresolved }), 1)
 	d.addByRank(pointers, pointerShare)
 	d.whole++
@@ -172,7 +176,10 @@ func (d *division) addByRank(list []program.Obstacle, share float64) {
 func (d *division) addReached(targets []int) {
 	for _, index := range targets {
 		share := reachedShare / float64(len(targets))
-		around := slices.DeleteFunc(slices.Clone(d.bonuses.countersAround(index)), func(c abi.Counter) bool { return !d.earnable[c] })
+		around := slices.DeleteFunc(
+			slices.Clone(d.bonuses.countersAround(index)),
+			func(c abi.Counter) bool { return !d.earnable[c] },
+		)
 		d.shares[index] += share / 2
 		for _, counter := range around {
 			d.shares[counter] += share / 2 / float64(len(around))

@@ -88,7 +88,9 @@ func (c covered) Covered(n cfg.Node) bool { return slices.Contains(c, n) }
 func TestPointersLeadToTheTakerAndThenToTheCaller(t *testing.T) {
 	const function, loader, caller, neighbour = 0, 1, 2, 3
 	p := &pointers{
-		takers: []taker{{loader, function, true}}, callers: map[cfg.Node][]cfg.Node{function: {caller}}, called: []cfg.Node{function},
+		takers: []taker{
+			{loader, function, true},
+		}, callers: map[cfg.Node][]cfg.Node{function: {caller}}, called: []cfg.Node{function},
 		slots: []slot{{0, 0x100, function}, {0, 0x108, neighbour}},
 	}
 	for _, c := range []struct{ run, want covered }{{nil, covered{loader}}, {covered{loader}, covered{caller}}, {covered{function}, nil}} {

@@ -110,7 +110,8 @@ func (p *pointers) readData(prog *program.Program, m *program.Module, f fields, 
 	}
 }
 
-// hints says what comes before each function that has not run: one of its takers, and once that has run, one of its likely callers.
+// hints says what comes before each function that has not run: one of its takers, and once that has run, one of
+// its likely callers.
 func (p *pointers) hints(cover coverage) (hints map[cfg.Node][]cfg.Node, count int) {
 	hints = map[cfg.Node][]cfg.Node{}
 	for _, t := range p.takers {
@@ -130,8 +131,9 @@ func (p *pointers) hints(cover coverage) (hints map[cfg.Node][]cfg.Node, count i
 	return hints, count
 }
 
-// obstacles finds what has run of the way to a function that has not: a block that loads its address, a likely caller, or a
-// function whose pointer lies beside its own. The inputs that get there have chosen the right handler, encoding or class.
+// obstacles finds what has run of the way to a function that has not: a block that loads its address, a likely
+// caller, or a function whose pointer lies beside its own. The inputs that get there have chosen the right
+// handler, encoding or class.
 func (p *pointers) obstacles(distances []int32, cover coverage) []program.Obstacle {
 	var obstacles []program.Obstacle
 	wanted := func(entry cfg.Node) bool { return !cover.Covered(entry) && distances[entry] < cfg.Unresolved }

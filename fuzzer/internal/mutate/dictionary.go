@@ -15,7 +15,8 @@ var entryName = regexp.MustCompile(`^\s*(?:\w[\w.-]*)?(?:@(\d+))?\s*=?\s*$`)
 // AllLevels takes every entry of a dictionary.
 const AllLevels = math.MaxInt
 
-// ParseDictionary reads AFL's format: on each line "value", name="value" or name@level="value", with \\, \" and \xNN escapes.
+// ParseDictionary reads AFL's format: on each line "value", name="value" or name@level="value", with \\, \" and
+// \xNN escapes.
 // It leaves out the entries above a level, and tells skip of each line that it cannot read.
 func ParseDictionary(data []byte, level int, skip func(line int, why error)) (tokens [][]byte) {
 	number := 0
@@ -75,7 +76,8 @@ func parseValue(value string) (token []byte, err error) {
 	return nil, errUnclosed
 }
 
-// unescape returns the byte that the escape at the start of s stands for, and the escape's size, which is 0 for a bad one.
+// unescape returns the byte that the escape at the start of s stands for, and the escape's size, which is 0 for
+// a bad one.
 func unescape(s string) (b byte, size int) {
 	const letters, meanings = `\"nrt`, "\\\"\n\r\t"
 	const short, long = len(`\n`), len(`\x00`)

@@ -3,7 +3,6 @@ package mutate
 import (
 	"encoding/binary"
 	"math/bits"
-	"strconv"
 )
 
 // Mutator stacks small random changes.
@@ -19,31 +18,52 @@ type Mutator struct {
 	scratch []byte
 }
 
+const (
+	// One byte in textOddOneIn may be unprintable in text, and as many of its mutants and new bytes are binary ones.
+	textOddOneIn = 8
+	// One mutant of text in oneWordOneIn has only a word replaced.
+	oneWordOneIn = 6
+	// A mutant has up to two to the power of these changes.
+	maxDepth, maxTextDepth = 5, 3
+	// A repeat takes up to maxUnit bytes, up to two to the power of maxRepeatBits times, and mostly far fewer.
+	maxUnit, maxRepeatBits = 12, 11
+	// maxStep is the most that is added to a number, as in AFL.
+	maxStep = 35
+	// shortInput is how much longer than the input a run of one byte may be.
+	shortInput = 16
+)
+
+// Each is listed as often as it should be drawn.
+var (
+	pieceLimits = [...]int{2, 4, 8, 8, 16, 32, 64, 512}
+	fieldSizes  = [...]int{1, 1, 1, 2, 2, 4, 4, 8}
+)
+
 // IsText reports whether an input is mostly printable.
 func IsText(data []byte) bool {
 	odd := 0
 	for _, b := range data {
-		if b >= 0x7f || b < 9 {
+		if b > '~' || b < '\t' {
 			odd++
 		}
 	}
-	return len(data) > 0 && 8*odd < len(data)
+	return len(data) > 0 && textOddOneIn*odd < len(data)
 }
 
 // Havoc writes a changed copy of input into buffer, never beyond its capacity, and returns it.
 func (m *Mutator) Havoc(buffer, input []byte, text bool) []byte {
 	m.data, m.text = append(buffer[:0], input[:min(len(input), cap(buffer))]...), text
-	if text && len(m.data) > 0 && m.OneIn(6) { // most other changes would spoil the syntax that lets a new word through
+	if text && len(m.data) > 0 && m.OneIn(oneWordOneIn) { // other changes would spoil the syntax around it
 		m.replaceWord()
 		return m.data
 	}
 	// Few changes keep a small or a strict input alive; many get through a large or a lax one.
-	depth := min(bits.Len(uint(len(input)))/2+1, 5)
+	depth := min(bits.Len(uint(len(input)))/2+1, maxDepth)
 	if text {
-		depth = min(depth, 3)
+		depth = min(depth, maxTextDepth)
 	}
 	table := binaryChanges[:]
-	if text && !m.OneIn(8) {
+	if text && !m.OneIn(textOddOneIn) {
 		table = textChanges[:]
 	}
 	for n := 1 << m.Below(depth+1); n > 0; n-- {
@@ -87,7 +107,7 @@ func (m *Mutator) gap() int { return m.Below(len(m.data) + 1) }
 
 // size is the size of a piece, usually small, of at least one and at most limit.
 func (m *Mutator) size(limit int) int {
-	return 1 + m.Below(min(limit, [...]int{2, 4, 8, 8, 16, 32, 64, 512}[m.Below(8)]))
+	return 1 + m.Below(min(limit, pieceLimits[m.Below(len(pieceLimits))]))
 }
 
 func (m *Mutator) piece(of []byte) []byte {
@@ -121,8 +141,8 @@ func (m *Mutator) own() []byte {
 }
 
 func (m *Mutator) anyByte() byte {
-	if m.text && !m.OneIn(8) {
-		return byte(' ' + m.Below(95))
+	if m.text && !m.OneIn(textOddOneIn) {
+		return byte(' ' + m.Below('~'-' '+1))
 	}
 	return byte(m.Uint64())
 }
@@ -163,15 +183,15 @@ func (m *Mutator) run(limit int) []byte {
 	return m.scratch
 }
 
-func (m *Mutator) insertBytes() { m.replace(m.gap(), 0, m.run(len(m.data)+16)) }
+func (m *Mutator) insertBytes() { m.replace(m.gap(), 0, m.run(len(m.data)+shortInput)) }
 func (m *Mutator) fill()        { m.overwrite(m.run(len(m.data))) }
 
 // repeat makes many of a short piece, for nesting and for overflows.
 func (m *Mutator) repeat() {
 	at := m.position()
-	unit := m.data[at:min(at+1+m.Below(1+m.Below(12)), len(m.data))]
+	unit := m.data[at:min(at+1+m.Below(1+m.Below(maxUnit)), len(m.data))]
 	m.scratch = m.scratch[:0]
-	for n := 1 + m.Below(1<<m.Below(1+m.Below(11))); n > 0; n-- {
+	for n := 1 + m.Below(1<<m.Below(1+m.Below(maxRepeatBits))); n > 0; n-- {
 		m.scratch = append(m.scratch, unit...)
 	}
 	m.replace(at, 0, m.scratch)
@@ -187,7 +207,8 @@ func (m *Mutator) crossOver() {
 	m.replace(at, len(m.data)-at, other[from:])
 }
 
-// join puts the head of another input before this one, or a short one after it. Two short inputs are often two features that have not met.
+// join puts the head of another input before this one, or a short one after it.
+// Two short inputs are often two features that have not met.
 func (m *Mutator) join() {
 	other := m.Other()
 	if second := m.Other(); len(second) < len(other) {
@@ -196,7 +217,8 @@ func (m *Mutator) join() {
 	if m.OneIn(4) {
 		m.replace(len(m.data), 0, other)
 		return
-	} else if len(other) > 0 && !m.OneIn(4) {
+	}
+	if len(other) > 0 && !m.OneIn(4) {
 		_, end := m.span(other, func(b byte) bool { return !inWord(b) })
 		other = other[:end]
 	}
@@ -205,7 +227,7 @@ func (m *Mutator) join() {
 
 // field returns a number's place: 1, 2, 4 or 8 bytes, and its byte order.
 func (m *Mutator) field() ([]byte, bool) {
-	size := [...]int{1, 1, 1, 2, 2, 4, 4, 8}[m.Below(8)]
+	size := fieldSizes[m.Below(len(fieldSizes))]
 	for size > len(m.data) {
 		size /= 2
 	}
@@ -215,7 +237,8 @@ func (m *Mutator) field() ([]byte, bool) {
 
 func load(field []byte, big bool) uint64 {
 	var word [8]byte
-	if copy(word[:], field); big {
+	copy(word[:], field)
+	if big {
 		return binary.BigEndian.Uint64(word[:]) >> (64 - 8*len(field))
 	}
 	return binary.LittleEndian.Uint64(word[:])
@@ -233,103 +256,15 @@ func store(field []byte, big bool, value uint64) {
 
 func (m *Mutator) setInteresting() {
 	field, big := m.field()
-	fitting := [...]int{1: 14, 2: 24, 4: 30, 8: 32}[len(field)]
+	fitting := [...]int{1: 14, 2: 24, 4: 30, 8: 32}[len(field)] // how many of the first values fit each size
 	store(field, big, uint64(interesting[m.Below(fitting)]))
 }
 
 func (m *Mutator) add() {
 	field, big := m.field()
-	step := uint64(1 + m.Below(1+m.Below(35)))
+	step := uint64(1 + m.Below(1+m.Below(maxStep)))
 	if m.OneIn(2) {
 		step = -step
 	}
 	store(field, big, load(field, big)+step)
-}
-
-func isDigit(b byte) bool  { return b-'0' < 10 }
-func isLetter(b byte) bool { return b|32-'a' < 26 }
-func inWord(b byte) bool   { return isLetter(b) || isDigit(b) || b == '_' }
-
-// span returns the next run of bytes of one kind, from a random place on.
-func (m *Mutator) span(data []byte, ofKind func(byte) bool) (start, end int) {
-	const patience = 64
-	start = m.Below(len(data))
-	for limit := min(start+patience, len(data)); start < limit && !ofKind(data[start]); {
-		start++
-	}
-	for end = start; end < len(data) && ofKind(data[end]); {
-		end++
-	}
-	for start > 0 && end > start && ofKind(data[start-1]) {
-		start--
-	}
-	return start, end
-}
-
-func (m *Mutator) word(of []byte) []byte {
-	start, end := m.span(of, inWord)
-	return of[start:end]
-}
-
-// replaceWord keeps the syntax around a word, which a parser checks before it looks the word up.
-func (m *Mutator) replaceWord() {
-	start, end := m.span(m.data, inWord)
-	switch m.Below(8) {
-	case 0, 1:
-		m.replace(start, end-start, m.word(m.Other()))
-	case 2: // a name that is declared in one place is used in another
-		m.scratch = append(m.scratch[:0], m.word(m.data)...)
-		m.replace(start, end-start, m.scratch)
-	default:
-		m.replace(start, end-start, m.token())
-	}
-}
-
-// insertPhrase takes a piece from one mark of punctuation to its next, and puts it before the same mark.
-func (m *Mutator) insertPhrase() {
-	const longest = 256
-	other := m.Other()
-	start, _ := m.span(other, func(b byte) bool { return !inWord(b) })
-	end := start + 1
-	for skip := m.Below(3); end < min(start+longest, len(other)) && (other[end] != other[start] || skip > 0); end++ {
-		if other[end] == other[start] {
-			skip--
-		}
-	}
-	if end > len(other) {
-		return
-	}
-	at := m.gap()
-	for at < len(m.data) && m.data[at] != other[start] {
-		at++
-	}
-	m.replace(at, 0, other[start:end])
-}
-
-func (m *Mutator) changeNumber() {
-	start, end := m.span(m.data, isDigit)
-	value := int64(0)
-	for _, digit := range m.data[start:end] {
-		value = value*10 + int64(digit-'0')
-	}
-	value = [...]int64{value + 1, value - 1, value * 2, value / 2, -value, int64(m.Below(256)), interesting[m.Below(len(interesting))], int64(m.Uint64() >> m.Below(64))}[m.Below(8)]
-	m.scratch = strconv.AppendInt(m.scratch[:0], value, 10)
-	m.replace(start, end-start, m.scratch)
-}
-
-// Colour returns a copy in which every byte differs but keeps its kind, so that where a value came from can be told.
-func (r *Rand) Colour(input []byte) []byte {
-	coloured := make([]byte, len(input))
-	for i, b := range input {
-		other := func(first byte, count int) byte { return first + byte((int(b-first)+1+r.Below(count-1))%count) }
-		switch {
-		case isDigit(b):
-			coloured[i] = other('0', 10)
-		case isLetter(b):
-			coloured[i] = other('A'|b&32, 26)
-		default:
-			coloured[i] = other(0, 256)
-		}
-	}
-	return coloured
 }

@@ -29,6 +29,9 @@ type Finder struct {
 // maxPlaces bounds the edits for a value that is all over the input.
 const maxPlaces = 12
 
+// shortOfBuffer is the length below which an input may not fill the buffer that it is read into.
+const shortOfBuffer = 64
+
 // places calls visit with where pattern is in data: everywhere, or at some places from a random one on.
 func (f *Finder) places(data, pattern []byte, visit func(at int)) {
 	start, found := f.Below(len(data)), 0
@@ -88,7 +91,7 @@ func (f *Finder) Number(have, want uint64, size int, emit func(Edit)) {
 			f.places(f.Input, []byte{byte(have) ^ 32}, func(at int) { emit(Edit{at, 1, []byte{byte(want)}}) })
 		}
 	}
-	if have == 0 && len(f.Input) < 64 { // a short input is often read into a buffer of zeros
+	if have == 0 && len(f.Input) < shortOfBuffer { // a short input is often read into a buffer of zeros
 		emit(Edit{len(f.Input), 0, bytes.TrimRight(encode(want, size, false), "\x00")})
 	}
 	if have == 0 && want > 0xff && want < 1<<32 { // strtol gives zero where a number is missing
@@ -125,7 +128,8 @@ func CString(data []byte) []byte {
 	return before
 }
 
-// Text finds the edits that may turn the compared bytes have into want. length is how many were compared, or 0 if unknown.
+// Text finds the edits that may turn the compared bytes have into want.
+// length is how many were compared, or 0 if unknown.
 func (f *Finder) Text(have, want []byte, length int, emit func(Edit)) {
 	word, wanted := CString(have), CString(want)
 	// The operand may run on past the input, or past a word in it, so ever shorter starts of it are tried.

@@ -1,4 +1,5 @@
-// Package review asks three questions of a run: what did it show of the graph, is it a finding, and is it worth keeping.
+// Package review asks three questions of a run: what did it show of the graph, is it a finding, and is it worth
+// keeping.
 // It is the only way into the queue, and it runs entries again when their tripwires move.
 package review
 

@@ -79,7 +79,12 @@ func (b *bench) run(arm uint32, inputs ...string) []*runner.Result {
 	for _, input := range inputs {
 		data = append(data, []byte(input))
 	}
-	batch := runner.Batch{Options: runner.Options{Arm: arm, Learn: true}, Size: len(data), Next: runner.Each(data...), Keep: b.reviewer.Wants}
+	batch := runner.Batch{
+		Options: runner.Options{Arm: arm, Learn: true},
+		Size:    len(data),
+		Next:    runner.Each(data...),
+		Keep:    b.reviewer.Wants,
+	}
 	results, _, err := b.reviewer.config.Runs.Run(batch)
 	b.check(err)
 	return results

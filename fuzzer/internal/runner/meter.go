@@ -32,7 +32,8 @@ type Stats struct {
 	MeanLength    float64 // of recent runs, in function entries
 }
 
-// Meter stands between the search and a Runner. It takes runs from the budget, counts them, and gives them their timeout.
+// Meter stands between the search and a Runner.
+// It takes runs from the budget, counts them, and gives them their timeout.
 type Meter struct {
 	Limits Limits
 

@@ -55,7 +55,8 @@ func TestChecksNeedNoBudget(t *testing.T) {
 
 func TestATimeoutMovesAVirtualClock(t *testing.T) {
 	timer := &clock.Virtual{}
-	if _, err := newMeter(&runner.Budget{}, timer).One([]byte("hang"), runner.Options{}); err != nil || timer.Now() < time.Second {
+	if _, err := newMeter(&runner.Budget{}, timer).One([]byte("hang"), runner.Options{}); err != nil ||
+		timer.Now() < time.Second {
 		t.Errorf("the clock says %v; %v", timer.Now(), err)
 	}
 }

@@ -214,7 +214,8 @@ func (s *Schedule) baseWeight(e *queue.Entry) float64 {
 	return weight
 }
 
-// adjust adds the guide's bonus to a base weight, and takes time from an entry that is far slower than most, as it finds far less in it.
+// adjust adds the guide's bonus to a base weight, and takes time from an entry that is far slower than most, as
+// it finds far less in it.
 func (s *Schedule) adjust(a *account) {
 	a.weight += s.config.Guide.Bonus(a.entry)
 	if s.usualWork > 0 && !a.entry.Record {

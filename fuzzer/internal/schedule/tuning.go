@@ -2,7 +2,8 @@ package schedule
 
 import "time"
 
-// TurnTime is about how long an entry is fuzzed at a time: long enough to fill a batch, and short enough to follow news.
+// TurnTime is about how long an entry is fuzzed at a time: long enough to fill a batch, and short enough to
+// follow news.
 const TurnTime = 2 * time.Millisecond
 
 // The shares of time that do not run under the observed set. They find the ways that it does not know.

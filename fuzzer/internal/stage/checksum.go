@@ -105,6 +105,9 @@ func storedAt(r *mutate.Rand, input []byte, o operands, size uint16) []mutate.Ed
 			edits = append(edits, e)
 		}
 	})
-	slices.SortStableFunc(edits, func(a, b mutate.Edit) int { return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.At, b.At)) })
+	slices.SortStableFunc(
+		edits,
+		func(a, b mutate.Edit) int { return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.At, b.At)) },
+	)
 	return edits
 }

@@ -33,7 +33,8 @@ func (t *Tools) logging(ids []hooks.ComparisonID) (undo func()) {
 	return t.Runs.Logging(comparisons)
 }
 
-// logOf runs an input while some comparisons are logging. The program can write over the log, so each record is checked.
+// logOf runs an input while some comparisons are logging.
+// The program can write over the log, so each record is checked.
 func (t *Tools) logOf(input []byte, arm uint32) ([]abi.Compare, error) {
 	r, err := t.Runs.One(input, runner.Options{Arm: arm, Log: true, Timeout: loggingSlowness * t.Runs.Limits.Run})
 	if err != nil {

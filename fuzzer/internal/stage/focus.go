@@ -16,7 +16,8 @@ const (
 )
 
 // focus cuts an entry down to what gets it as far as its obstacle. What is left runs fast, and a mutation is
-// likely to hit the few bytes that decide the branch. The entry stays, as the rest of it may be needed later on the way.
+// likely to hit the few bytes that decide the branch.
+// The entry stays, as the rest of it may be needed later on the way.
 type focus struct {
 	tools      *Tools
 	time       timeShare

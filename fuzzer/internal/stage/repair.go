@@ -39,7 +39,8 @@ func (t *Tools) repairAll(m mutants) ([][]byte, error) {
 	return inputs, nil
 }
 
-// repair returns the input with the checksums that it fails put right, as far as they can be. Their comparisons must be logging.
+// repair returns the input with the checksums that it fails put right, as far as they can be.
+// Their comparisons must be logging.
 func (t *Tools) repair(input []byte, arm uint32) ([]byte, error) {
 	log, err := t.logOf(input, arm)
 	for round := 0; err == nil && round < repairRounds && passed(log) < len(log); round++ {
@@ -57,7 +58,10 @@ func (t *Tools) repair(input []byte, arm uint32) ([]byte, error) {
 func (t *Tools) repairFirst(input []byte, arm uint32, log []abi.Compare) ([]byte, []abi.Compare, error) {
 	failed := &log[passed(log)]
 	ways := bothWays(failed, abi.OperandSize)
-	edits := slices.Concat(storedAt(t.Mutator.Rand, input, ways[0], failed.Size), storedAt(t.Mutator.Rand, input, ways[1], failed.Size))
+	edits := slices.Concat(
+		storedAt(t.Mutator.Rand, input, ways[0], failed.Size),
+		storedAt(t.Mutator.Rand, input, ways[1], failed.Size),
+	)
 	for _, edit := range edits[:min(len(edits), repairPlaces)] {
 		edited := edit.Apply(make([]byte, 0, min(len(input)+abi.OperandSize, t.MaxLen)), input)
 		after, err := t.logOf(edited, arm)

@@ -23,7 +23,8 @@ const (
 	maxWaiting  = 200_000 // for all; beyond it they are run at once, to bound the memory
 )
 
-// solve is an entry's first real turns: it is trimmed and coloured, its comparisons are logged, and edits that may pass them are run.
+// solve is an entry's first real turns: it is trimmed and coloured, its comparisons are logged, and edits that
+// may pass them are run.
 type solve struct {
 	tools     *Tools
 	solver    *solver
@@ -113,7 +114,8 @@ func (s *solve) setWaiting(e *queue.Entry, attempts []attempt) {
 	}
 }
 
-// runWaiting runs an entry's urgent attempts, and at least a turn's worth. The rest wait, so an entry that a better one replaces costs little.
+// runWaiting runs an entry's urgent attempts, and at least a turn's worth.
+// The rest wait, so an entry that a better one replaces costs little.
 func (s *solve) runWaiting(e *queue.Entry, arm uint32) error {
 	for attempts := s.waiting[e]; len(attempts) > 0; {
 		try, count := s.tools.try, runsPerTurn(e)

@@ -71,7 +71,12 @@ func TestSolvePassesComparisons(t *testing.T) {
 }
 
 func TestSolveLearnsComparedWords(t *testing.T) {
-	b := newBench(t, seed, func(in []byte, run *fake.Run) { run.HasPrefix(0, []byte("not from the input"), "keyword") }, hooks.Comparison{})
+	b := newBench(
+		t,
+		seed,
+		func(in []byte, run *fake.Run) { run.HasPrefix(0, []byte("not from the input"), "keyword") },
+		hooks.Comparison{},
+	)
 	b.solve()
 	if !slices.Contains(b.learned, "keyword") {
 		t.Errorf("learned %q", b.learned)

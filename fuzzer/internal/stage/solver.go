@@ -45,7 +45,8 @@ type attempt struct {
 
 func (a attempt) isUrgent() bool { return a.delay < 0 }
 
-// editsOf makes each edit on the entry itself, and not on its coloured variant, as its other bytes may matter to later comparisons.
+// editsOf makes each edit on the entry itself, and not on its coloured variant, as its other bytes may matter
+// to later comparisons.
 func editsOf(e *queue.Entry, arm uint32, attempts []attempt) mutants {
 	return mutants{len(attempts), arm, queue.Origin{Parent: e, Op: queue.Solve}, func(buffer []byte) []byte {
 		edit := attempts[0]

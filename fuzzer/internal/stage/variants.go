@@ -56,7 +56,8 @@ func alike(t *Tools, e *queue.Entry, run *runner.Result) variants {
 	}}
 }
 
-// signature is the same for runs that took the same edges about as often, and ended alike. The order of the hits does not count.
+// signature is the same for runs that took the same edges about as often, and ended alike.
+// The order of the hits does not count.
 func signature(r *runner.Result) uint64 {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	sum := uint64(r.Status)

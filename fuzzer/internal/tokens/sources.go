@@ -38,7 +38,8 @@ func tokensAt(m *program.Module, addr uint64) []string {
 	return tokensOf(s)
 }
 
-// mentionedStrings returns the strings that blocks use. A block that passes one along with a function may be registering it.
+// mentionedStrings returns the strings that blocks use.
+// A block that passes one along with a function may be registering it.
 func mentionedStrings(p *program.Program, m *program.Module) []source {
 	const beside = 2 // mentions
 	var sources []source
@@ -109,7 +110,8 @@ func stringsInTables(m *program.Module) []string {
 	return tokens
 }
 
-// namesInTables returns, for each pointer to a function, the strings before and after it that may be in the same record.
+// namesInTables returns, for each pointer to a function, the strings before and after it that may be in the
+// same record.
 func namesInTables(p *program.Program, m *program.Module) []source {
 	var sources []source
 	for i, slot := range m.Slots() {

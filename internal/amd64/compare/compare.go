@@ -108,7 +108,8 @@ func isDifference(in *x86.Instruction) bool {
 	return !clears && (is(in, opSub) || is(in, opXor))
 }
 
-// decides reports whether a difference goes into the branch that ends the rest of its block, alone or joined with others.
+// decides reports whether a difference goes into the branch that ends the rest of its block, alone or joined
+// with others.
 func decides(rest []x86.Instruction) bool {
 	if len(rest) == 0 || rest[len(rest)-1].Flow() != x86.Branch {
 		return false

@@ -1,4 +1,5 @@
-// Package hooks owns the calls of the runtime that a campaign patches into a running program: which there are, and their code.
+// Package hooks owns the calls of the runtime that a campaign patches into a running program: which there are,
+// and their code.
 package hooks
 
 import (
@@ -41,7 +42,12 @@ func ForTargets(targets []target.Target) Set {
 
 // Frontier trips a run at the start of a block, under the given abi.Arm bits, after counting a counter.
 func Frontier(n cfg.Node, sets byte, counter int32) Hook {
-	return Hook{Kind: abi.HookFrontier, ID: uint32(sets), A: trampolines.Argument{Constant: counter}, B: trampolines.Argument{Constant: int32(n)}}
+	return Hook{
+		Kind: abi.HookFrontier,
+		ID:   uint32(sets),
+		A:    trampolines.Argument{Constant: counter},
+		B:    trampolines.Argument{Constant: int32(n)},
+	}
 }
 
 // Add puts a hook in a block, after those that it has at the same address.

@@ -9,7 +9,8 @@ import (
 	"github.com/sieverw/sieverw/trampolines"
 )
 
-// Patcher writes a stub for each block that has hooks: the start of the block's copy, with the hooks put in, and a jump back.
+// Patcher writes a stub for each block that has hooks: the start of the block's copy, with the hooks put in,
+// and a jump back.
 type Patcher struct {
 	program   *program.Program
 	stubs     [][]byte // by module

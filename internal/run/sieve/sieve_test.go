@@ -27,7 +27,12 @@ func aimedAt(place target.Place, mode Mode) *Sieve {
 	}
 	m := &stored.Module{Module: cfg.Module{
 		Blocks: []cfg.Block{
-			block(0, cfg.Branch, first, leave), block(0, cfg.CallIndirect, second), block(0, cfg.CallIndirect, done), block(0, cfg.Return),
+			block(
+				0,
+				cfg.Branch,
+				first,
+				leave,
+			), block(0, cfg.CallIndirect, second), block(0, cfg.CallIndirect, done), block(0, cfg.Return),
 			block(0, cfg.Call, left), block(0, cfg.Stop), block(1, cfg.Return), block(2, cfg.Return), block(3, cfg.Return),
 		},
 		Funcs: []cfg.Function{
@@ -71,7 +76,8 @@ func TestAnEdgeOpensOnlyWhatCanComeBeforeTheTarget(t *testing.T) {
 	s := newSieve(On)
 	s.Observe([]cfg.Edge{{Site: second, Callee: goal}})
 	s.Analyse()
-	if got, want := s.Plan().Bitmaps[0], []byte{0, 0, abi.ArmObserved, abi.ArmObserved}; !slices.Equal(got, want) || !s.SetsDiffer() {
+	if got, want := s.Plan().Bitmaps[0], []byte{0, 0, abi.ArmObserved, abi.ArmObserved}; !slices.Equal(got, want) ||
+		!s.SetsDiffer() {
 		t.Errorf("the bitmap is %v, want %v", got, want)
 	}
 	if s.Matters(other, Usual) || !s.Matters(other, Sound) || !s.Matters(leave, Usual) {
@@ -113,7 +119,8 @@ func TestARunTripsWhereItLeavesTheWayUntilThatIsWidened(t *testing.T) {
 func TestLoggingKeepsThePlansOwnHooks(t *testing.T) {
 	plan := newSieve(Off).Plan()
 	logging := plan.Logging([]*hooks.Comparison{{Node: goal, Hook: hooks.Hook{Addr: 4, Kind: abi.HookCompare}}})
-	if got := kinds(logging, goal); !slices.Equal(got, []uint32{abi.HookTarget, abi.HookCompare}) || len(kinds(plan, goal)) != 1 {
+	if got := kinds(logging, goal); !slices.Equal(got, []uint32{abi.HookTarget, abi.HookCompare}) ||
+		len(kinds(plan, goal)) != 1 {
 		t.Errorf("logging has %v, and the plan itself %v", got, kinds(plan, goal))
 	}
 }
