@@ -120,7 +120,8 @@ func (r report) locate(i int, m *program.Module) (string, []Place) {
 func seemsToLieIn(f frame, m *program.Module) bool {
 	const randomBases = 1 << 40 // how far above gdb's base Linux may load a program
 	if f.module != "" {
-		return !strings.HasPrefix(f.module, "<") && !(f.stopped && fitter{Module: m}.isStub(f.offset))
+		isStub := f.stopped && fitter{Module: m}.isStub(f.offset)
+		return !strings.HasPrefix(f.module, "<") && !isStub
 	}
 	inCode := func(base uint64) bool { return m.Image.Executable(f.pc - base) }
 	inStub := func(base uint64) bool { return fitter{Module: m}.isStub(f.pc - base) }
