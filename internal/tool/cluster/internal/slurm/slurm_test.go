@@ -95,6 +95,18 @@ func TestFailedSqueueSubmitsNothingTwice(t *testing.T) {
 	}
 }
 
+func TestFolderThatHoldsOnlyAJobsID(t *testing.T) {
+	f := newFake(t, 2)
+	if err := os.Mkdir(f.request.Folder, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	f.write("job/job", "55")
+	job := f.submit()
+	f.set("squeue", "echo TIMEOUT 1 TimeLimit")
+	endings, _ := job.Follow(t.Context(), goOn)
+	f.expect(fmt.Sprint(job, " ", f.submissions(), " ", endings[1].Fault()), "^55 0 task 1 hit its time limit")
+}
+
 func TestJobOfAnotherCluster(t *testing.T) {
 	f := newFake(t, 1)
 	f.set("sbatch", `printf 'Welcome, 3 nodes are down\n77;far\n'`)
