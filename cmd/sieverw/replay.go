@@ -16,12 +16,20 @@ import (
 
 const sessionArgs = "INPUT [-- OUT [ARG | @@]...]"
 
+func envFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "env", KeepSpace: true, Usage: "set `NAME=VALUE` for the program; a campaign keeps it"}
+}
+
+func crashExitFlag() cli.Flag {
+	return &cli.IntSliceFlag{Name: "crash-exit-code", Usage: "take a run that exits with status `N` for a crash"}
+}
+
 func sessionFlags() []cli.Flag {
 	return append(targetFlags(),
 		&cli.StringFlag{Name: "campaign", Aliases: []string{"c"}, Usage: "run the program as the campaign in `DIR` did", DefaultText: "the one that holds INPUT"},
 		&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "give the input the file `NAME` that the program wants"},
 		&cli.StringFlag{Name: "timeout", Value: "3s", Usage: "end a run after `TIME`"},
-		jsonFlag())
+		envFlag(), crashExitFlag(), jsonFlag())
 }
 
 // openSession starts the program that the command line names, or else that of the input's campaign.
@@ -34,10 +42,15 @@ func openSession(c *cli.Context) (*replay.Session, error) {
 		return nil, err
 	}
 	specs := targetsOf(c)
-	s, err := replay.Open(replay.Request{
+	request := replay.Request{
 		Input: c.Args().First(), Command: c.Args().Tail(), InputName: c.String("file"), Campaign: c.String("campaign"),
 		Targets: specs, DebugFiles: debugFilesOf(c), Timeout: timeout,
-	})
+		Env: c.StringSlice("env"), CrashExits: c.IntSlice("crash-exit-code"),
+	}
+	if err := request.Validate(); err != nil {
+		return nil, usage(c, "%v", err)
+	}
+	s, err := replay.Open(request)
 	if errors.Is(err, replay.ErrNoProgram) {
 		return nil, usage(c, "%v", err)
 	}

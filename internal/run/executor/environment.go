@@ -82,10 +82,10 @@ func (i Invocation) Inherited() []string {
 
 // keptVariables returns the variables that belong to the campaign, with their paths absolute.
 func (i Invocation) keptVariables() []string {
-	if i.EnvIsWhole {
-		return i.Env
+	var env []string
+	if !i.EnvIsWhole {
+		env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return !isKept(nameOf(entry)) })
 	}
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return !isKept(nameOf(entry)) })
 	env = mapped(overridden(env, i.Env...), anchorVariable)
 	preloads := strings.FieldsFunc(Lookup(env, "LD_PRELOAD"), func(r rune) bool { return r == ' ' || r == ':' })
 	if len(preloads) == 0 {

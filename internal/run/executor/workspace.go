@@ -53,7 +53,9 @@ func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace,
 	if err != nil {
 		return nil, err
 	}
-	i.Env, i.EnvIsWhole = i.keptVariables(), true
+	if !i.EnvIsWhole {
+		i.Env, i.EnvIsWhole = i.keptVariables(), true
+	}
 	w := &Workspace{Invocation: i, Scratch: scratch, Temporary: scratch + temporarySuffix, UsesStdin: i.UsesStdin(), Core: cpu.Any}
 	w.Policy.Writable = append(slices.Clone(i.Policy.Writable), scratch)
 	w.Policy.Temporary, w.Policy.OneGroup = w.Temporary, true

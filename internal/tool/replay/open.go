@@ -24,6 +24,15 @@ type Request struct {
 	Targets    []string
 	DebugFiles []string
 	Timeout    time.Duration
+	Env        []string // these two override a campaign's
+	CrashExits []int
+}
+
+// Validate says what is wrong with a request by itself.
+func (r Request) Validate() error { return r.overrides().Validate() }
+
+func (r Request) overrides() executor.Invocation {
+	return executor.Invocation{Env: r.Env, CrashExits: r.CrashExits, EnvIsWhole: true}
 }
 
 // ErrNoProgram says that a request names neither a program nor a campaign.
@@ -53,6 +62,9 @@ func Open(r Request) (*Session, error) {
 			Policy: sandbox.Policy{Memory: fuzzer.DefaultMemory},
 		}.Anchored()
 	}
+	how := &subject.Campaign.Invocation
+	given := r.overrides().Anchored().Continuing(*how)
+	how.Env, how.CrashExits = given.Env, given.CrashExits
 	return startSubject(subject, r.Timeout)
 }
 
