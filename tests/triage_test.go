@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
 	"github.com/sieverw/sieverw/internal/tool/replay"
 )
 
@@ -20,7 +21,7 @@ func (b *bench) triage() *replay.Triage {
 // crashOnB builds a program that runs a statement, and then aborts if its input starts with a B.
 func crashOnB(t *testing.T, statement string) *bench {
 	b := newBench(t)
-	b.write("program.c", "#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\n"+
+	b.write("program.c", "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\nint main(int argc, char **argv) {\n"+
 		"int first = fgetc(fopen(argv[1], \"r\"));\n"+statement+"\nif (first == 'B') abort();\n}\n")
 	b.write("seeds/a", "A")
 	b.write("seeds/b", "B")
@@ -33,6 +34,7 @@ func TestCommandRepeatsTheFinding(t *testing.T) {
 	for name, way := range map[string]struct{ flags, args []string }{
 		"standard input": {},
 		"inside a word":  {args: []string{"--in=@@"}},
+		"subfolder":      {flags: []string{"-f", "my conf/job.cfg", "--env", "INPUT=my conf/job.cfg"}},
 		"working folder": {flags: []string{"-f", "job.cfg", "--cwd", "seeds", "--env", "INPUT=job.cfg"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,6 +71,8 @@ func TestEnvironmentOfACampaign(t *testing.T) {
 	}
 	b.expect(b.sh(triage, "COLOUR=red"), "(?s)exit-42.*has changed since the campaign: COLOUR\n")
 	b.expect(b.sh(triage, ""), "(?s)^0 causes.*did not crash.*has changed since the campaign: COLOUR\n")
+	b.expect(b.sh("sieverw replay seeds/b -c out --env COLOUR=red; sieverw replay seeds/e --crash-exit-code 42 "+
+		"--env MODE= --env COLOUR= --env LD_PRELOAD=./shim.so -- ./program.sieve @@"), "(?s)crash: SIGABRT.*crash: exit-42")
 	for _, flag := range []string{"--env=MODE", "--env==1", "--crash-exit-code=0", "--crash-exit-code=256"} {
 		if o := b.run(sieverw, "fuzz", "-o", "other", flag, "--", "./program.sieve"); o.code != 2 {
 			t.Errorf("%s: %+v", flag, o)
@@ -135,5 +139,47 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	for _, command := range []string{"replay", "minimize"} {
 		b.expect(b.sh("ulimit -v 2500000; sieverw %s /dev/zero -- ./program.sieve @@ 2>&1 || echo exit $?", command),
 			"(?s)/dev/zero is larger than the limit.*exit 1")
+	}
+}
+
+// Each run wants /tmp empty, and leaves a file there and a child that tries to get away.
+func TestRunsLeaveNothingBehind(t *testing.T) {
+	if missing := sandbox.Missing(); len(missing) > 0 {
+		t.Skip(missing)
+	}
+	for _, executor := range []string{"auto", "fork"} {
+		b := crashOnB(t, `if (!tmpfile() || !fopen("/tmp/left-by-a-run", "wx")) return 0;
+			if (!fork()) setsid(), setpgid(0, 0), sleep(60), _exit(0);
+			if (first == 'B') access("/", 0), first = 0;`)
+		s := b.fuzz(10, "--executor", executor, "-t", "import:access", "--tripwires=off", "-i", "seeds", "--", "program.sieve", "@@")
+		if _, err := os.Stat("/tmp/left-by-a-run"); err == nil || !s.Reached {
+			t.Errorf("%s: reached %v; in the real /tmp: %v", executor, s.Reached, err)
+		}
+		b.sh(`sieverw fuzz -o out --executor %s -- ./program.sieve @@ 2>/dev/null & sleep 0.5; kill -9 $!
+			for _ in $(seq 300); do ls -l /proc/[0-9]*/exe 2>/dev/null | grep -qF "$PWD/" || exit 0; sleep 0.1; done; false`, executor)
+	}
+}
+
+func TestSanitizerBuildsAreFuzzedOrExplained(t *testing.T) {
+	b := crashOnB(t, `if (first == 'B') return ((volatile char *)malloc(4))[4];`)
+	b.sh("gcc -w -s -fsanitize=address program.c -o program; sieverw rewrite program")
+	b.fuzz(20, "-i", "seeds", "--stop-on", "crash", "--", "program.sieve", "@@")
+	b.expect(b.must(sieverw, "triage", "out"), "(?s)heap-buffer-overflow at program.*read of size 1.*allocated at")
+	b.sh("gcc -w -s -fsanitize=thread program.c -o threads; sieverw rewrite threads")
+	b.expect(b.run(sieverw, "fuzz", "-o", "other", "--runs", "1", "--", "threads.sieve", "@@").stderr, "ThreadSanitizer claim")
+}
+
+func TestCrashesWithNoStackAreToldApart(t *testing.T) {
+	// It reads its status a byte at a time, which the tracer cannot hide from.
+	b := crashOnB(t, `char status[8192] = "";
+		int fd = open("/proc/self/status", 0);
+		for (int size = 0; read(fd, status + size, 1) > 0;) size++;
+		if (!strstr(status, "TracerPid:\t0\n")) return 0;
+		if (first == 'B') *(volatile int *)0 = 1;
+		if (first == 'C') *(volatile int *)8 = 1;`)
+	b.write("seeds/c", "C")
+	s := b.fuzz(20, "-i", "seeds", "--", "program.sieve", "@@")
+	if groups := b.triage().Groups; s.Crashes != 2 || len(groups) != 2 || len(groups[0].Stack) > 0 {
+		t.Errorf("%d crashes, in the groups %+v", s.Crashes, groups)
 	}
 }

@@ -57,6 +57,7 @@ func (x *Examiner) tryCrash(s *suspect) error {
 		reached := s.run.Reached()
 		if freshErr == nil {
 			reached = fresh.Reached()
+			crash.Distinguish(&fresh.Run)
 		}
 		if err := x.config.Book.addCrash(crash, reached, s.run.Input); err != nil {
 			return err

@@ -27,9 +27,39 @@ type scene struct {
 func (s *scene) isDeliberate() bool { return s.Signal == 0 || s.Signal == int(unix.SIGABRT) }
 
 func (s *scene) cause() string {
+	if victim, ok := s.smashed(); ok { // how it ends depends only on how far the overflow went
+		return digest("smashed", functionOf(victim.whole()))
+	}
+	return digest(s.Kind, s.marks())
+}
+
+func digest(parts ...any) string {
 	sum := fnv.New32a()
-	fmt.Fprint(sum, s.Kind, s.marks())
+	fmt.Fprint(sum, parts...)
 	return fmt.Sprintf("%08x", sum.Sum32())
+}
+
+// smashed returns the function whose frame an overflow ran over, if the crash is the overflow's.
+// The frames above it are whatever the input made them.
+func (s *scene) smashed() (victim frame, ok bool) {
+	frames := culprits(s.frames)
+	switch {
+	case len(frames) == 0 || s.Kind == stackOverflow || s.reported:
+		return frame{}, false
+	case s.smashedCanary():
+		return frames[s.deciding(frames)], true
+	case s.Signal != int(unix.SIGSEGV) && s.Signal != int(unix.SIGBUS):
+		return frame{}, false
+	case s.frames[0].isReturn():
+		return s.frames[0], true
+	case uint64(s.Address)-frames[0].sp < largestStack: // it ran off the top of the stack
+		for i := 1; i < len(frames) && !frames[i].guessed; i++ {
+			if !frames[i].isCaller() {
+				return frames[i-1], true
+			}
+		}
+	}
+	return frame{}, false
 }
 
 // marks returns what two crashes of one kind share if they have one cause.
@@ -44,12 +74,8 @@ func (s *scene) marks() []string {
 		return []string{constantIn(s.program, s.Message)}
 	case s.Kind == stackOverflow:
 		return recurring(frames)
-	case s.smashedCanary(): // the frames above the victim's are whatever the input made them
-		return places(frames[:s.deciding(frames)+1])
 	case s.isDeliberate() && !s.reported, s.Heap == nil && frames[0].isTrap():
 		return s.checkMarks(frames)
-	case frames[0].isReturn() && frames[0] == s.frames[0]:
-		return places(frames[:1])
 	}
 	return append(places(frames[:1]), callerOf(frames, 0))
 }

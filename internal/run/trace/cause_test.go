@@ -49,6 +49,9 @@ func TestOneCauseOneGroup(t *testing.T) {
 			crashes := c.expectGroups(j, map[string]string{
 				"SIGABRT": "abcdefghino", "stack-overflow": "jklm", "exit-42": "pq", "SIGSEGV": "r", "": "z",
 			})
+			if far, _ := c.try(j, "n@far"); far == nil || far.Kind != "SIGSEGV" || far.Cause() != crashes['n'].Cause() {
+				t.Errorf("an overflow that leaves the stack is not the canary's cause: %+v", far)
+			}
 			if title := crashes['a'].Title(); title == crashes['b'].Title() {
 				t.Errorf("two checks have the title %q", title)
 			}

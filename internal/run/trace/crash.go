@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/trampolines"
 )
 
@@ -35,6 +36,19 @@ const CauseField = "group"
 
 // Cause is the same for two crashes of one bug, and differs for two bugs, as far as one run can tell.
 func (c *Crash) Cause() string { return c.ID }
+
+// Distinguish sharpens the cause of a crash that has no stack, by where the rewritten program crashed on the same input.
+// All such crashes of a kind would otherwise be one.
+func (c *Crash) Distinguish(run *abi.Run) {
+	if len(c.Stack) > 0 || c.Location != "" || run.Status != abi.StatusCrashed && run.Handled == 0 {
+		return
+	}
+	places := slices.DeleteFunc(slices.Clone(run.Places[:]), func(place uint64) bool { return place>>abi.PlaceShift == 0 })
+	if c.Signal != int(unix.SIGABRT) { // which may come by way of helpers; otherwise, more would only add stale words
+		places = places[:min(len(places), 1)]
+	}
+	c.ID = digest(c.ID, places)
+}
 
 const stackOverflow = "stack-overflow"
 

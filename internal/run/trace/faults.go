@@ -65,13 +65,13 @@ func (t *tracer) onFault(th thread, signal syscall.Signal) {
 	t.pending[int(th)], t.latest = f, f
 }
 
+// largestStack is the most that the sandbox allows.
+const largestStack = 64 << 20
+
 func ranOutOfStack(th thread, sp, address uint64) bool {
-	const (
-		below        = 256      // the red zone, and a little more
-		largestFrame = 64 << 20 // no stack is larger
-	)
+	const below = 256 // the red zone, and a little more
 	_, readable := th.word(sp - below)
-	return !readable && address-(sp-below) < largestFrame
+	return !readable && address-(sp-below) < largestStack
 }
 
 // inHandler reports whether a thread is still in the handler of a fault. The signal mask cannot tell: longjmp leaves

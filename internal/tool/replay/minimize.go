@@ -16,7 +16,7 @@ func (s *Session) Minimize(ctx context.Context, input []byte) ([]byte, string, e
 	if err != nil {
 		return nil, "", err
 	}
-	crash, _, err := s.Judge.Try(input, s.Timeout)
+	crash, _, err := s.try(input, first)
 	if err != nil {
 		return nil, "", err
 	}
@@ -50,7 +50,7 @@ func (s *Session) behavesLike(input []byte, first *Observation, crash *trace.Cra
 	case s.mayHaveCrashed(first) && !s.mayHaveCrashed(seen): // the quick executor rules most candidates out
 		return false, nil
 	}
-	again, _, err := s.Judge.Try(input, s.Timeout)
+	again, _, err := s.try(input, seen)
 	return again != nil && again.Cause() == crash.Cause(), err
 }
 
@@ -131,7 +131,7 @@ func (s *Session) featuresOf(input []byte) ([]any, error) {
 		features = append(features, hit)
 	}
 	if s.mayHaveCrashed(seen) {
-		crash, _, err := s.Judge.Try(input, s.Timeout)
+		crash, _, err := s.try(input, seen)
 		if crash != nil {
 			return []any{crash.Cause()}, err
 		}

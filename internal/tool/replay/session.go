@@ -131,7 +131,7 @@ func (s *Session) examine(input []byte) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{Outcome: "exit", Reached: s.names(seen.Reached)}
-	crash, outcome, err := s.Judge.Try(input, s.Timeout)
+	crash, outcome, err := s.try(input, seen)
 	switch {
 	case err != nil:
 		return nil, err
@@ -144,6 +144,15 @@ func (s *Session) examine(input []byte) (*Result, error) {
 	}
 	r.Exit, r.Refused, r.OverLimit = outcome.Exit, outcome.Refused, outcome.OverLimit
 	return r, nil
+}
+
+// try runs an input in the judge, given what the rewritten program showed of it.
+func (s *Session) try(input []byte, seen *Observation) (*trace.Crash, *trace.Outcome, error) {
+	crash, outcome, err := s.Judge.Try(input, s.Timeout)
+	if crash != nil {
+		crash.Distinguish(&seen.Run)
+	}
+	return crash, outcome, err
 }
 
 func (s *Session) names(reached []int) []string {

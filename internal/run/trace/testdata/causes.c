@@ -45,7 +45,7 @@ KEEP static void huge(void) { volatile char room[(16 + in[1] % 16) << 20]; room[
 KEEP static void vast(void) { volatile char room[(32 + in[1] % 16) << 20]; room[0] = 2, sink = room[0]; }
 
 KEEP static void fill(volatile char *to, int size) { while (size--) *to++ = in[1]; }
-KEEP static void smash(void) { char name[8]; fill(name, 10 + in[1] % 64); }
+KEEP static void smash(void) { char name[8]; fill(name, in[2] ? 1 << 20 : 10 + in[1] % 64); }
 KEEP static void smash_too(void) { char name[24]; fill(name, 48 + in[1] % 64); }
 
 KEEP static void give_up(void) { exit(42); }
