@@ -130,7 +130,8 @@ func (w *world) check(s *session, t *tally) error {
 				continue
 			}
 			if _, ok := expected[run.program]; !ok {
-				if expected[run.program], err = o.run(s.program(run.program)); err != nil {
+				expected[run.program], err = o.run(s.program(run.program))
+				if err != nil {
 					return err
 				}
 			}
