@@ -85,7 +85,8 @@ func (j *Judge) current(c *choice, choose func(*choice, copies.Folder) (Build, e
 	fleeting := j.workspace.Scratch + executor.CopiesSuffix
 	for _, folder := range []string{cmp.Or(j.workspace.Copies, fleeting), fleeting} { // a campaign may be read-only
 		*c = choice{}
-		if c.Build, err = choose(c, copies.Folder(folder)); err == nil {
+		c.Build, err = choose(c, copies.Folder(folder))
+		if err == nil {
 			c.Fleeting = slices.ContainsFunc(c.paths(), func(path string) bool { return strings.HasPrefix(path, fleeting) })
 			return c.Build, nil
 		}
@@ -130,7 +131,8 @@ func (j *Judge) chooseOriginal(c *choice, folder copies.Folder) (Build, error) {
 			return build, err
 		}
 	}
-	if build, err = j.steered(build, paths[1:], folder); err != nil {
+	build, err = j.steered(build, paths[1:], folder)
+	if err != nil {
 		return Build{}, err
 	}
 	if loads, err := j.loadsOriginals(c, build); loads || err != nil {
@@ -154,7 +156,8 @@ func (j *Judge) findOriginals(c *choice, folder copies.Folder) (paths []string, 
 		path := m.Path
 		c.watch(path)
 		if !copies.Holds(path, m.Image.Data) || m.Index == 0 && !copies.Runnable(path) {
-			if path, err = folder.Original(m); err != nil {
+			path, err = folder.Original(m)
+			if err != nil {
 				return nil, false, err
 			}
 			c.watch(path)

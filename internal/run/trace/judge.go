@@ -91,7 +91,8 @@ func (j *Judge) Try(input []byte, timeout time.Duration) (*Crash, *Outcome, erro
 		return crash, outcome, err
 	}
 	// The checks have no part in this crash, so the original must show it too.
-	if build, err = j.Original(); err != nil {
+	build, err = j.Original()
+	if err != nil {
 		return nil, nil, err
 	}
 	return j.TryBuild(build, input, timeout)
@@ -172,7 +173,8 @@ func (j *Judge) repeatTraced(asked request, plain *result) (_, traced *result, e
 			continue
 		}
 		// Either the crash comes only now and then, or it is the program's answer to a tracer.
-		if plain, err = j.runner.run(asked); err != nil || traced.Ending == plain.Ending {
+		plain, err = j.runner.run(asked)
+		if err != nil || traced.Ending == plain.Ending {
 			return plain, traced, err
 		}
 	}

@@ -101,7 +101,8 @@ func killGroup(leader int) { _ = unix.Kill(-leader, unix.SIGKILL) } // it may be
 // prepare opens what is not open yet. A build with a new path needs a new box, in which that is visible.
 func (r *runner) prepare(build Build) (err error) {
 	if r.null == nil {
-		if r.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+		r.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0)
+		if err != nil {
 			return err
 		}
 		r.touch = newTouch()

@@ -21,7 +21,8 @@ type streams struct {
 func (r *runner) openStreams(asked request) (_ *streams, err error) {
 	s := &streams{files: []*os.File{r.null, r.null, r.null}}
 	if r.workspace.UsesStdin {
-		if s.input, err = os.Open(r.workspace.InputFile); err != nil {
+		s.input, err = os.Open(r.workspace.InputFile)
+		if err != nil {
 			return nil, err
 		}
 		s.files[0] = s.input
@@ -29,7 +30,8 @@ func (r *runner) openStreams(asked request) (_ *streams, err error) {
 	if asked.scrutiny == unheard {
 		return s, nil
 	}
-	if s.said, s.stderr, err = os.Pipe(); err != nil {
+	s.said, s.stderr, err = os.Pipe()
+	if err != nil {
 		s.close()
 		return nil, err
 	}

@@ -99,7 +99,8 @@ func (t *triager) takeAll(ctx context.Context, folder string, kind corpus.Kind) 
 		paths[i] = filepath.Join(corpus.Dir(folder, kind), name)
 	}
 	if kind == corpus.Queued {
-		if paths, err = t.worthTrying(ctx, paths); err != nil {
+		paths, err = t.worthTrying(ctx, paths)
+		if err != nil {
 			return err
 		}
 	}
