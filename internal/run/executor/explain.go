@@ -18,7 +18,7 @@ var reasons = map[uint32]string{
 	abi.ReasonLibrary:   "the program loads a rewritten library after reading its input",
 	abi.ReasonNoProc:    "/proc is not mounted",
 	abi.ReasonKernel:    "the kernel is older than 5.11, or refuses Syscall User Dispatch",
-	abi.ReasonStream:    "the program reads a pipe or a socket",
+	abi.ReasonStream:    "the program reads a pipe, a socket or a folder that it opened before its input",
 	abi.ReasonSharedMap: "the program has shared memory",
 	abi.ReasonLimit:     "the program uses more files or memory than the snapshot keeps track of",
 	abi.ReasonProc:      "the program looks at its own descriptors or memory in /proc",

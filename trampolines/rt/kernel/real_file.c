@@ -37,7 +37,7 @@ static void real_close(struct file *f) {
   f->closing->action = NULL;
 }
 
-// The offset of an inherited file is where it stood before the run, or negative if it has none.
+// The offset of an inherited file is where it stood before the run, or negative if it cannot be put back.
 static i64 real_lend(struct file *f, enum effect effect, u64 number) {
   if (!f->inherited) return f->real;
   if (effect == CHANGES) step_aside(REASON_FILES, number);

@@ -27,6 +27,7 @@ static struct file *describe(u32 fd, const struct stat *s) {
   if (is_input_inode(s->st_dev, s->st_ino)) ops = &input_ops;
   struct file *f = new_file(ops, sys(fcntl, fd, F_GETFL), fd);
   f->offset = S_ISCHR(s->st_mode) ? 0 : sys(lseek, fd, 0, SEEK_CUR);
+  if (S_ISDIR(s->st_mode)) f->offset = -1; // some file systems keep a cursor that lseek does not put back
   f->inherited = true;
   // It was opened by a name that is not known as the input's, and its bytes may have been read already.
   if (ops == &input_ops && !(fd == 0 && setup.uses_stdin)) step_aside(REASON_INPUT, 0);

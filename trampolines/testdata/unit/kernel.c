@@ -116,6 +116,13 @@ TEST(an_inherited_file_is_wound_back_and_never_written) {
   EXPECT_END(call(write, fd, "z", 1), STATUS_UNSUPPORTED, REASON_FILES);
 }
 
+TEST(an_inherited_folder_is_not_listed) {
+  int folder = open(".", O_RDONLY);
+  adopt("");
+  char listing[256];
+  EXPECT_END(call(getdents64, folder, listing, sizeof listing), STATUS_UNSUPPORTED, REASON_STREAM);
+}
+
 TEST(a_wait_is_restarted_when_time_has_passed) {
   adopt("");
   struct timespec time = {2, 0};
