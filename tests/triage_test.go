@@ -41,7 +41,8 @@ func TestCommandRepeatsTheFinding(t *testing.T) {
 			t.Parallel()
 			b := newBench(t)
 			b.sh("gcc -w $DATA/programs/particular.c -o program; sieverw rewrite program; mkdir seeds; printf B > seeds/b")
-			b.fuzz(20, slices.Concat(way.flags, []string{"-i", "seeds", "--env", "MODE=" + odd, "--", "program.sieve", odd, ""}, way.args)...)
+			common := []string{"-i", "seeds", "--env", "MODE=" + odd, "--", "program.sieve", odd, ""}
+			b.fuzz(20, slices.Concat(way.flags, common, way.args)...)
 			b.stdin = []byte("what the user types")
 			for _, change := range []string{"true", "rm program program.sieve"} {
 				b.sh("%s", change)
@@ -106,7 +107,9 @@ func TestTriageOutlastsTheRewrittenFile(t *testing.T) {
 	b.write("seeds/h", "H")
 	b.sh("sieverw rewrite program --heap-checks")
 	b.fuzz(3, "-i", "seeds", "--", "program.sieve", "@@")
-	for _, change := range []string{"rm -r program.sieve.libs", "sieverw rewrite program", "rm program; cp /bin/true program.sieve"} {
+	for _, change := range []string{
+		"rm -r program.sieve.libs", "sieverw rewrite program", "rm program; cp /bin/true program.sieve",
+	} {
 		b.sh("%s", change)
 		if triage := b.triage(); len(triage.Groups) != 2 || len(triage.NotRepeated) > 0 {
 			t.Errorf("after %q: %+v", change, triage)

@@ -26,7 +26,8 @@ func crashExitFlag() cli.Flag {
 
 func sessionFlags() []cli.Flag {
 	return append(targetFlags(),
-		&cli.StringFlag{Name: "campaign", Aliases: []string{"c"}, Usage: "run the program as the campaign in `DIR` did", DefaultText: "the one that holds INPUT"},
+		&cli.StringFlag{Name: "campaign", Aliases: []string{"c"},
+			Usage: "run the program as the campaign in `DIR` did", DefaultText: "the one that holds INPUT"},
 		&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "give the input the file `NAME` that the program wants"},
 		&cli.StringFlag{Name: "timeout", Value: "3s", Usage: "end a run after `TIME`"},
 		envFlag(), crashExitFlag(), jsonFlag())
@@ -64,7 +65,8 @@ func replayCommand() *cli.Command {
 
    sieverw replay out/default/crashes/id:000000* --gdb
    sieverw replay sample.xml -t 0x4a10 -- ./parser.sieve @@`,
-		Flags: append(sessionFlags(), &cli.BoolFlag{Name: "gdb", Usage: "run the original under gdb, outside the sandbox", DisableDefaultText: true}),
+		Flags: append(sessionFlags(),
+			&cli.BoolFlag{Name: "gdb", Usage: "run the original under gdb, outside the sandbox", DisableDefaultText: true}),
 	}
 }
 

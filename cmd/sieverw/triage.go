@@ -156,7 +156,8 @@ copied that keep all its coverage, reaches and crashes. Examples:
 
    sieverw minimize out/default/crashes/id:000000* -o small
    sieverw minimize samples -o seeds -- ./parser.sieve @@`,
-		Flags: append(sessionFlags(), &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `PATH`", DefaultText: "INPUT's name and .min"}),
+		Flags: append(sessionFlags(),
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `PATH`", DefaultText: "INPUT's name and .min"}),
 	}
 }
 

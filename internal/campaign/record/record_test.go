@@ -49,7 +49,9 @@ func TestOnlyTheCampaignFileHasASecondVersion(t *testing.T) {
 }
 
 func TestChangedVariables(t *testing.T) {
-	for name, value := range map[string]string{"XDG_STATE_HOME": t.TempDir(), "PIN": "1234", "SAME": "1", "GONE": "1", "OLDPWD": "/a"} {
+	for name, value := range map[string]string{
+		"XDG_STATE_HOME": t.TempDir(), "PIN": "1234", "SAME": "1", "GONE": "1", "OLDPWD": "/a",
+	} {
 		t.Setenv(name, value)
 	}
 	c := &Campaign{}

@@ -82,7 +82,8 @@ func TestPrivateTmp(t *testing.T) {
 	private, writable, mine := shown+"/private", shown+"/writable", shown+"/mine"
 	check(t, errors.Join(os.Mkdir(private, 0o700), os.Mkdir(writable, 0o700), os.WriteFile(mine, []byte("mine "), 0o600)))
 	policy := Policy{Temporary: private, Writable: []string{writable}, Visible: []string{mine, "/tmp/not/there"}}
-	said := output(t, policy, "exec 2>/dev/null; cat "+mine+"; echo x > "+mine+" || echo -n 'kept '; ls "+hidden+" || echo -n 'hidden '"+
+	said := output(t, policy, "exec 2>/dev/null; cat "+mine+"; echo x > "+mine+" || echo -n 'kept '"+
+		"; ls "+hidden+" || echo -n 'hidden '"+
 		"; echo -n made > /tmp/sandbox-test-made && cp /tmp/sandbox-test-made "+writable+"/copy && cat "+writable+"/copy")
 	if said != "mine kept hidden made" {
 		t.Errorf("it said %q", said)

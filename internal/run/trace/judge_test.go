@@ -35,7 +35,8 @@ func TestOnlyTheRealFaultIsACrash(t *testing.T) {
 			t.Errorf("%s: a harmless input gives %+v, %+v", name, crash, outcome)
 		}
 		crash, _ := c.try(j, "B")
-		if crash == nil || crash.Kind != "SIGSEGV" || crash.Stack[0].Function != "bug" || crash.Handled != strings.HasPrefix(name, "exits") {
+		if crash == nil || crash.Kind != "SIGSEGV" || crash.Stack[0].Function != "bug" ||
+			crash.Handled != strings.HasPrefix(name, "exits") {
 			t.Errorf("%s: the fault gives %+v", name, crash)
 		}
 	}
