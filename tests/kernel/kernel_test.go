@@ -47,6 +47,7 @@ func TestSnapshotAgreesWithKernel(t *testing.T) {
 	w := testWorld(t)
 	t.Run("generated", func(t *testing.T) { testGenerated(t, w) })
 	t.Run("alarm", func(t *testing.T) { testAlarm(t, w) })
+	t.Run("folder", func(t *testing.T) { testFolder(t, w) })
 	t.Run("planted", func(t *testing.T) { testPlanted(t, w) })
 }
 
@@ -75,18 +76,36 @@ func testGenerated(t *testing.T, w *world) {
 	report(t, w, found)
 }
 
+// touch reads standard input, and so takes the snapshot.
+var touch = call("read", unix.SYS_READ, number(0), address(areaBuffer, 0, 1), number(1))
+
 // testAlarm has an alarm end a sleep, set before the snapshot or after it, with a handler and without.
 func testAlarm(t *testing.T, w *world) {
-	touch := call("read", unix.SYS_READ, number(0), address(areaBuffer, 0, 1), number(1))
 	alarm := call("alarm", unix.SYS_ALARM, number(1))
 	sleep := call("nanosleep", unix.SYS_NANOSLEEP, structure(number(2), number(0)), number(0))
 	handle := call("sigaction", unix.SYS_RT_SIGACTION,
 		signalOperand(unix.SIGALRM), actionOf(handler, number(0), number(0)), number(0), number(maskSize))
+	expectAgreement(t, w,
+		&session{stdin: true, prelude: []step{handle, touch}, programs: []program{{steps: []step{alarm, sleep}}}},
+		&session{stdin: true, prelude: []step{alarm, touch}, programs: []program{{steps: []step{sleep}}}})
+}
+
+// testFolder lists a folder after another run did so from its end. ext4 keeps more of an open folder than its offset.
+func testFolder(t *testing.T, w *world) {
+	open := call("open", unix.SYS_OPEN, text("$WORLD"), readOnly).into(0)
+	toEnd := call("lseek", unix.SYS_LSEEK, variable(0), number(0), named("SEEK_END", unix.SEEK_END))
+	list := call("getdents", unix.SYS_GETDENTS64, variable(0), address(areaBuffer, 0, page), number(page))
+	list = list.writing(outEntries, 1)
+	expectAgreement(t, w, &session{
+		stdin:    true,
+		prelude:  []step{open, touch},
+		programs: []program{{steps: []step{toEnd, list}}, {steps: []step{list}}},
+	})
+}
+
+func expectAgreement(t *testing.T, w *world, sessions ...*session) {
 	found := newTally()
-	for _, s := range []*session{
-		{stdin: true, prelude: []step{handle, touch}, programs: []program{{steps: []step{alarm, sleep}}}},
-		{stdin: true, prelude: []step{alarm, touch}, programs: []program{{steps: []step{sleep}}}},
-	} {
+	for _, s := range sessions {
 		if err := w.check(s, found); err != nil {
 			t.Fatal(err)
 		}
