@@ -11,11 +11,11 @@ import (
 func (x *Examiner) examineCrash(r *runner.Result) {
 	h := x.crashes.historyOf(r)
 	p := x.crashes.sort(r, h, len(x.similar) < maxWaiting)
-	s := &suspect{kind: Crash, run: r, like: h.like, history: h, novel: p == novel, waited: p <= distinct}
+	s := &suspect{kind: Crash, run: r, like: h.like, history: h, priority: p}
 	switch p {
 	case dropped:
 		x.count(h)
-	case sampled:
+	case repeated, sampled:
 		x.similar = append(x.similar, s)
 	case distinct:
 		x.similar = slices.Insert(x.similar, min(1, len(x.similar)), s) // the first may be on trial
@@ -39,10 +39,10 @@ func (x *Examiner) patience(r *runner.Result) time.Duration {
 // tryCrash keeps a crash if it repeats in the original program and its cause is new.
 func (x *Examiner) tryCrash(s *suspect) error {
 	h := s.history
-	if s.waited {
+	if s.priority.waits() {
 		h.waiting--
 	}
-	if h.confirmed && !s.novel {
+	if h.confirmed && s.priority != novel && s.priority != repeated {
 		return nil
 	}
 	x.config.Clock.Advance(trialCost)
@@ -53,7 +53,7 @@ func (x *Examiner) tryCrash(s *suspect) error {
 	// Only the rewritten program can tell which targets the run passed, and under tripwires it may not have got to them.
 	fresh, freshErr := x.runFresh(s.run, x.patience(s.run))
 	if crash != nil {
-		h.confirmed, s.novel = true, false
+		h.confirmed, s.priority = true, soon // from here on it is a known thing
 		reached := s.run.Reached()
 		if freshErr == nil {
 			reached = fresh.Reached()
@@ -110,5 +110,5 @@ func whyNoCrash(crashedFresh bool, outcome *trace.Outcome) Why {
 // or the executor is wrong.
 func (x *Examiner) examineHidden(r *runner.Result) {
 	h := &history{place: &placeHistory{}}
-	x.urgent = append(x.urgent, &suspect{kind: Crash, run: r, like: signatureOf(stackOf(r)), history: h, novel: true})
+	x.urgent = append(x.urgent, &suspect{kind: Crash, run: r, like: signatureOf(stackOf(r)), history: h, priority: novel})
 }

@@ -29,12 +29,12 @@ func numbered(prefix string, count int) []string {
 	return inputs
 }
 
-func TestACrashThatKeepsComingIsTriedOnce(t *testing.T) {
+func TestACrashThatKeepsComingIsTriedEverMoreRarely(t *testing.T) {
 	b := newBench(t, crashesAtOnePlace, byFirstWord)
 	b.search(time.Second, func() { b.mutants(numbered("bug", 20)...) })
 	b.interrupt()
 	b.expect("crashes: bug 0")
-	if s := b.book.Summary(); b.trials != 1 || s.Crashes != 1 || s.Unconfirmed != 0 || b.stopped {
+	if s := b.book.Summary(); b.trials > 16 || s.Crashes != 1 || s.Unconfirmed != 0 || b.stopped {
 		t.Errorf("%d trials gave %+v; stopped although no target was passed: %v", b.trials, s, b.stopped)
 	}
 }
@@ -50,6 +50,12 @@ func TestChecksThatShareTheirStackAreEachTried(t *testing.T) {
 	b.expect("crashes: a", "crashes: b", "crashes: c")
 }
 
+func TestChecksThatShareEvenTheirBranchAreFound(t *testing.T) {
+	b := newBench(t, crashesAtOnePlace, byFirstWord)
+	b.search(time.Second, func() { b.mutants("a", "b", "a") })
+	b.expect("crashes: a", "crashes: b")
+}
+
 func TestWildJumpsCostFewTrials(t *testing.T) {
 	address := uint64(0)
 	b := newBench(t, func(_ string, run *fake.Run) {
@@ -57,7 +63,7 @@ func TestWildJumpsCostFewTrials(t *testing.T) {
 		run.Crash(segv, address, somewhere)
 	}, byFirstWord)
 	b.search(time.Second, func() { b.mutants(numbered("bug", 20)...) })
-	if b.trials > stacksPerPlace+1 || len(b.examiner.crashes.stacks) > stacksPerPlace+1 {
+	if b.trials > stacksPerPlace+16 || len(b.examiner.crashes.stacks) > stacksPerPlace+1 {
 		t.Errorf("%d trials, and %d stacks", b.trials, len(b.examiner.crashes.stacks))
 	}
 }

@@ -45,13 +45,12 @@ const (
 // suspect is a run that waits for its trial.
 // It leaves its list only when that is over, so nothing is lost to an interruption.
 type suspect struct {
-	kind    Kind
-	run     *runner.Result
-	like    signature
-	history *history // of a crash
-	novel   bool     // a crash that is tried even if one like it is confirmed meanwhile
-	waited  bool     // a crash that counts in its history as waiting
-	file    string   // in unconfirmed/, if an earlier campaign left it untried
+	kind     Kind
+	run      *runner.Result
+	like     signature
+	history  *history // of a crash
+	priority priority // of a crash
+	file     string   // in unconfirmed/, if an earlier campaign left it untried
 }
 
 // Examiner confirms one worker's findings.
@@ -170,7 +169,7 @@ func (x *Examiner) matters(s *suspect) bool {
 	case Reach:
 		return s.file != "" || x.config.Book.wantsReach(s.run.Trace)
 	case Crash:
-		return s.novel || !s.history.isSettled()
+		return s.priority == novel || !s.history.isSettled()
 	}
 	return true
 }

@@ -72,7 +72,7 @@ func (x *Examiner) Recall(f Earlier) error {
 		r := &runner.Result{Input: f.Data}
 		x.urgent = append(
 			x.urgent,
-			&suspect{kind: d.kind, run: r, like: d.like, history: x.crashes.historyOf(r), novel: true, file: f.Name},
+			&suspect{kind: d.kind, run: r, like: d.like, history: x.crashes.historyOf(r), priority: novel, file: f.Name},
 		)
 	}
 	return nil
@@ -80,9 +80,16 @@ func (x *Examiner) Recall(f Earlier) error {
 
 // regroup learns the cause of a crash that was saved under an older grouping. Its file stays as it is.
 func (x *Examiner) regroup(f Earlier) error {
-	crash, _, err := x.config.Judge.Try(f.Data, x.patience(&runner.Result{}))
-	if crash != nil {
-		x.config.Book.addCause(causeOf(crash.Cause(), f.Name))
+	r := &runner.Result{Input: f.Data}
+	crash, _, err := x.config.Judge.Try(r.Input, x.patience(r))
+	if crash == nil {
+		return err
 	}
-	return err
+	fresh, err := x.runFresh(r, x.patience(r))
+	if err != nil {
+		return err
+	}
+	crash.Distinguish(&fresh.Run)
+	x.config.Book.addCause(causeOf(crash.Cause(), f.Name))
+	return nil
 }

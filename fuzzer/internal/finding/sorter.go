@@ -3,6 +3,7 @@ package finding
 import (
 	"fmt"
 	"hash/fnv"
+	"math/bits"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -51,6 +52,7 @@ type history struct {
 	place   *placeHistory
 	sent    int // for a trial at once
 	waiting int
+	repeats uint // since one was confirmed
 	// uncounted is how many were neither tried nor saved. They are unconfirmed unless the stack turns out to be settled.
 	uncounted int
 
@@ -78,11 +80,14 @@ type priority int
 
 const (
 	dropped  priority = iota // it is only counted, if it is not a known thing
+	repeated                 // it waits, in case its stack hides a second cause
 	sampled                  // it waits behind others like it
 	distinct                 // it waits before them, as it came another way
 	soon                     // its stack has had few trials
 	novel                    // it did what no other run has
 )
+
+func (p priority) waits() bool { return p == repeated || p == sampled || p == distinct }
 
 // crashSorter picks, from up to millions of crashes, those that are worth a trial.
 type crashSorter struct {
@@ -121,7 +126,7 @@ func (c *crashSorter) sort(r *runner.Result, h *history, room bool) priority {
 	case dropped:
 		h.uncounted++
 		return p
-	case sampled, distinct:
+	case repeated, sampled, distinct:
 		h.waiting++
 	case soon, novel:
 		h.sent++
@@ -143,6 +148,11 @@ func (c *crashSorter) rank(r *runner.Result, h *history, room bool) priority {
 	case isGiven(r) || hitsAny(r, onlyHere):
 		return novel
 	case h.confirmed:
+		// Two checks may even share their branch. Trying ever more rarely costs a few trials for each stack.
+		h.repeats++
+		if room && bits.OnesCount(h.repeats) == 1 {
+			return repeated
+		}
 		return dropped
 	case h.sent < triesPerStack:
 		return soon
