@@ -120,15 +120,25 @@ func checkLayers(t *testing.T, uses map[string][]string) {
 }
 
 func TestManualNamesEachSimplifiedCall(t *testing.T) {
-	table, _ := os.ReadFile("rt/kernel/table.c")
-	manual, _ := os.ReadFile("../docs/runtime.md")
-	rows := regexp.MustCompile(`\[SYS_(\w+)\] = \{\w+, SIMPLIFIED`).FindAllStringSubmatch(string(table), -1)
+	table, manual := joined("rt/kernel/rows/*.h"), joined("../docs/runtime*.md")
+	rows := regexp.MustCompile(`\[SYS_(\w+)\] = \{\w+, SIMPLIFIED`).FindAllStringSubmatch(table, -1)
 	if len(rows) == 0 {
 		t.Fatal("the table was not understood")
 	}
 	for _, row := range rows {
-		if !strings.Contains(string(manual), "`"+row[1]+"`") {
-			t.Errorf("docs/runtime.md does not say how %s differs", row[1])
+		if !strings.Contains(manual, "`"+row[1]+"`") {
+			t.Errorf("the manual of the runtime does not say how %s differs", row[1])
 		}
 	}
+}
+
+// joined returns the text of all files that match a pattern.
+func joined(pattern string) string {
+	var all strings.Builder
+	paths, _ := filepath.Glob(pattern)
+	for _, path := range paths {
+		text, _ := os.ReadFile(path)
+		all.Write(text)
+	}
+	return all.String()
 }
