@@ -63,6 +63,7 @@ void note_changed_files(void);
 i64 wait_for(u64 millis); // NOT_YET until so long after the call was first made, and then 0
 #define FOR_EVER (~0UL)
 void pass_time(const struct call *c);
+i64 carry_out(struct call *c); // calls the handler of its row, as often as it takes
 syscall_fn sys_alarm, sys_nanosleep, sys_clock_nanosleep, sys_futex;
 
 // signals.c

@@ -1,6 +1,6 @@
 // The program's signal state, kept as plain data. The real handlers are the runtime's.
 // When one of the program's own handlers would run, the input is left to the fork server.
-#include "parts.h"
+#include "wait.h"
 
 enum {
   LAST_SIGNAL = 64,
@@ -65,7 +65,7 @@ static void deliver_pending(const struct call *c) {
   deliver(__builtin_ctzl(due) + 1, c->resume, c->sp);
 }
 
-static i64 raise_signal(const struct call *c, u32 number) {
+static i64 send_signal(const struct call *c, u32 number) {
   if (number > LAST_SIGNAL) return -EINVAL;
   if (!number) return 0;
   if (stopping & BIT(number)) step_aside(REASON_SYSCALL, c->number);
@@ -76,12 +76,12 @@ static i64 raise_signal(const struct call *c, u32 number) {
 
 i64 sys_kill(const struct call *c) {
   if ((u32)c->arg[0] != process_id) step_aside(REASON_PROCESS, c->number);
-  return raise_signal(c, c->arg[1]);
+  return send_signal(c, c->arg[1]);
 }
 
 i64 sys_tgkill(const struct call *c) {
   if ((u32)c->arg[0] != process_id || (u32)c->arg[1] != process_id) step_aside(REASON_PROCESS, c->number);
-  return raise_signal(c, c->arg[2]);
+  return send_signal(c, c->arg[2]);
 }
 
 i64 sys_rt_sigaction(const struct call *c) {
@@ -152,4 +152,25 @@ i64 sys_sigaltstack(const struct call *c) {
   if (is_on_own_stack(c->sp)) before.ss_flags |= SS_ONSTACK;
   i64 result = c->arg[0] ? change_stack(c->arg[0], c->sp) : 0;
   return !result && c->arg[1] ? copy_out(c->arg[1], &before, sizeof before) : result;
+}
+
+i64 wait_with_mask(u64 addr, u64 size) {
+  signal_set given;
+  if (!addr) return 0;
+  if (size != sizeof given) return -EINVAL;
+  if (copy_in(&given, addr, sizeof given)) return -EFAULT;
+  if (pending & ~given) step_aside(REASON_HANDLER, __builtin_ctzl(pending & ~given) + 1);
+  return 0;
+}
+
+void raise_signal(int number) {
+  if (!is_ignored(number)) step_aside(REASON_HANDLER, number);
+}
+
+signal_set pending_signals(void) { return pending; }
+
+bool take_signal(signal_set wanted, siginfo_t *info) {
+  (void)info;
+  if (pending & wanted) step_aside(REASON_HANDLER, __builtin_ctzl(pending & wanted) + 1);
+  return false;
 }

@@ -1,10 +1,10 @@
 // Calls that wait. Waiting takes no real time: the run's clock, run->slept, jumps ahead.
-#include "parts.h"
+#include "wait.h"
 
 #include <linux/futex.h>
 
 static RESTORED bool waiting;
-static RESTORED u64 deadline;
+static RESTORED u64 deadline, wake = FOR_EVER, progress;
 static RESTORED u64 alarm_due; // on the run's clock, or 0
 
 // An alarm that does not go off costs nothing. One that may is left to the fork server, which gets the time to wait for it.
@@ -26,18 +26,37 @@ i64 sys_alarm(const struct call *c) {
   return left;
 }
 
-i64 wait_for(u64 millis) {
-  if (!waiting) deadline = millis == FOR_EVER ? FOR_EVER : run->slept + millis;
-  waiting = run->slept < deadline;
+i64 wait_until(u64 time) {
+  if (!waiting) deadline = time;
+  waiting = run_time() < deadline;
   return waiting ? NOT_YET : 0;
 }
 
-// Comes between a NOT_YET and the next try. There is only one thread, so nothing but time can end a wait.
+i64 wait_up_to(u64 span) { return wait_until(later_by(run_time(), span)); }
+i64 wait_for(u64 millis) { return wait_up_to(millis == FOR_EVER ? FOR_EVER : millis * NANOS_PER_MILLI); }
+u64 time_left(void) { return deadline - MIN(deadline, run_time()); }
+void wake_at(u64 time) { wake = MIN(wake, time); }
+u64 *call_progress(void) { return &progress; }
+
+// There is only one thread, so nothing but time can end a wait.
 void pass_time(const struct call *c) {
-  check_alarm(MIN(deadline, MAX_SLEPT));
-  if (deadline == FOR_EVER) step_aside(REASON_SYSCALL, c->number);
-  if (deadline >= MAX_SLEPT) end_run(STATUS_TIMED_OUT, 0);
-  run->slept = deadline;
+  u64 time = waiting ? MIN(wake, deadline) : wake;
+  u64 millis = time / NANOS_PER_MILLI + (time % NANOS_PER_MILLI != 0);
+  check_alarm(MIN(millis, MAX_SLEPT));
+  if (time == FOR_EVER) step_aside(REASON_SYSCALL, c->number);
+  if (millis >= MAX_SLEPT) end_run(STATUS_TIMED_OUT, 0);
+  run->slept = millis;
+}
+
+i64 carry_out(struct call *c) {
+  waiting = false;
+  progress = 0;
+  for (;;) {
+    wake = FOR_EVER;
+    i64 result = c->row->handler(c);
+    if (result != NOT_YET) return result;
+    pass_time(c);
+  }
 }
 
 static i64 read_millis(u64 addr, u64 *millis) {
