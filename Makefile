@@ -7,7 +7,7 @@ build:
 	$(GOBUILD) -o bin/sieverw ./cmd/sieverw
 
 # Each of these is described in docs/development.md.
-.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-bugs bench-parts dist
+.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-bugs bench-parts dist
 demo: build
 	examples/demo/run
 
@@ -46,6 +46,9 @@ bench: build
 	rm -rf build/peers/*/trials build/peers/*/builds/*/*.sieve
 	bin/sieverw compare examples/parsers/speed.toml -o build/peers/speed -j 2
 	bin/sieverw compare examples/parsers/empty.toml -o build/peers/empty -j 2
+
+bench-everyday: build
+	$(GO) run ./tests/everyday $(EVERYDAY)
 
 # This goes on where it stopped. Remove build/bugs to start afresh.
 bench-bugs: build
