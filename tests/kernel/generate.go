@@ -16,13 +16,14 @@ const (
 // generator makes steps. It keeps a guess of the state that they lead to, so that most steps have something to act on.
 // The guess may be wrong, which only makes a step fail, on both sides alike.
 type generator struct {
-	random *rand.Rand
-	stdin  bool
-	wild   bool
-	early  bool // the snapshot has not been taken
-	steps  []step
-	memory memoryGuess
-	files  [variables]fileKind
+	random   *rand.Rand
+	subjects []subject
+	stdin    bool
+	wild     bool
+	early    bool // the snapshot has not been taken
+	steps    []step
+	memory   memoryGuess
+	files    [variables]fileKind
 }
 
 // move is a way to add a step or a few. Moves are drawn in proportion to their weights.
@@ -31,9 +32,34 @@ type move struct {
 	add    func(*generator)
 }
 
-// newSession returns the same session for the same seed and index.
-func newSession(seed, index uint64) *session {
-	g := generator{random: rand.New(rand.NewPCG(seed, index)), early: true, memory: firstMemory()}
+// subject is what one program is about. Each of its moves comes from one of the lists.
+type subject struct {
+	name  string
+	moves [][]move
+}
+
+// subjects has each subject as often as its weight says.
+var subjects []subject
+
+// register adds a subject. A file does so by "var _ = register(...)".
+func register(name string, weight int, moves ...[]move) bool {
+	for range weight {
+		subjects = append(subjects, subject{name, moves})
+	}
+	return true
+}
+
+var (
+	_ = register("memory", 2, memoryMoves)
+	_ = register("files", 2, fileMoves)
+	_ = register("signals", 1, signalMoves)
+	_ = register("mapped files", 2, memoryMoves, fileMoves)
+	_ = register("mixed", 1, memoryMoves, fileMoves, signalMoves)
+)
+
+// newSession returns the same session for the same seed, index and subjects.
+func newSession(seed, index uint64, subjects []subject) *session {
+	g := generator{subjects: subjects, random: rand.New(rand.NewPCG(seed, index)), early: true, memory: firstMemory()}
 	g.stdin = g.oneIn(2)
 	s := &session{static: g.oneIn(2), fixedClock: g.oneIn(2), noKeys: g.oneIn(2), stdin: g.stdin}
 	s.first = g.input()
@@ -54,11 +80,9 @@ func newSession(seed, index uint64) *session {
 
 // addMoves keeps to one subject more often than not, since steps on one subject act on each other's state.
 func (g *generator) addMoves(count int) {
-	subjects := pick(g,
-		[][]move{memoryMoves}, [][]move{memoryMoves}, [][]move{fileMoves}, [][]move{fileMoves}, [][]move{signalMoves},
-		[][]move{memoryMoves, fileMoves}, [][]move{memoryMoves, fileMoves}, [][]move{memoryMoves, fileMoves, signalMoves})
+	moves := pick(g, g.subjects...).moves
 	for range count {
-		g.addMove(pick(g, subjects...))
+		g.addMove(pick(g, moves...))
 	}
 }
 

@@ -21,6 +21,7 @@ var (
 	programs = flag.Int("programs", 3000, "how many programs to generate")
 	seed     = flag.Uint64("seed", 1, "the seed of the generator")
 	shown    = flag.Int("show", 5, "how many kinds of difference to shrink and print, commonest first")
+	about    = flag.String("subject", "", "generate only programs about this subject")
 	only     = flag.String("only", "", "print only the kinds of difference that match this expression")
 )
 
@@ -52,10 +53,14 @@ func TestSnapshotAgreesWithKernel(t *testing.T) {
 }
 
 func testGenerated(t *testing.T, w *world) {
+	chosen := slices.DeleteFunc(slices.Clone(subjects), func(s subject) bool { return *about != "" && s.name != *about })
+	if len(chosen) == 0 {
+		t.Fatalf("there is no subject %q", *about)
+	}
 	found := newTally()
 	sessions := (*programs + programsPerSession - 1) / programsPerSession
 	for i := range sessions {
-		if err := w.check(newSession(*seed, uint64(i)), found); err != nil {
+		if err := w.check(newSession(*seed, uint64(i), chosen), found); err != nil {
 			t.Fatalf("session %d: %v", i, err)
 		}
 	}

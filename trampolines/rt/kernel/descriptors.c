@@ -128,5 +128,6 @@ i64 sys_fcntl(const struct call *c) {
   case F_GETFL: return f->flags;
   case F_SETFL: return f->flags & O_PATH ? -EBADF : f->ops->set_flags(f, value);
   }
-  step_aside(REASON_SYSCALL, c->number);
+  if (!f->ops->command) step_aside(REASON_SYSCALL, c->number);
+  return f->ops->command(f, c);
 }

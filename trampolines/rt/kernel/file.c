@@ -3,6 +3,8 @@
 
 #include <poll.h>
 
+bool starting_up = true;
+
 struct file *new_file(const struct file_ops *ops, u32 flags, i64 real) {
   struct file *f = allocate(sizeof *f);
   f->ops = ops;
@@ -23,3 +25,25 @@ i64 always_ready(struct file *f, u16 events) {
   (void)f;
   return events & (POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM);
 }
+
+i64 lend_nothing(struct file *f, enum effect effect, u64 number) {
+  (void)f;
+  (void)effect;
+  step_aside(REASON_SYSCALL, number);
+}
+
+static u64 copy_parts(const struct transfer *t, u64 at, u8 *ours, u64 size, bool outward) {
+  u64 done = 0;
+  for (const struct iovec *part = t->parts; part < t->parts + t->count && done < size; part++) {
+    u64 skipped = MIN(at, part->iov_len);
+    at -= skipped;
+    u64 theirs = (u64)part->iov_base + skipped, wanted = MIN(part->iov_len - skipped, size - done);
+    u64 copied = outward ? copy_some_out(theirs, ours + done, wanted) : copy_some_in(ours + done, theirs, wanted);
+    done += copied;
+    if (copied < wanted) break;
+  }
+  return done;
+}
+
+u64 scatter(const struct transfer *t, u64 at, const void *from, u64 size) { return copy_parts(t, at, (u8 *)from, size, true); }
+u64 gather(const struct transfer *t, u64 at, void *to, u64 size) { return copy_parts(t, at, to, size, false); }

@@ -7,7 +7,9 @@ struct file {
   u32 references;
   u32 flags; // as F_GETFL gives them
   i64 offset;
-  i64 real; // a real descriptor of the same file
+  i64 real; // a real descriptor of the same file, or -1
+  void *state; // what its kind keeps beside this
+  struct watch *watches; // by sets of epoll
   // Of a real file:
   bool inherited; // it was open before the run
   bool moved;
@@ -23,14 +25,16 @@ struct transfer {
   i64 *offset; // the file's own, or the one that the call gave
 };
 
+// A read or a write that would block changes nothing, and returns NOT_YET.
 struct file_ops {
   i64 (*read)(struct file *, const struct transfer *);
   i64 (*write)(struct file *, const struct transfer *);
-  i64 (*seek)(struct file *, i64 offset, u32 whence);
+  i64 (*seek)(struct file *, i64 offset, u32 whence); // NULL for a stream, on which pread too gives ESPIPE
   i64 (*stat)(struct file *, struct stat *);
   i64 (*ioctl)(struct file *, const struct call *);
   i64 (*set_flags)(struct file *, u32 flags);
-  i64 (*map)(struct file *, struct mapping *);
+  i64 (*command)(struct file *, const struct call *); // the rarer ones of fcntl; NULL steps aside
+  i64 (*map)(struct file *, struct mapping *); // NULL gives ENODEV
   i64 (*ready)(struct file *, u16 events); // which of these poll would report
   // Returns a real descriptor on which a rarer call with this effect can be made, or steps aside.
   i64 (*lend)(struct file *, enum effect, u64 number);
@@ -43,9 +47,14 @@ static inline bool is_readable(const struct file *f) { return !(f->flags & O_PAT
 static inline bool is_writable(const struct file *f) { return !(f->flags & O_PATH) && (f->flags + 1) & 2; }
 
 // file.c
+extern bool starting_up; // until the snapshot
 struct file *new_file(const struct file_ops *ops, u32 flags, i64 real);
 i64 keep_flags(struct file *f, u32 flags);
 i64 always_ready(struct file *f, u16 events);
+i64 lend_nothing(struct file *f, enum effect effect, u64 number); // for a file that only this kernel has
+// These copy between a transfer's buffers, from their byte at on, and ours. They return how much they could.
+u64 scatter(const struct transfer *t, u64 at, const void *from, u64 size);
+u64 gather(const struct transfer *t, u64 at, void *to, u64 size);
 
 // descriptors.c
 extern bool descriptors_adopted;
@@ -99,3 +108,7 @@ syscall_fn sys_stat, sys_lstat, sys_fstat, sys_newfstatat, sys_statx;
 
 // survey.c
 void adopt_descriptors(void);
+void inherit_files(void);
+
+// start_up.c
+bool is_real_at_start(u64 number);

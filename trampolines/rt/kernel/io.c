@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 enum { MAX_PARTS = 1024, MAX_TRANSFER = 0x7ffff000, MAX_POLLED = 256 };
 enum direction { READ, WRITE };
@@ -16,6 +17,11 @@ INLINE struct file *file_for(u64 fd, enum direction direction) {
   return f && (direction == READ ? is_readable(f) : is_writable(f)) ? f : NULL;
 }
 
+INLINE bool is_stream(u64 fd) {
+  const struct file *f = usable_file_of(fd);
+  return f && !f->ops->seek;
+}
+
 INLINE i64 transfer(struct file *f, enum direction direction, struct transfer *t, i64 *offset) {
   if (t->size > MAX_TRANSFER || (offset && *offset > INT64_MAX - MAX_TRANSFER)) step_aside(REASON_LIMIT, t->call->number);
   t->offset = offset ? offset : &f->offset;
@@ -25,6 +31,7 @@ INLINE i64 transfer(struct file *f, enum direction direction, struct transfer *t
 // offset is NULL for the file's own.
 INLINE i64 transfer_buffer(const struct call *c, enum direction direction, i64 *offset) {
   if (offset && *offset < 0) return -EINVAL;
+  if (offset && is_stream(c->arg[0])) return -ESPIPE;
   struct file *f = file_for(c->arg[0], direction);
   if (!f) return -EBADF;
   if (!is_user_range(c->arg[1], c->arg[2])) return -EFAULT;
@@ -34,6 +41,7 @@ INLINE i64 transfer_buffer(const struct call *c, enum direction direction, i64 *
 
 static i64 transfer_vector(const struct call *c, enum direction direction, i64 *offset) {
   if (offset && *offset < 0) return -EINVAL;
+  if (offset && is_stream(c->arg[0])) return -ESPIPE;
   struct file *f = file_for(c->arg[0], direction);
   if (!f) return -EBADF;
   struct iovec parts[MAX_PARTS];
@@ -49,7 +57,7 @@ static i64 transfer_vector(const struct call *c, enum direction direction, i64 *
     if (!is_user_range((u64)parts[i].iov_base, parts[i].iov_len)) return -EFAULT;
     t.size += parts[i].iov_len;
   }
-  return transfer(f, direction, &t, offset);
+  return t.size || f->ops->seek ? transfer(f, direction, &t, offset) : 0;
 }
 
 i64 sys_read(const struct call *c) { return transfer_buffer(c, READ, NULL); }
@@ -63,7 +71,9 @@ i64 sys_pwritev(const struct call *c) { return transfer_vector(c, WRITE, &(i64){
 
 i64 sys_lseek(const struct call *c) {
   struct file *f = usable_file_of(c->arg[0]);
-  return f ? f->ops->seek(f, c->arg[1], c->arg[2]) : -EBADF;
+  if (!f) return -EBADF;
+  if (!f->ops->seek) return (u32)c->arg[2] > SEEK_HOLE ? -EINVAL : -ESPIPE;
+  return f->ops->seek(f, c->arg[1], c->arg[2]);
 }
 
 bool ioctl_only_looks(const struct call *c) { return (u32)c->arg[1] != FIONREAD; }

@@ -1,27 +1,26 @@
-// Hands each system call to its handler. Until the process is adopted, most calls are made for real.
+// Hands each system call to its handler. Files are this kernel's from the start, and memory from the snapshot.
 #include "file.h"
-
-static bool adopted;
 
 void start_kernel(void) {
   note_process_id();
   find_input();
   find_sink();
+  adopt_descriptors();
+  hold_input();
   adopt_signals();
 }
 
 void adopt_process(void) {
   if (!scratch_is_empty()) step_aside(REASON_FILES, 0);
-  adopt_descriptors();
+  inherit_files();
   remember_folder();
-  hold_input();
-  adopted = true;
+  starting_up = false;
 }
 
 static bool names_input(const struct call *c, u32 index) {
   switch (c->row->args[index]) {
   case FD:
-  case FOLDER: return setup.uses_stdin && (u32)c->arg[index] == 0;
+  case FOLDER: return file_of(c->arg[index]) && file_of(c->arg[index])->ops == &input_ops;
   case PATH: {
     enum name name = classify_name(folder_before(c, index), c->arg[index]);
     return name == INPUT_NAME || name == LINK_TO_INPUT;
@@ -39,9 +38,15 @@ bool touches_input(struct call *c) {
   return false;
 }
 
+static i64 pass_at_start(const struct call *c) {
+  i64 result = pass(c);
+  if (c->number == SYS_prlimit64 || c->number == SYS_setrlimit) adopt_descriptor_limit();
+  return result;
+}
+
 i64 emulate(struct call *c) {
   c->row = row_of(c->number);
-  if (!adopted && !c->row->from_start) return pass(c);
+  if (starting_up && !c->row->from_start && is_real_at_start(c->number)) return pass_at_start(c);
   if (!c->row->handler) step_aside(REASON_SYSCALL, c->number);
   for (;;) {
     i64 result = c->row->handler(c);

@@ -15,7 +15,12 @@ i64 sys_mmap(const struct call *c) {
   if (m.offset % PAGE_SIZE) return -EINVAL;
   if (maps_no_file(c)) return memory->map(&m);
   struct file *f = usable_file_of(c->arg[4]);
-  return f ? f->ops->map(f, &m) : -EBADF;
+  if (!f) return -EBADF;
+  if (f->ops->map) return f->ops->map(f, &m);
+  m.real = sys(open, "/dev/null", (f->flags & O_ACCMODE)); // it cannot be mapped either, so Linux picks the error
+  i64 error = map_for_real(&m);
+  sys(close, m.real);
+  return error;
 }
 
 i64 sys_brk(const struct call *c) { return memory->brk(c->arg[0]); }

@@ -4,10 +4,9 @@
 static RESTORED bool left_folder;
 static bool bare_name_works; // the input's bare name finds it from the folder in which runs start
 
-void note_folder_change(void) { left_folder = true; }
+void note_folder_change(void) { left_folder = !starting_up; }
 
 static enum name classify_descriptor(u64 fd) {
-  if (!descriptors_adopted) return fd == 0 && setup.uses_stdin ? LINK_TO_INPUT : OTHER_NAME;
   const struct file *f = fd <= INT32_MAX ? file_of(fd) : NULL;
   if (f && f->ops == &input_ops) return LINK_TO_INPUT;
   return f && f->real == (i64)fd ? OTHER_NAME : PRIVATE_NAME;
@@ -30,7 +29,8 @@ static enum name classify_in_process(const char *rest) {
   for (u64 i = 0; i < LENGTH(unchanged); i++)
     if (same_text(rest, unchanged[i])) return OTHER_NAME;
   const char *descriptor = after_prefix(rest, "/fd");
-  return descriptor ? classify_in_descriptors(descriptor) : PRIVATE_NAME;
+  if (descriptor) return classify_in_descriptors(descriptor);
+  return starting_up ? OTHER_NAME : PRIVATE_NAME;
 }
 
 static enum name classify_special(const char *path) {
@@ -51,7 +51,7 @@ static bool leads_to_input(u64 folder, const char *path) {
   const char *own = (const char *)setup.input_path;
   if (same_text(path, own)) return true;
   if (!same_text(base_name(path), base_name(own))) return false;
-  bool bare = path == base_name(path) && (i32)folder == AT_FDCWD && descriptors_adopted && !left_folder;
+  bool bare = path == base_name(path) && (i32)folder == AT_FDCWD && !starting_up && !left_folder;
   if (bare && bare_name_works) return true;
   struct stat named;
   bool found = !failed(sys(newfstatat, real_folder(folder), path, &named, AT_SYMLINK_NOFOLLOW)) &&

@@ -1,10 +1,10 @@
 // Calls that open a file, or ask about one.
+#include "arena.h"
 #include "file.h"
 
 #include <sys/socket.h>
 
 static i64 home; // the folder in which runs start
-static RESTORED bool left_home;
 
 void remember_folder(void) { home = sys(open, ".", O_PATH); }
 
@@ -14,8 +14,7 @@ static void undo_chdir(u64 folder, u64 unused) {
 }
 
 i64 sys_chdir(const struct call *c) {
-  if (!left_home) on_undo(undo_chdir, home, 0);
-  left_home = true;
+  if (!will_undo(undo_chdir)) on_undo(undo_chdir, home, 0);
   i64 result = forward(c);
   note_folder_change();
   return result;

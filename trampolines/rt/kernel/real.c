@@ -1,8 +1,7 @@
 // Makes the program's calls for real.
-#include "parts.h"
+#include "arena.h"
 
 static volatile bool passing;
-static RESTORED bool changed_files;
 
 i64 pass(const struct call *c) {
   passing = true;
@@ -31,8 +30,7 @@ static void undo_changed_files(u64 unused_a, u64 unused_b) {
 }
 
 void note_changed_files(void) {
-  if (!changed_files) on_undo(undo_changed_files, 0, 0);
-  changed_files = true;
+  if (!will_undo(undo_changed_files)) on_undo(undo_changed_files, 0, 0);
 }
 
 static i64 real_brk(u64 to) { return sys(brk, to); }

@@ -34,7 +34,7 @@ i64 open_real_file(const struct call *c, bool close_on_exec) {
 static void real_close(struct file *f) {
   if (f->inherited) return;
   sys(close, f->real);
-  f->closing->action = NULL;
+  if (f->closing) f->closing->action = NULL;
 }
 
 // The offset of an inherited file is where it stood before the run, or negative if it cannot be put back.

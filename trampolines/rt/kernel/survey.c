@@ -1,4 +1,4 @@
-// Fills the table of descriptors with those that start-up left open.
+// Fills the table of descriptors with those that the process has, and says at the snapshot which real files are open.
 #include "file.h"
 
 #include <unistd.h>
@@ -26,9 +26,6 @@ static struct file *describe(u32 fd, const struct stat *s) {
   if (is_sink(s)) ops = &sink_ops;
   if (is_input_inode(s->st_dev, s->st_ino)) ops = &input_ops;
   struct file *f = new_file(ops, sys(fcntl, fd, F_GETFL), fd);
-  f->offset = S_ISCHR(s->st_mode) ? 0 : sys(lseek, fd, 0, SEEK_CUR);
-  if (S_ISDIR(s->st_mode)) f->offset = -1; // some file systems keep a cursor that lseek does not put back
-  f->inherited = true;
   // It was opened by a name that is not known as the input's, and its bytes may have been read already.
   if (ops == &input_ops && !(fd == 0 && setup.uses_stdin)) step_aside(REASON_INPUT, 0);
   return f;
@@ -50,4 +47,20 @@ void adopt_descriptors(void) {
   each_entry(listing, adopt, NULL);
   sys(close, listing);
   descriptors_adopted = true;
+}
+
+static void inherit(struct file *f) {
+  struct stat s = {0};
+  sys(fstat, f->real, &s);
+  f->offset = S_ISCHR(s.st_mode) ? 0 : sys(lseek, f->real, 0, SEEK_CUR);
+  if (S_ISDIR(s.st_mode)) f->offset = -1; // some file systems keep a cursor that lseek does not put back
+  f->inherited = true;
+}
+
+void inherit_files(void) {
+  enum { MOST_DESCRIPTORS = 1 << 20 }; // Linux's own limit
+  for (u32 fd = 0; fd < MOST_DESCRIPTORS; fd++) {
+    struct file *f = file_of(fd);
+    if (f && f->ops == &real_ops) inherit(f);
+  }
 }

@@ -1,5 +1,5 @@
 // Copies from and to the program, whose pointers may be anything.
-#include "parts.h"
+#include "arena.h"
 
 // Returns how many bytes were left when it faulted. Its one instruction that can fault is known by its label.
 u64 try_copy(void *to, const void *from, u64 unused, u64 size);
@@ -13,7 +13,10 @@ __asm__(".pushsection .text\n"
 
 // Whoever handles faults calls this for one that it cannot resolve.
 bool recover_from_fault(ucontext_t *context) {
+  enum { PAGE_FAULT = 14 };
   greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+  bool is_page_fault = context->uc_mcontext.gregs[REG_TRAPNO] == PAGE_FAULT;
+  if (is_page_fault && resolve_arena_fault(context->uc_mcontext.gregs[REG_CR2])) return true;
   if (*pc != (greg_t)copy_instruction) return false;
   *pc = (greg_t)after_copy_instruction;
   return true;

@@ -45,7 +45,14 @@ TEST(start_up_touches_the_input_only_by_learning_from_it) {
   EXPECT(touches_input(CALL(open, "other")), false);
   EXPECT(touches_input(CALL(open, edge())), false);
   EXPECT(touches_input(CALL(read, 0)), false);
+}
+
+TEST(start_up_touches_standard_input_only_by_learning_from_it) {
   setup.uses_stdin = true;
+  EXPECT(write_input(), 0);
+  EXPECT(dup2(open("input", O_RDONLY), 0), 0);
+  close(3);
+  start();
   EXPECT(touches_input(CALL(read, 0)), true);
   EXPECT(touches_input(CALL(open, "/dev/stdin")), true);
   EXPECT(touches_input(CALL(fcntl, 0, F_GETFD)), false);
@@ -154,6 +161,21 @@ TEST(what_cannot_be_exact_steps_aside) {
   EXPECT_END(emulate(&(struct call){.number = -1}), STATUS_UNSUPPORTED, REASON_SYSCALL);
   EXPECT(symlink("input", "link"), 0);
   EXPECT_END(call(open, "link", O_RDONLY), STATUS_UNSUPPORTED, REASON_INPUT);
+}
+
+TEST(what_start_up_allocated_is_put_back) {
+  start();
+  enum { SIZE = 5 * PAGE_SIZE };
+  volatile u8 *block = allocate(SIZE);
+  adopt_process();
+  EXPECT(save_kernel(), true);
+  for (int round = 0; round < 2; round++) {
+    for (int at = 0; at < SIZE; at += 1000) {
+      EXPECT(block[at], 0);
+      block[at] = 1;
+    }
+    restore_kernel();
+  }
 }
 
 TEST(files_without_end_meet_a_limit) {
