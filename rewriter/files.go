@@ -22,6 +22,7 @@ type file struct {
 	image    *image.Image
 	digest   [32]byte
 	needed   bool // it is loaded at the start
+	optional bool // nobody named it, so the rewrite can do without it
 }
 
 func newFile(o *loader.Object, name string) *file {
@@ -40,6 +41,10 @@ type fileSet struct {
 	needed    []*loader.Object // all that are loaded at the start
 	sysroot   bool
 	pointedAt map[string]bool
+
+	auto   bool
+	failed failures
+	notes  []string // on the libraries that auto leaves out
 }
 
 func (s *fileSet) rewritten() []*file { return append([]*file{s.program}, s.libraries...) }
@@ -53,7 +58,9 @@ func (s *fileSet) copyOf(o *loader.Object) *file {
 }
 
 // gather opens the program and finds its libraries.
-func gather(o Options) (*fileSet, error) {
+func gather(o Options, failed failures) (*fileSet, error) {
+	named, auto := withoutAuto(o.Libraries)
+	o.Libraries = named
 	program, err := loader.Open(o.Program)
 	if err != nil {
 		return nil, err
@@ -61,7 +68,7 @@ func gather(o Options) (*fileSet, error) {
 	if err := refuseProgram(o, program.Image); err != nil {
 		return nil, err
 	}
-	s := &fileSet{program: newFile(program, o.Program), sysroot: o.Sysroot != ""}
+	s := &fileSet{program: newFile(program, o.Program), sysroot: o.Sysroot != "", auto: auto, failed: failed}
 	s.program.name = s.program.loadName
 	if err := s.findLibraries(o); err != nil {
 		return nil, err

@@ -9,8 +9,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"syscall"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -22,7 +24,7 @@ import (
 type Options struct {
 	Program    string
 	Output     string   // the libraries go in Output + ".libs"
-	Libraries  []string // each a prefix of a needed library's soname, or a path
+	Libraries  []string // each a prefix of a needed library's soname, a path, or "auto" for all but the C and C++ runtimes
 	Sysroot    string   // a folder that holds the program's own loader and libraries
 	HeapChecks bool
 	// Progress, if set, is told of each step as it starts.
@@ -35,6 +37,8 @@ type Report struct {
 	Modules []ModuleReport `json:"modules"`
 	// Warnings say how the copy may not behave as the original does.
 	Warnings []string `json:"warnings"`
+	// Notes name the libraries that "auto" could not rewrite.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // ModuleReport is the part of a Report on one file.
@@ -68,7 +72,18 @@ func rewrite(ctx context.Context, o Options, do func(pass, *job) error) (*Report
 	if o.Progress == nil {
 		o.Progress = func(string, string) {}
 	}
-	set, err := gather(o)
+	failed := failures{}
+	for {
+		report, err := rewriteAllBut(ctx, o, failed, do)
+		if !errors.Is(err, errStartOver) {
+			return report, err
+		}
+	}
+}
+
+// rewriteAllBut leaves out the libraries that have failed, and adds to them.
+func rewriteAllBut(ctx context.Context, o Options, failed failures, do func(pass, *job) error) (*Report, error) {
+	set, err := gather(o, failed)
 	if err != nil {
 		return nil, err
 	}
@@ -77,20 +92,23 @@ func rewrite(ctx context.Context, o Options, do func(pass, *job) error) (*Report
 		return nil, err
 	}
 	defer out.discard()
-	report := &Report{Output: o.Output, Warnings: []string{}}
+	report := &Report{Output: o.Output, Warnings: []string{}, Notes: set.notes}
+	failedBefore := len(failed)
 	for _, f := range set.rewritten() {
 		j := &job{options: o, set: set, file: f, out: out}
-		for _, pass := range passes {
-			o.Progress(f.name, pass.name)
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			if err := do(pass, j); err != nil {
-				return nil, err
-			}
+		err := j.runPasses(ctx, do)
+		switch {
+		case err == nil:
+			report.Modules = append(report.Modules, j.report())
+			report.Warnings = append(report.Warnings, j.meta.Warnings...)
+		case f.optional && ctx.Err() == nil && !errors.As(err, new(syscall.Errno)): // a full disk is no fault of the library
+			failed[f.path] = err
+		default:
+			return nil, err
 		}
-		report.Modules = append(report.Modules, j.report())
-		report.Warnings = append(report.Warnings, j.meta.Warnings...)
+	}
+	if len(failed) > failedBefore {
+		return nil, errStartOver
 	}
 	if err := out.addSupport(); err != nil {
 		return nil, err
@@ -132,6 +150,19 @@ type job struct {
 	plan
 	layout
 	copied
+}
+
+func (j *job) runPasses(ctx context.Context, do func(pass, *job) error) error {
+	for _, pass := range passes {
+		j.options.Progress(j.file.name, pass.name)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := do(pass, j); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (j *job) lift() error {

@@ -98,7 +98,8 @@ func (s *fileSet) load(o Options, world loader.World, given map[string]*loader.O
 func (s *fileSet) librariesMatter(o Options) bool {
 	im := s.program.image
 	isExportedFunction := func(s image.Symbol) bool { return s.Defined && s.Type == elf.STT_FUNC }
-	return im.Interp != "" && (len(o.Libraries) > 0 || s.sysroot || slices.ContainsFunc(im.DynSyms, isExportedFunction))
+	someAreWanted := len(o.Libraries) > 0 || s.auto
+	return im.Interp != "" && (someAreWanted || s.sysroot || slices.ContainsFunc(im.DynSyms, isExportedFunction))
 }
 
 func (s *fileSet) checkSysroot(o Options) error {
@@ -133,21 +134,35 @@ func (s *fileSet) choose(o Options, given map[string]*loader.Object) error {
 		}
 	}
 	for _, object := range s.process.Libraries {
-		flag, isChosen := flags[object]
-		if !isChosen {
-			continue
+		flag, isNamed := flags[object]
+		switch {
+		case isNamed:
+			if err := s.take(o, s.newLibrary(object), flag); err != nil {
+				return err
+			}
+		case s.auto:
+			s.offer(o, s.newLibrary(object))
 		}
-		f := newFile(object, object.Names[0])
-		f.needed = slices.Contains(s.needed, object)
-		if err := refuseLibrary(o, f, flag); err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(s.libraries, func(other *file) bool { return other.loadName == f.loadName }); i >= 0 {
-			return fmt.Errorf("%s and %s have one name, so their copies cannot share a folder; name only one with --lib",
-				s.libraries[i].path, f.path)
-		}
-		s.libraries = append(s.libraries, f)
 	}
+	return nil
+}
+
+func (s *fileSet) newLibrary(object *loader.Object) *file {
+	f := newFile(object, object.Names[0])
+	f.needed = slices.Contains(s.needed, object)
+	return f
+}
+
+// take lists a library that a --lib flag asks for, or says why it cannot be rewritten.
+func (s *fileSet) take(o Options, f *file, flag string) error {
+	if err := refuseLibrary(o, f, flag); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(s.libraries, func(other *file) bool { return other.loadName == f.loadName }); i >= 0 {
+		return fmt.Errorf("%s and %s have one name, so their copies cannot share a folder; name only one with --lib",
+			s.libraries[i].path, f.path)
+	}
+	s.libraries = append(s.libraries, f)
 	return nil
 }
 

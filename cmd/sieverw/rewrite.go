@@ -20,11 +20,13 @@ func rewriteCommand() *cli.Command {
 		Description: `The copy behaves as the original does, and serves for any target. Examples:
 
    sieverw rewrite /usr/bin/jq --lib libjq
+   sieverw rewrite /usr/bin/tiffcp --lib auto
    sieverw rewrite vendor/bin/parser --sysroot vendor --heap-checks -o parser.sieve`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"},
 				Usage: "write the copy to `OUT`, and libraries to OUT.libs", DefaultText: "PROGRAM.sieve"},
-			&cli.StringSliceFlag{Name: "lib", Usage: "also rewrite a library, by the start of its `NAME` or by its path"},
+			&cli.StringSliceFlag{Name: "lib",
+				Usage: "also rewrite a library, by the start of its `NAME` or by its path; auto is all but the C and C++ runtimes"},
 			&cli.StringFlag{Name: "sysroot", Usage: "take the loader and the libraries from `DIR`"},
 			&cli.BoolFlag{Name: "heap-checks", Usage: "catch overflows, use after free and bad frees", DisableDefaultText: true},
 			jsonFlag(),
@@ -37,21 +39,19 @@ func rewrite(c *cli.Context) error {
 		return err
 	}
 	debug.SetGCPercent(50) // the graph is most of the heap, and doubling it would set the peak
-	began := time.Now()
 	report, err := rewriter.Rewrite(c.Context, rewriter.Options{
 		Program: c.Args().First(), Output: cmp.Or(c.String("output"), filepath.Base(c.Args().First())+".sieve"),
 		Libraries: c.StringSlice("lib"), Sysroot: c.String("sysroot"), HeapChecks: c.Bool("heap-checks"),
-		Progress: func(module, step string) {
-			if elapsed := time.Since(began); elapsed > time.Second {
-				fmt.Fprintf(os.Stderr, "%5.1f s  %s: %s\n", elapsed.Seconds(), text.Safe(module), step)
-			}
-		},
+		Progress: newProgress(),
 	})
 	if err != nil {
 		return err
 	}
 	for _, warning := range report.Warnings {
 		fmt.Fprintln(os.Stderr, "warning:", text.Safe(warning))
+	}
+	for _, note := range report.Notes {
+		fmt.Fprintln(os.Stderr, "note:", text.Safe(note))
 	}
 	if c.Bool("json") {
 		return printJSON(report)
@@ -69,4 +69,16 @@ func rewrite(c *cli.Context) error {
 		}
 	}
 	return nil
+}
+
+// newProgress returns what prints the steps of a long rewrite, no more than one in a second.
+func newProgress() func(module, step string) {
+	began := time.Now()
+	printed := began
+	return func(module, step string) {
+		if time.Since(printed) > time.Second {
+			printed = time.Now()
+			fmt.Fprintf(os.Stderr, "%5.1f s  %s: %s\n", printed.Sub(began).Seconds(), text.Safe(module), step)
+		}
+	}
 }

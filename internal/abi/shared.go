@@ -19,7 +19,7 @@ const (
 
 // Limits.
 const (
-	MaxModules  = 128
+	MaxModules  = 512
 	MaxBatch    = 1024
 	MaxEdges    = 65536
 	MaxPatches  = 262144

@@ -39,7 +39,7 @@
 #define OWN_CALL 1936287094
 #define VERSION1_FD 4
 #define MOMENT_VERSION1 2
-#define MAX_MODULES 128
+#define MAX_MODULES 512
 #define MAX_BATCH 1024
 #define MAX_EDGES 65536
 #define MAX_PATCHES 262144
@@ -219,9 +219,9 @@ struct setup {
   uint8_t input_path[4096];
   uint8_t folder[4096];
   uint8_t temporary[4096];
-  struct slot modules[128];
+  struct slot modules[512];
 };
-_Static_assert(sizeof(struct setup) == 18512, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 36944, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -246,7 +246,7 @@ struct control {
   uint32_t start_millis;
   uint32_t constructors_made_threads;
   uint32_t unused;
-  uint8_t loaded[128];
+  uint8_t loaded[512];
   struct run runs[1024];
   uint8_t compare_hits[65536];
   uint8_t compare_seen[65536];
@@ -254,5 +254,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7186792, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7205608, "C and Go disagree");
 #endif
