@@ -29,6 +29,19 @@ const (
 	MaxSlept    = 10000 // milliseconds; a run that sleeps this long is a hang
 )
 
+// A program that never exits is idle once it has read its input and only waits. One that wakes now and then is idle
+// after so many ticks in the snapshot, or after so long in a real process.
+const (
+	IdleTicks  = 1024
+	IdleMillis = 500
+)
+
+// The size that Linux gives a pipe, and the most that any user may ask for.
+const (
+	PipeSize    = 65536
+	MaxPipeSize = 1 << 20
+)
+
 // The counters that come before those of the modules.
 const (
 	MaxTargets    = 4096 // one counter each, from index zero
@@ -87,6 +100,7 @@ const (
 	FactTraced    = 16
 	// FactRefusedMemory says that the limit on memory refused it some. Only a run from the snapshot can tell.
 	FactRefusedMemory = 32
+	FactIdle          = 64 // it did not exit, but only waited; that counts as an exit with status 0
 )
 
 // Place is an address in a module: the module's index plus one, then 48 bits of link-time address.
@@ -154,6 +168,7 @@ type Setup struct {
 	UsesStdin, FixedClock     uint32
 	ServeEarly                uint32 // fork before the libraries' constructors, not after them
 	NoKeys                    uint32 // do without protection keys, as on a processor that has none
+	PipedStdin, Unused        uint32
 
 	InputPath, Folder, Temporary [MaxPath]uint8
 	Modules                      [MaxModules]Slot
@@ -180,7 +195,8 @@ type Control struct {
 	// The server sets StartMillis to how long it took.
 	StartLimitMillis, StartMillis uint32
 	ConstructorsMadeThreads       uint32
-	Unused                        uint32
+	// SleptMillis is how long the snapshot let the same input wait. A forked run is not idle before it has had that long.
+	SleptMillis uint32
 
 	Loaded      [MaxModules]uint8 // set by the runtime
 	Runs        [MaxBatch]Run

@@ -47,6 +47,10 @@
 #define MAX_PATH 4096
 #define OPERAND_SIZE 32
 #define MAX_SLEPT 10000
+#define IDLE_TICKS 1024
+#define IDLE_MILLIS 500
+#define PIPE_SIZE 65536
+#define MAX_PIPE_SIZE 1048576
 #define MAX_TARGETS 4096
 #define VALUE_COUNTERS 4096
 #define OWN_COUNTERS 8192
@@ -82,6 +86,7 @@
 #define FACT_REACHED 8
 #define FACT_TRACED 16
 #define FACT_REFUSED_MEMORY 32
+#define FACT_IDLE 64
 #define PLACE_SHIFT 48
 #define EDGE_CALL 0
 #define EDGE_CALLBACK 1
@@ -216,12 +221,14 @@ struct setup {
   uint32_t fixed_clock;
   uint32_t serve_early;
   uint32_t no_keys;
+  uint32_t piped_stdin;
+  uint32_t unused;
   uint8_t input_path[4096];
   uint8_t folder[4096];
   uint8_t temporary[4096];
   struct slot modules[512];
 };
-_Static_assert(sizeof(struct setup) == 36944, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 36952, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -245,7 +252,7 @@ struct control {
   uint32_t start_limit_millis;
   uint32_t start_millis;
   uint32_t constructors_made_threads;
-  uint32_t unused;
+  uint32_t slept_millis;
   uint8_t loaded[512];
   struct run runs[1024];
   uint8_t compare_hits[65536];
@@ -254,5 +261,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7205608, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7205616, "C and Go disagree");
 #endif

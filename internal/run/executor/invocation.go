@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -17,6 +18,7 @@ type Invocation struct {
 	Args      []string       `json:"args"`                 // "@@" stands for the input file
 	InputName string         `json:"input_name,omitempty"` // -f
 	Folder    string         `json:"folder,omitempty"`     // where it runs, if not in its scratch folder
+	Pipe      bool           `json:"stdin_pipe,omitempty"` // standard input is a pipe, not a file
 	Policy    sandbox.Policy `json:"policy"`
 
 	Env []string `json:"env,omitempty"` // NAME=VALUE
@@ -31,8 +33,11 @@ type Invocation struct {
 // InputMark stands for the input file in a program's arguments.
 const InputMark = "@@"
 
-// Validate says what is wrong with the variables or the exit statuses, by the names of their flags.
+// Validate says what is wrong with the pipe, the variables or the exit statuses, by the names of their flags.
 func (i Invocation) Validate() error {
+	if i.Pipe && !i.UsesStdin() {
+		return errors.New("--stdin-pipe is for an input on standard input; leave out @@ and -f")
+	}
 	for _, entry := range i.Env {
 		if name, _, ok := strings.Cut(entry, "="); !ok || name == "" || strings.Contains(entry, "\x00") {
 			return fmt.Errorf("--env takes NAME=VALUE, not %q", entry)
@@ -88,6 +93,7 @@ func (i Invocation) Anchored() Invocation {
 // What was kept holds unless it is given anew, as the earlier findings may not repeat without it.
 func (i Invocation) Continuing(earlier Invocation) Invocation {
 	i.Env = overridden(earlier.Env, i.Env...)
+	i.Pipe = i.UsesStdin() && (i.Pipe || earlier.Pipe)
 	if len(i.CrashExits) == 0 {
 		i.CrashExits = earlier.CrashExits
 	}

@@ -84,6 +84,7 @@ func describe(setup *abi.Setup, c Config) {
 	copy(setup.Folder[:abi.MaxPath-1], w.Scratch)
 	copy(setup.Temporary[:abi.MaxPath-1], w.Temporary)
 	setup.NoKeys = flag(c.NoKeys)
+	setup.PipedStdin = flag(w.UsesStdin && w.Pipe)
 	setup.UsesStdin, setup.FixedClock, setup.ServeEarly = flag(w.UsesStdin), flag(c.FixedClock), flag(c.ServeEarly)
 }
 

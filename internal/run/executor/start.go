@@ -110,7 +110,7 @@ func (e *Executor) checkReads(input []byte) error {
 		return err
 	}
 	size, _ := unix.Read(watch, make([]byte, abi.PageSize)) // it fails if there was no event
-	if size > 0 || run.Status == abi.StatusTimedOut {
+	if size > 0 || e.Workspace.Pipe && e.control.StartMillis != 0 || run.Status == abi.StatusTimedOut {
 		return nil
 	}
 	return e.neverRead(run)

@@ -54,6 +54,7 @@ func (t *tracer) onCall(th thread) {
 			t.noteWords(c, r)
 		}
 	case c.number == unix.SYS_MMAP || c.number == unix.SYS_MREMAP || c.number == unix.SYS_BRK:
+		t.mappedStdin = t.mappedStdin || c.number == unix.SYS_MMAP && c.args[3]&unix.MAP_ANONYMOUS == 0 && int32(r.R8) == 0
 		t.overLimit = t.overLimit || t.policy.Memory > 0 && memoryOf(int(th), dataField) > t.policy.Memory
 	}
 }

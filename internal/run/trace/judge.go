@@ -25,6 +25,7 @@ type Ending struct {
 // Outcome is all that is known of a run, apart from its crash.
 type Outcome struct {
 	Ending
+	Idle      bool     // it did not exit, but had read its input and only waited; that counts as a status of 0
 	Refused   []string // what containment refused it, the latest last
 	OverLimit bool     // it allocated more than an executor would let it
 	Stderr    string   // its end
@@ -66,7 +67,8 @@ func (j *Judge) Exits() CrashExits { return j.exits }
 func (j *Judge) Close() { j.runner.close() }
 
 // Glance runs an input only to learn how it ends, at the cost of a fork and an exec.
-// It cannot see a fault that a handler turns into a plain exit, nor one in a child.
+// It cannot see a fault that a handler turns into a plain exit, nor one in a child, nor one that comes after
+// the program has ticked over for a while.
 func (j *Judge) Glance(input []byte, timeout time.Duration) (Ending, error) {
 	build, err := j.firstBuild()
 	if err != nil {
@@ -129,7 +131,7 @@ func (j *Judge) TryOld(path string, input []byte, timeout time.Duration) (*Crash
 // TryBuild runs an input on a build. A run with no tracer says how it ends, since a program may notice one.
 // A traced run that ends the same way adds what only a tracer sees.
 func (j *Judge) TryBuild(build Build, input []byte, timeout time.Duration) (*Crash, *Outcome, error) {
-	asked := request{build: build, input: input, timeout: timeout, scrutiny: heard, files: j.files, exits: j.exits}
+	asked := request{build: build, input: input, timeout: timeout, scrutiny: heard, patient: true, files: j.files, exits: j.exits}
 	plain, err := j.runner.run(asked)
 	if err != nil {
 		return nil, nil, err
@@ -138,7 +140,9 @@ func (j *Judge) TryBuild(build Build, input []byte, timeout time.Duration) (*Cra
 	if err != nil {
 		return nil, nil, err
 	}
-	outcome := &Outcome{Ending: plain.Ending, Stderr: plain.stderr, Refused: traced.refused, OverLimit: traced.overLimit}
+	outcome := &Outcome{
+		Ending: plain.Ending, Idle: plain.idle, Stderr: plain.stderr, Refused: traced.refused, OverLimit: traced.overLimit,
+	}
 	if plain.TimedOut || plain.OutOfMemory {
 		return nil, outcome, nil
 	}
@@ -163,6 +167,7 @@ func (j *Judge) repeatTraced(asked request, plain *result) (_, traced *result, e
 		traced, err = j.runTraced(asked, everyCall, min(asked.timeout, briefly))
 		return plain, traced, err
 	}
+	asked.patient = !plain.idle // one run has shown that the ticks lead nowhere
 	// Following every call may take too long, or upset a race.
 	for _, closely := range []scrutiny{everyCall, signalsOnly} {
 		traced, err = j.runTraced(asked, closely, tracingCost*asked.timeout)

@@ -32,6 +32,8 @@ type request struct {
 	timeout  time.Duration
 	scrutiny scrutiny
 	loader   string // if set, this loader lists the build's libraries, and nothing is run
+	// patient lets a run that ticks over use up its timeout. untilTouch ends a run at its first touch of the input.
+	patient, untilTouch bool
 
 	// A traced run needs these.
 	files *files
@@ -43,7 +45,8 @@ func (r request) traced() bool { return r.scrutiny >= signalsOnly }
 // result is what one run showed.
 type result struct {
 	Ending
-	stderr string
+	stderr        string
+	touched, idle bool
 	evidence
 }
 
@@ -55,13 +58,15 @@ type runner struct {
 	null      *os.File
 	touch     *touch
 	startUp   time.Duration // the longest that a run took to touch its input, or 0 before one has
+	haunts    haunts
+	wasIdle   bool // the last run
 
 	mutex       sync.Mutex
 	interrupted bool
 	group       int // of the run in progress, or 0
 }
 
-func newRunner(w *executor.Workspace) *runner { return &runner{workspace: w} }
+func newRunner(w *executor.Workspace) *runner { return &runner{workspace: w, haunts: haunts{}} }
 
 func (r *runner) close() {
 	r.closeBox()
@@ -128,7 +133,7 @@ func (r *runner) run(asked request) (*result, error) {
 	w := r.workspace
 	if w.UsesStdin && len(asked.input) == 0 && r.startUp == 0 && asked.loader == "" {
 		// Reading nothing is no event, so another input has to show how long the start takes.
-		if _, err := r.run(request{build: asked.build, input: []byte("\n")}); err != nil {
+		if _, err := r.run(request{build: asked.build, input: []byte("\n"), untilTouch: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +148,7 @@ func (r *runner) run(asked request) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.touch.expect(w.InputFile)
+	r.touch.expect(w.InputFile, streams.feed)
 	ran := &result{}
 	err = r.box.Run(r.process(asked, streams.files), func(child sandbox.Child) error {
 		r.attend(child, asked, ran)
@@ -173,10 +178,7 @@ func (r *runner) attend(child sandbox.Child, asked request, into *result) {
 	if r.setGroup(child.ID) {
 		killGroup(child.ID)
 	}
-	limits := &watch{
-		child: child, touch: r.touch, input: r.workspace.Input, memory: r.workspace.Policy.Memory,
-		timeout: asked.timeout, allowance: r.allowance(asked),
-	}
+	limits := r.newWatch(child, asked)
 	var status unix.WaitStatus
 	if asked.traced() {
 		status, into.evidence = follow(limits, asked, r.workspace.Policy)
@@ -187,14 +189,36 @@ func (r *runner) attend(child sandbox.Child, asked request, into *result) {
 		status = child.Wait()
 		r.startUp = max(r.startUp, limits.startUp)
 	}
+	into.touched = limits.startUp > 0
 	switch {
 	case status.Exited():
 		into.Exit = status.ExitStatus()
-	case status.Signal() == unix.SIGKILL && (limits.timedOut || limits.outOfMemory):
-		into.TimedOut, into.OutOfMemory = limits.timedOut, limits.outOfMemory
+	case status.Signal() == unix.SIGKILL && limits.cutShort():
+		into.TimedOut, into.OutOfMemory, into.idle = limits.timedOut, limits.outOfMemory, limits.idle
 	default:
 		into.Exit, into.Signal = -1, status.Signal()
 	}
+	r.wasIdle = into.idle
+}
+
+func (r *runner) newWatch(child sandbox.Child, asked request) *watch {
+	w := &watch{
+		child: child, touch: r.touch, input: r.workspace.Input, memory: r.workspace.Policy.Memory,
+		timeout: asked.timeout, allowance: r.allowance(asked), untilTouch: asked.untilTouch,
+		leastPause: longestPause, idleness: idleness{haunts: r.haunts, patient: asked.patient},
+	}
+	switch {
+	case asked.untilTouch: // a run that only waits will never touch it
+		w.idleness.haunts = haunts{}
+	case r.workspace.UsesStdin && len(asked.input) == 0:
+		w.unseenTouch = r.startUp
+	default:
+		w.unseenTouch = w.allowance
+	}
+	if r.wasIdle || asked.untilTouch || r.touch.feed.isFlowing() {
+		w.leastPause = shortPause
+	}
+	return w
 }
 
 // allowance is how long a run may go without being seen to touch its input, before its timeout starts all the same.

@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // maxStderr is how much of the end of standard error is kept. A sanitizer's report with three deep stacks fits.
@@ -14,6 +16,7 @@ const maxStderr = 64 << 10
 type streams struct {
 	files        []*os.File
 	input        *os.File // nil unless the input is standard input
+	feed         *feed    // nil unless that is a pipe
 	said, stderr *os.File // the ends of a pipe, or nil
 	tail         chan string
 }
@@ -21,8 +24,7 @@ type streams struct {
 func (r *runner) openStreams(asked request) (_ *streams, err error) {
 	s := &streams{files: []*os.File{r.null, r.null, r.null}}
 	if r.workspace.UsesStdin {
-		s.input, err = os.Open(r.workspace.InputFile)
-		if err != nil {
+		if err := s.openInput(r.workspace, asked.input); err != nil {
 			return nil, err
 		}
 		s.files[0] = s.input
@@ -44,11 +46,26 @@ func (r *runner) openStreams(asked request) (_ *streams, err error) {
 	return s, nil
 }
 
+func (s *streams) openInput(w *executor.Workspace, input []byte) (err error) {
+	if !w.Pipe {
+		s.input, err = os.Open(w.InputFile)
+		return err
+	}
+	s.feed, err = newFeed(input)
+	if err == nil {
+		s.input = s.feed.out
+	}
+	return err
+}
+
 // close returns the end of what the run wrote to standard error.
 func (s *streams) close() string {
 	const patience = time.Second // in case a stray process holds the pipe
 	if s.input != nil {
 		_ = s.input.Close()
+	}
+	if s.feed != nil {
+		s.feed.closeIn()
 	}
 	if s.tail == nil {
 		return ""

@@ -19,6 +19,7 @@ type evidence struct {
 	refused      []string
 	overLimit    bool
 	ignoredStdin bool // every call was seen, and none used it
+	mappedStdin  bool
 }
 
 // tracer follows one run under ptrace.
@@ -43,7 +44,7 @@ func follow(limits *watch, asked request, policy sandbox.Policy) (unix.WaitStatu
 	go func() {
 		defer close(watched)
 		limits.await()
-		if limits.timedOut || limits.outOfMemory {
+		if limits.cutShort() {
 			killGroup(t.leader)
 			return
 		}

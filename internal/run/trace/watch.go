@@ -18,6 +18,7 @@ import (
 type touch struct {
 	events   int // an inotify descriptor, or -1 where the user has none left
 	watching bool
+	feed     *feed // of the run in progress, if its input comes through a pipe
 }
 
 func newTouch() *touch {
@@ -29,7 +30,8 @@ func newTouch() *touch {
 }
 
 // expect starts afresh. The file may be a new one, if the last run removed it.
-func (t *touch) expect(path string) {
+func (t *touch) expect(path string, pipe *feed) {
+	t.feed = pipe
 	_, err := unix.InotifyAddWatch(t.events, path, unix.IN_OPEN|unix.IN_ACCESS)
 	t.watching = err == nil
 	var events [4096]byte
@@ -38,10 +40,13 @@ func (t *touch) expect(path string) {
 	}
 }
 
-func (t *touch) works() bool { return t.watching }
+func (t *touch) works() bool { return t.watching || t.feed != nil }
 
 // happened may be called from any goroutine.
 func (t *touch) happened() bool {
+	if t.feed != nil {
+		return t.feed.wasRead()
+	}
 	waiting, err := unix.IoctlGetUint32(t.events, unix.TIOCINQ)
 	return err == nil && waiting > 0
 }
@@ -52,6 +57,13 @@ func (t *touch) close() {
 	}
 }
 
+// The pause between two looks at a run is a share of the time that it has taken, within these bounds.
+const (
+	pauseShare   = 4
+	shortPause   = 200 * time.Microsecond // for a program that is known not to exit
+	longestPause = 10 * time.Millisecond
+)
+
 // watch holds one run to its limits.
 type watch struct {
 	child              sandbox.Child
@@ -59,45 +71,75 @@ type watch struct {
 	input              string
 	memory             uint64
 	timeout, allowance time.Duration
+	unseenTouch        time.Duration // by when the input has been touched, if that is not seen
+	untilTouch         bool
+	leastPause         time.Duration
+	idleness           idleness
 
-	startUp               time.Duration // how long it took to touch the input; 0 if it was not seen to
-	timedOut, outOfMemory bool
+	startUp                     time.Duration // how long it took to touch the input; 0 if it was not seen to
+	timedOut, outOfMemory, idle bool
 }
 
-// await returns when the run's first process has ended, or is over a limit.
+// await returns when the run's first process has ended, only waits, or is over a limit.
 func (w *watch) await() {
 	began := time.Now()
+	var elapsed time.Duration
 	for {
-		ended := w.pause()
-		elapsed := time.Since(began)
+		ended := w.pause(elapsed)
+		interval := time.Since(began) - elapsed
+		elapsed += interval
 		if w.startUp == 0 && (w.touch.happened() || elapsed > w.timeout && w.mapsInput()) {
 			w.startUp = elapsed
 		}
 		if ended {
 			return
 		}
-		w.outOfMemory = w.memory > 0 && memoryOf(w.child.ID, residentField) > w.memory
-		w.timedOut = !w.outOfMemory && w.isOverdue(elapsed)
-		if w.outOfMemory || w.timedOut {
+		w.check(elapsed, interval)
+		if w.cutShort() {
 			return
 		}
 	}
 }
 
+// cutShort reports whether the run has to be killed.
+func (w *watch) cutShort() bool { return w.timedOut || w.outOfMemory || w.idle }
+
+func (w *watch) check(elapsed, interval time.Duration) {
+	switch {
+	case w.untilTouch && w.startUp > 0, w.onlyWaits(elapsed, interval):
+		w.idle = true
+	case w.memory > 0 && memoryOf(w.child.ID, residentField) > w.memory:
+		w.outOfMemory = true
+	case w.isOverdue(elapsed):
+		w.idle = w.idleness.endsAtTimeout()
+		w.timedOut = !w.idle
+	}
+}
+
+// onlyWaits feeds the run after it has looked, since the run may have been waiting for just that.
+func (w *watch) onlyWaits(elapsed, interval time.Duration) bool {
+	if w.startUp == 0 && elapsed < w.unseenTouch {
+		return false
+	}
+	now := lookAt(w.child.ID)
+	return !w.touch.feed.refill() && w.idleness.hasEnded(now, interval)
+}
+
 // pause waits for the process to end, but only until the limits are next looked at.
-func (w *watch) pause() (ended bool) {
-	const period = 10 * time.Millisecond
+func (w *watch) pause(elapsed time.Duration) (ended bool) {
+	period := min(max(elapsed/pauseShare, w.leastPause), longestPause)
 	if w.child.Handle < 0 {
-		time.Sleep(period / 10)
+		time.Sleep(min(period, time.Millisecond))
 		return memoryOf(w.child.ID, sizeField) == 0
 	}
-	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(w.child.Handle), Events: unix.POLLIN}}, int(period.Milliseconds()))
+	limit := unix.NsecToTimespec(int64(period))
+	ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(w.child.Handle), Events: unix.POLLIN}}, &limit, nil)
 	return ready > 0
 }
 
 func (w *watch) isOverdue(elapsed time.Duration) bool {
 	const mostTimeouts = 3 // that are added for a run which was kept from a core
-	over := elapsed - cmp.Or(w.startUp, w.allowance) - w.timeout
+	over := elapsed - cmp.Or(w.startUp, w.allowance) - w.timeout - w.idleness.excused()
 	return over > 0 && over > min(w.starved(), mostTimeouts*w.timeout)
 }
 
@@ -126,8 +168,7 @@ func memoryOf(pid, field int) uint64 {
 
 // procField returns a number from a file of /proc, or 0. With no /proc, only the timeout limits a run.
 func procField(pid int, name string, field int) uint64 {
-	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
-	fields := strings.Fields(string(data))
+	fields := strings.Fields(textOf(fmt.Sprintf("/proc/%d/%s", pid, name)))
 	if field >= len(fields) {
 		return 0
 	}

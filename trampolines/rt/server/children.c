@@ -1,4 +1,5 @@
 // Makes the processes of a run, and waits for their end.
+#include "idle.h"
 #include "server.h"
 
 #include <sys/prctl.h>
@@ -9,6 +10,14 @@ enum {
   LINGER_NANOS = 20 * NANOS_PER_MILLI, // how long a run's other processes may outlive its first
   MAX_EXTENSIONS = 3,                  // of a timeout; the fuzzer takes a longer silence for a stuck server
 };
+
+// The pause between two looks at a run is a share of the time that it has taken, within these bounds.
+enum {
+  PAUSE_SHARE = 4,
+  SHORT_PAUSE = NANOS_PER_MILLI / 10, // for a program that is known not to exit
+  LONGEST_PAUSE = 10 * NANOS_PER_MILLI,
+};
+static bool was_idle; // the last run
 
 // Returns the child's id, or 0 in the child, which dies with its parent.
 i64 fork_child(void) {
@@ -53,7 +62,9 @@ struct watch {
   u64 used_by_start;  // processor time
   u64 used;           // since then, when it was last looked at
   int extensions;
-  bool ended;
+  struct idleness idleness;
+  u64 looked; // when it last was
+  bool ended, idle;
   int status; // kept for later: another process of the run may still crash
 };
 
@@ -96,7 +107,10 @@ static void kill_group(i64 id) {
 
 static void record_end(const struct watch *w) {
   if (run->status != STATUS_RUNNING) return;
-  if (!w->ended) {
+  if (w->idle) {
+    run->status = STATUS_EXITED;
+    run->facts |= FACT_IDLE;
+  } else if (!w->ended) {
     run->status = STATUS_TIMED_OUT;
   } else if (WIFSIGNALED(w->status)) {
     run->status = STATUS_CRASHED;
@@ -107,25 +121,56 @@ static void record_end(const struct watch *w) {
   }
 }
 
+// Reading an empty standard input is no event.
+static bool may_have_read(const struct watch *w) {
+  return !w->starting || (setup.uses_stdin && !input.size && now() - w->began > control->start_millis * NANOS_PER_MILLI);
+}
+
+// It feeds the run after it has looked, since the run may have been waiting for just that.
+static bool only_waits(struct watch *w) {
+  u64 interval = now() - w->looked, excused = excused_time(&w->idleness);
+  w->looked += interval;
+  if (w->ended || !may_have_read(w)) return false;
+  struct look look = look_at(w->id);
+  w->idle = !refill_feed() && has_ended(&w->idleness, &look, interval);
+  w->deadline += excused_time(&w->idleness) - excused;
+  return w->idle;
+}
+
+static bool is_overdue(struct watch *w) {
+  if (now() < w->deadline) return false;
+  w->idle = !w->ended && ends_at_timeout(&w->idleness);
+  return w->idle || !extend(w);
+}
+
+static u64 next_pause(const struct watch *w) {
+  u64 time = now(), least = was_idle || feed_is_flowing() ? SHORT_PAUSE : LONGEST_PAUSE;
+  u64 pause = MIN(MAX((time - w->began) / PAUSE_SHARE, least), LONGEST_PAUSE);
+  return time < w->deadline ? MIN(pause, w->deadline - time) : 0;
+}
+
 void await_run(i64 id, signal_set awaited) {
   struct watch w = {.id = id, .timeout = control->timeout_millis * NANOS_PER_MILLI};
-  w.began = now();
+  w.began = w.looked = now();
   w.starting = control->start_limit_millis;
   w.deadline = w.began + control->start_limit_millis * NANOS_PER_MILLI + w.timeout;
+  w.idleness = new_idleness(control->slept_millis * NANOS_PER_MILLI, w.began);
   for (;;) {
-    i64 nanos = w.deadline - now();
-    struct timespec left = timespec_of(MAX(nanos, 0));
-    i64 number = sys(rt_sigtimedwait, &awaited, NULL, &left, sizeof awaited);
+    struct timespec pause = timespec_of(next_pause(&w));
+    i64 number = sys(rt_sigtimedwait, &awaited, NULL, &pause, sizeof awaited);
     if (number == ORPHANED) {
       sys(kill, -id, SIGKILL);
       end_all();
     }
     notice_touch(&w);
     if (!reap(&w)) break;
-    if (number == -EAGAIN && now() >= w.deadline && !extend(&w)) {
+    if (number == -EAGAIN && (only_waits(&w) || is_overdue(&w))) {
       kill_group(id);
       break;
     }
   }
+  close_feed();
   record_end(&w);
+  note_run_end(&w.idleness, w.idle);
+  was_idle = w.idle;
 }

@@ -42,18 +42,11 @@ static bool prepare_files(void) {
   return false;
 }
 
-static void prepare_child(void) {
-  close_watcher();
-  if (!setup.uses_stdin) return;
-  sys(close, 0);
-  sys(open, setup.input_path, O_RDONLY);
-}
-
 // Returns true in the process of the run.
 static bool run_one(signal_set awaited) {
   begin_run();
   if (!prepare_files()) return false;
-  if (control->start_limit_millis) watch_input();
+  offer_input();
   i64 id = fork_group();
   if (id) await_run(id, awaited);
   return !id;
@@ -116,9 +109,9 @@ void serve(const struct header *program) {
     await_command(SERVER_PROCESS);
     read_stack_limit();
     u32 command = *(volatile u32 *)&control->command; // once it has replied, the next one may be there
-    if (command == COMMAND_RUN && run_batch()) return prepare_child();
+    if (command == COMMAND_RUN && run_batch()) return take_input();
     if (command == COMMAND_SNAPSHOT && start_snapshot()) {
-      prepare_child();
+      take_input_file();
       return start_snapshot_process();
     }
   }

@@ -4,9 +4,10 @@
 #include "../snapshot/snapshot.h"
 
 // touch.c
-void watch_input(void);
+void offer_input(void); // to the next forked run
 bool was_touched(void);
-void close_watcher(void);
+void take_input(void);      // in the process of that run
+void take_input_file(void); // in the snapshot process
 
 // children.c
 enum { ORPHANED = 63 }; // the signal that says the fuzzer is gone

@@ -1,5 +1,6 @@
-// Tells when a forked run first touches its input, which is when its time starts to count.
+// Gives a forked run its input, and tells when the run first touches it, which is when its time starts to count.
 // Watching costs each run a little, so it is done only for a program that is slow to start.
+#include "idle.h"
 #include "server.h"
 
 #include <sys/inotify.h>
@@ -16,19 +17,33 @@ static void open_watcher(void) {
 }
 
 bool was_touched(void) {
+  if (setup.piped_stdin) return feed_was_read();
   struct inotify_event events[8];
   bool touched = false;
   while (!failed(watcher) && sys(read, watcher, events, sizeof events) > 0) touched = true;
   return touched;
 }
 
-void watch_input(void) {
+static void watch_input(void) {
   if (failed(watcher)) open_watcher();
   was_touched(); // by an earlier run
   u32 by_name = setup.uses_stdin ? 0 : IN_OPEN | IN_MOVE_SELF | IN_DELETE_SELF;
   sys(inotify_add_watch, watcher, setup.input_path, IN_ACCESS | by_name | IN_ONESHOT);
 }
 
-void close_watcher(void) {
+void offer_input(void) {
+  if (setup.piped_stdin) open_feed();
+  else if (control->start_limit_millis) watch_input();
+}
+
+void take_input_file(void) {
   if (!failed(watcher)) sys(close, watcher);
+  if (!setup.uses_stdin) return;
+  sys(close, 0);
+  sys(open, setup.input_path, O_RDONLY);
+}
+
+void take_input(void) {
+  if (setup.piped_stdin) take_feed();
+  else take_input_file();
 }

@@ -107,7 +107,7 @@ int main(int argc, char **argv) {
   case 'a': return alarmed();
   case 'l': return leftovers(text + 2);
   case 'g': return malloc(1UL << 32) != NULL;
-  case 'h': return pause();
+  case 'h': return sleep(1000);
   case 'q': ask_thread();
   }
   return 0;

@@ -88,7 +88,7 @@ int main(int argc, char **argv) {
   before_input();
   int first = fgetc(argc > 2 ? fopen(argv[2], "r") : stdin);
   after_input(first);
-  if (first == 'H' || first == EOF) pause();
+  if (first == 'H' || first == EOF) sleep(1000);
   if (first == 'B') bug();
   return 0;
 }
