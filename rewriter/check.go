@@ -79,14 +79,9 @@ func (c *checker) checkStraight(b *cfg.Block) {
 	}
 }
 
-// checkCounters: each counter has one place, and each way out of a branch can be told from the counts.
+// checkCounters: each counter has one place, and each way out of a branch or a switch can be told from the counts.
 func (c *checker) checkCounters() {
-	arrivals := make([]int, len(c.Blocks))
-	for _, b := range c.Blocks {
-		for _, to := range b.Succs {
-			arrivals[to]++
-		}
-	}
+	arrivals, chooses := c.countArrivals(), c.findChoices()
 	placed := 0
 	isCounted := func(counter int32, from, to cfg.BlockID) bool {
 		if counter == none {
@@ -99,12 +94,21 @@ func (c *checker) checkCounters() {
 	for id := range cfg.BlockID(len(c.Blocks)) {
 		b := &c.Blocks[id]
 		isCounted(c.counters[id].own, cfg.NoBlock, id)
-		if b.Exit != cfg.Branch || !c.isCopied(b.Func) {
+		if b.Exit != cfg.Branch && b.Exit != cfg.Switch || !c.isCopied(b.Func) {
 			continue
 		}
-		for edge, to := range b.Succs {
-			implied := arrivals[to] == 1 && (c.counters[to].own != none || c.Blocks[to].Exit == cfg.Branch)
-			c.require(isCounted(c.counters[id].edges[edge], id, to) || implied, uint64(b.Addr), "an edge is not counted")
+		for k, to := range b.Succs {
+			counter, isCase := c.cases[edge{id, to}]
+			switch {
+			case b.Exit == cfg.Branch:
+				counter = c.counters[id].edges[k]
+			case !isCase:
+				counter = none
+			}
+			// The cases of a table that several jumps share are counted as blocks.
+			alone := arrivals[to] == 1 || b.Exit == cfg.Switch && !chooses[id]
+			implied := alone && (c.counters[to].own != none || chooses[to] || !c.isCopied(c.Blocks[to].Func))
+			c.require(isCounted(counter, id, to) || implied, uint64(b.Addr), "an edge is not counted")
 		}
 	}
 	c.require(placed == len(c.meta.Counters), 0, "a counter has no place")

@@ -14,9 +14,11 @@ import (
 
 // copied says where the copies are. Offsets count from Header.Copy.
 type copied struct {
-	heads     []uint32 // by block: where jumps to it go; 0 if it has no copy
-	foreign   []uint32 // by function: where its original entry leads
-	stretches []stretch
+	heads      []uint32        // by block: where jumps to it go; 0 if it has no copy
+	foreign    []uint32        // by function: where its original entry leads
+	gateCopies []uint32        // by function: where its module's calls of it through the PLT go
+	caseCopies map[edge]uint32 // where the counters of switches' edges are
+	stretches  []stretch
 }
 
 // stretch is the copy of a part, or the slow paths that belong to one.
@@ -34,6 +36,12 @@ type chunk struct {
 	code      asm.Code
 	anchors   []stored.Anchor
 	stretches []stretch
+	cases     []caseCopy
+}
+
+type caseCopy struct {
+	edge
+	offset uint32
 }
 
 const (
@@ -49,14 +57,18 @@ const (
 	trap = 0xcc
 	// blockSymbol marks a symbol that stands for a block of another function.
 	blockSymbol asm.Symbol = 1 << 62
-	// symbolKind is the bits that tell such a symbol from an address, which may be negative.
-	symbolKind asm.Symbol = 3 << 62
+	// gateSymbol marks one that stands for a function's gate.
+	gateSymbol asm.Symbol = 3 << 61
+	// symbolKind is the bits that tell such symbols from an address, which may be negative.
+	symbolKind asm.Symbol = 7 << 61
 )
 
 func (j *job) copyFunctions() error {
 	j.heads = make([]uint32, len(j.Blocks))
 	j.meta.Copies = make([]uint32, len(j.Blocks))
 	j.foreign = make([]uint32, len(j.Funcs))
+	j.gateCopies = make([]uint32, len(j.Funcs))
+	j.caseCopies = make(map[edge]uint32, len(j.cases))
 	chunks := j.divide()
 	parallel.Each(len(chunks), func(e *emitter, i int) { e.emitChunk(j, &chunks[i]) })
 
@@ -110,6 +122,7 @@ func (j *job) place(c *chunk, base uint32) {
 			continue
 		}
 		j.foreign[f] += base
+		j.gateCopies[f] += base
 		for id := j.Funcs[f].Entry; id < j.Funcs[f].End; id++ {
 			j.heads[id] += base
 			j.meta.Copies[id] += base
@@ -121,6 +134,9 @@ func (j *job) place(c *chunk, base uint32) {
 		s.first += len(j.meta.Anchors)
 		s.last += len(j.meta.Anchors)
 		j.stretches = append(j.stretches, s)
+	}
+	for _, counted := range c.cases {
+		j.caseCopies[counted.edge] = counted.offset + base
 	}
 	for _, a := range c.anchors {
 		j.meta.Anchors = append(j.meta.Anchors, stored.Anchor{Copy: a.Copy + base, Original: a.Original})
@@ -136,8 +152,11 @@ func (j *job) head(id cfg.BlockID) uint64 {
 }
 
 func (j *job) address(s asm.Symbol) uint64 {
-	if s&symbolKind == blockSymbol {
-		return j.head(cfg.BlockID(s &^ blockSymbol))
+	switch s & symbolKind {
+	case blockSymbol:
+		return j.head(cfg.BlockID(s &^ symbolKind))
+	case gateSymbol:
+		return j.meta.Header.Copy + uint64(j.gateCopies[s&^symbolKind])
 	}
 	return uint64(s)
 }

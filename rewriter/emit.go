@@ -19,22 +19,35 @@ type emitter struct {
 	*job
 	assembler asm.Assembler
 	p         trampolines.Probes
+	pad       asm.Padding
 	id        cfg.FuncID
 	f         *cfg.Function
 	d         *lift.Detail
 
-	anchors   []anchor
-	slow      []slowPath
-	stretches []openStretch
-	insts     []instruction // of the block in hand
-	leadIns   map[cfg.BlockID]leadIn
-	tables    map[uint64]*lift.Table // by the instruction that reads it
-	framed    bool                   // rbp points into the stack
+	anchors    []anchor
+	slow       []slowPath
+	stretches  []openStretch
+	insts      []instruction // of the block in hand
+	routes     routes
+	caseLabels []caseLabel
+	gate       asm.Label
+	preamble   int  // the size of what comes before the function's usual entry
+	fenced     bool // a fence is open
+	fenceEnd   asm.Label
+	tables     map[uint64]*lift.Table // by the instruction that reads it
+	framed     bool                   // rbp points into the stack
 }
 
 type anchor struct {
 	label asm.Label
 	addr  uint64
+	// loose is set where there may be padding. If there is none, the anchor is left out.
+	loose bool
+}
+
+type caseLabel struct {
+	edge
+	label asm.Label
 }
 
 type slowPath struct {
@@ -67,7 +80,7 @@ func (e *emitter) body(id cfg.BlockID) asm.Label {
 func (e *emitter) emitChunk(j *job, c *chunk) {
 	e.job = j
 	e.p = trampolines.Probes{Assembler: &e.assembler, Header: &j.meta.Header}
-	e.leadIns = map[cfg.BlockID]leadIn{}
+	e.pad = asm.Padding{Of: &e.assembler}
 	c.code.Bytes = append(c.code.Bytes, trap) // no copy has the offset zero
 	for id := c.from; id < c.to; id++ {
 		e.id = id
@@ -75,7 +88,7 @@ func (e *emitter) emitChunk(j *job, c *chunk) {
 		e.d = &j.Details[id]
 		if j.isCopied(id) {
 			e.emitFunction()
-			c.pad(functionAlignment, trampolines.ForeignEntrySize)
+			c.pad(functionAlignment, e.preamble)
 			e.finishFunction(c)
 		}
 	}
@@ -86,7 +99,9 @@ func (e *emitter) emitFunction() {
 	e.p.Reset(int(e.f.End-e.f.Entry) + 1)
 	e.anchors = e.anchors[:0]
 	e.stretches = e.stretches[:0]
+	e.caseLabels = e.caseLabels[:0]
 	e.framed = false
+	e.planRoutes()
 	e.tables = map[uint64]*lift.Table{}
 	for _, t := range slices.Backward(e.d.Tables) {
 		e.tables[t.Load] = t
@@ -136,6 +151,10 @@ func (e *emitter) emitStretch(part *lift.Part, slow bool, write func()) {
 func (e *emitter) finishFunction(c *chunk) {
 	e.foreign[e.id] = uint32(len(c.code.Bytes))
 	e.p.Finish(&c.code)
+	e.gateCopies[e.id] = uint32(e.p.Offset(e.gate))
+	for _, counted := range e.caseLabels {
+		c.cases = append(c.cases, caseCopy{counted.edge, uint32(e.p.Offset(counted.label))})
+	}
 	for id := e.f.Entry; id < e.f.End; id++ {
 		e.heads[id] = uint32(e.p.Offset(e.label(id)))
 		e.meta.Copies[id] = uint32(e.p.Offset(e.body(id)))
@@ -145,19 +164,36 @@ func (e *emitter) finishFunction(c *chunk) {
 		s.end = uint32(e.p.Offset(s.to))
 		anchors := e.anchors[s.first:s.last]
 		s.first = len(c.anchors)
-		for i, a := range anchors {
-			next := stored.Anchor{Copy: uint32(e.p.Offset(a.label)), Original: uint32(a.addr - e.meta.Header.Original)}
-			if i == 0 || next != c.anchors[len(c.anchors)-1] {
-				c.anchors = append(c.anchors, next)
-			}
-		}
+		c.anchors = e.appendAnchors(c.anchors, anchors)
 		s.last = len(c.anchors)
 		c.stretches = append(c.stretches, s.stretch)
 	}
 }
 
+// appendAnchors adds the anchors of a stretch that say something.
+func (e *emitter) appendAnchors(list []stored.Anchor, anchors []anchor) []stored.Anchor {
+	placed := func(i int) stored.Anchor {
+		a := anchors[i]
+		return stored.Anchor{Copy: uint32(e.p.Offset(a.label)), Original: uint32(a.addr - e.meta.Header.Original)}
+	}
+	list = append(list, placed(0))
+	for i := 1; i < len(anchors); i++ {
+		this, last := placed(i), list[len(list)-1]
+		implied := this.Copy-last.Copy == this.Original-last.Original
+		padded := i+1 < len(anchors) && anchors[i+1].addr == anchors[i].addr && placed(i+1) != this
+		if this != last && (!anchors[i].loose || !implied || padded) {
+			list = append(list, this)
+		}
+	}
+	return list
+}
+
 // anchor ties the next byte of the copy to an original address.
-func (e *emitter) anchor(addr uint64) { e.anchors = append(e.anchors, anchor{e.p.Here(), addr}) }
+func (e *emitter) anchor(addr uint64) { e.anchors = append(e.anchors, anchor{e.p.Here(), addr, false}) }
+
+func (e *emitter) looseAnchor(addr uint64) {
+	e.anchors = append(e.anchors, anchor{e.p.Here(), addr, true})
+}
 
 // insert writes something that the original lacks, before the instruction at addr.
 func (e *emitter) insert(addr uint64, write func()) {
@@ -182,24 +218,19 @@ func (e *emitter) count(counter int32, live x86.Flags) {
 func (e *emitter) emitBlock(id, end cfg.BlockID) {
 	addr := uint64(e.Blocks[id].Addr)
 	e.anchor(addr)
-	if lead, ok := e.leadIns[id]; ok {
-		e.p.Bind(lead.label)
-		e.p.Count(lead.counter, e.LiveIn[id])
-		e.anchor(addr)
-		delete(e.leadIns, id)
-	}
 	if id == e.f.Entry {
-		e.later(addr, e.p.ForeignEntry(uint32(e.id), e.LiveIn[id], e.d.Conforms))
-		e.p.Bind(e.label(id))
-		e.later(addr, e.p.Entry(uint32(e.id), e.LiveIn[id]))
-		e.anchor(addr)
+		e.emitEntry()
+	} else {
+		e.emitApproach(id)
 	}
+	e.anchor(addr)
 	e.p.Bind(e.body(id))
 	e.decode(id)
 	countAt := 0
 	for countAt < len(e.insts) && e.insts[countAt].live&x86.Others != 0 {
 		countAt++
 	}
+	last := len(e.insts) - 1
 	for i := range e.insts {
 		in := &e.insts[i]
 		if own := e.counters[id].own; own != none && i == countAt%len(e.insts) {
@@ -208,13 +239,34 @@ func (e *emitter) emitBlock(id, end cfg.BlockID) {
 		if e.options.HeapChecks {
 			e.checkHeap(in, e.insts[:i])
 		}
-		if i < len(e.insts)-1 {
-			e.move(in)
-		} else {
+		switch {
+		case i == last:
 			e.emitExit(id, end, in)
+		case i == last-1 && in.fusesWith(&e.insts[last]):
+			e.emitCondition(id, in)
+		default:
+			e.emitPlain(id, in)
 		}
 	}
 	e.p.Nop(asm.JumpSize - e.p.Since(e.body(id)))
+}
+
+// emitEntry writes the ways into a function: from its original address, through its gate, and from a direct call.
+func (e *emitter) emitEntry() {
+	id, start := e.f.Entry, e.p.Here()
+	addr := uint64(e.f.Addr)
+	e.later(addr, e.p.ForeignEntry(uint32(e.id), e.LiveIn[id], e.d.Conforms))
+	slot, hasGate := e.gates[e.id]
+	if hasGate {
+		e.p.Branch(asm.Always, e.label(id), false)
+	}
+	e.preamble = e.p.Since(start)
+	e.gate = e.p.Here()
+	if hasGate {
+		e.emitGate(slot)
+	}
+	e.p.Bind(e.label(id))
+	e.later(addr, e.p.Entry(uint32(e.id), e.LiveIn[id]))
 }
 
 func (e *emitter) decode(id cfg.BlockID) {

@@ -49,17 +49,23 @@ func (e *emitter) emitExit(id, end cfg.BlockID, in *instruction) {
 			e.p.Nop(asm.JumpSize - e.p.Since(e.body(id)))
 			e.later(in.addr, e.p.LogJump(uint32(id), e.jumpSlots[id], asm.OperandOf(&in.Inst, in.addr)))
 		})
-		e.move(in)
+		e.moveTransfer(in)
 		return
-	case b.Exit == cfg.Jump && in.goesThroughRegister():
-		e.move(in)
+	case b.Exit == cfg.Switch:
+		e.moveTransfer(in)
+		e.emitCases(id, in)
+		return
+	case flow == x86.Return, b.Exit == cfg.Jump && in.goesThroughRegister():
+		e.moveTransfer(in)
 		return
 	case b.Exit == cfg.Jump && (flow == x86.Jump || flow == x86.JumpIndirect):
 		e.jump(asm.Always, b.Succs[0], following)
 		return
+	case flow == x86.Next:
+		e.emitPlain(id, in)
 	default:
 		e.move(in)
-		if flow != x86.Next && flow != x86.Halt {
+		if flow != x86.Halt {
 			return
 		}
 	}
@@ -91,10 +97,18 @@ func (e *emitter) jump(cond x86.Cond, to, following cfg.BlockID) {
 	switch {
 	case cond == asm.Always && to == following:
 	case e.Blocks[to].Func == e.id:
-		e.p.Branch(cond, e.label(to), false)
+		e.branch(cond, e.label(to), false)
 	default:
+		e.openFence()
 		e.p.BranchOut(cond, blockSymbol|asm.Symbol(to))
+		e.closeFence()
 	}
+}
+
+func (e *emitter) branch(cond x86.Cond, to asm.Label, long bool) {
+	e.openFence()
+	e.p.Branch(cond, to, long)
+	e.closeFence()
 }
 
 // takeEdge counts one of a branch's edges, if it has a counter, and goes to its destination.
@@ -105,56 +119,67 @@ func (e *emitter) takeEdge(id cfg.BlockID, edge int, following cfg.BlockID) {
 }
 
 func (e *emitter) emitBranch(id, following cfg.BlockID, in *instruction) {
-	if missing := asm.JumpSize - asm.ShortJumpSize - e.p.Since(e.body(id)); missing > 0 {
-		e.insert(in.addr, func() { e.p.Nop(missing) })
-	}
-	switch taken := e.Blocks[id].Succs[0]; {
-	case e.counters[id].edges[0] == none:
+	// A long branch leaves room for a hook at less cost than a nop.
+	long := e.p.Since(e.body(id)) < e.roomBefore(id)
+	taken, counter := e.Blocks[id].Succs[0], e.counters[id].edges[0]
+	switch lead, hasLead := e.leadInOf(edge{id, taken}); {
+	case counter == none && e.Blocks[taken].Func == e.id:
+		e.branch(in.Cond(), e.label(taken), long)
+	case counter == none:
 		e.jump(in.Cond(), taken, following)
-	case taken <= id && taken >= e.f.Entry: // a loop, whose edge is likely taken, keeps to one jump a turn
+	case hasLead:
+		e.branch(in.Cond(), lead, long)
+	case taken <= id && taken >= e.f.Entry: // a branch back is likely taken, and so keeps to one jump
 		otherwise := e.p.NewLabel()
-		e.p.Branch(in.Cond().Not(), otherwise, false)
+		e.branch(in.Cond().Not(), otherwise, false)
 		e.takeEdge(id, 0, cfg.NoBlock)
 		e.p.Bind(otherwise)
-	case e.hasRoomBefore(taken):
-		e.leadIns[taken] = leadIn{e.p.NewLabel(), e.counters[id].edges[0]}
-		e.p.Branch(in.Cond(), e.leadIns[taken].label, false)
 	default:
-		edge := e.p.NewLabel()
-		e.p.Branch(in.Cond(), edge, false)
-		e.later(in.addr, func() {
-			e.p.Bind(edge)
-			e.takeEdge(id, 0, cfg.NoBlock)
-		})
+		e.branch(in.Cond(), e.detour(in.addr, counter, taken), long)
 	}
 	e.takeEdge(id, 1, following)
 }
 
-// leadIn is an edge's counter that lies just before its destination, which saves the edge a second jump.
-type leadIn struct {
-	label   asm.Label
-	counter int32
+// emitCases gives each counted edge of a switch a place for its table to lead to.
+func (e *emitter) emitCases(id cfg.BlockID, in *instruction) {
+	for _, to := range e.Blocks[id].Succs {
+		counter, counted := e.cases[edge{id, to}]
+		if !counted {
+			continue
+		}
+		label, hasLead := e.leadInOf(edge{id, to})
+		if !hasLead {
+			label = e.detour(in.addr, counter, to)
+		}
+		e.caseLabels = append(e.caseLabels, caseLabel{edge{id, to}, label})
+	}
 }
 
-// hasRoomBefore reports whether nothing falls into a later block of this function.
-func (e *emitter) hasRoomBefore(id cfg.BlockID) bool {
-	if _, taken := e.leadIns[id]; taken || id <= e.f.Entry || id >= e.f.End || e.Blocks[id].Size == 0 {
-		return false
-	}
-	before := &e.Blocks[id-1]
-	return before.Exit == cfg.Return || before.Exit == cfg.Switch || before.Exit == cfg.Jump && before.Succs[0] != id
+// detour returns a way to a block by a counter that lies among the slow paths.
+func (e *emitter) detour(from uint64, counter int32, to cfg.BlockID) asm.Label {
+	label := e.p.NewLabel()
+	e.later(from, func() {
+		e.pad.Gap()
+		e.p.Bind(label)
+		e.count(counter, e.LiveIn[to])
+		e.jump(asm.Always, to, cfg.NoBlock)
+	})
+	return label
 }
 
 func (e *emitter) emitCall(id cfg.BlockID, in *instruction) {
 	b := &e.Blocks[id]
 	e.clearStart(id, in)
-	if b.Exit == cfg.Call && in.goesThroughRegister() {
-		e.move(in)
-	} else if b.Exit == cfg.Call {
-		e.p.Call(blockSymbol | asm.Symbol(b.Callee))
-	} else {
+	switch {
+	case b.Exit != cfg.Call:
 		e.beforeImport(id, in)
 		e.transfer(id, in, e.p.CallThrough, e.p.Call)
+	case in.goesThroughRegister():
+		e.moveTransfer(in)
+	default:
+		e.openFenceAt(in.addr)
+		e.p.Call(blockSymbol | asm.Symbol(b.Callee))
+		e.closeFence()
 	}
 	if e.isOpaque(b) {
 		e.insert(in.Next(in.addr), e.p.EndOpaqueCall)
@@ -174,42 +199,22 @@ func (e *emitter) beforeImport(id cfg.BlockID, in *instruction) {
 // transfer repeats a call or jump that does not go to a known block. It skips a PLT stub that only jumps on.
 func (e *emitter) transfer(id cfg.BlockID, in *instruction, through func(asm.Operand), direct func(asm.Symbol)) {
 	if flow := in.Flow(); flow != x86.Call && flow != x86.Jump {
-		e.move(in)
+		e.moveTransfer(in)
 		return
 	}
 	target := in.Target(in.addr)
-	var stub x86.Inst
-	at := target
-	if stub.Decode(e.Image.At(at)) && stub.IsEndbr() {
-		at = stub.Next(at)
-	}
-	if stub.Decode(e.Image.At(at)) && stub.Flow() == x86.JumpIndirect && stub.RIPRelative() {
-		through(e.shortCut(id, in, asm.OperandOf(&stub, at)))
-	} else {
+	slot, jumpsOn := e.slotOfStub(target)
+	own, isOwn := e.ownCallee(&e.Blocks[id])
+	e.openFenceAt(in.addr)
+	switch {
+	case !jumpsOn:
 		direct(asm.Symbol(target))
+	case isOwn && e.gates[own] == slot:
+		direct(gateSymbol | asm.Symbol(own))
+	default:
+		through(asm.At(asm.Symbol(slot)))
 	}
-}
-
-// shortCut serves a library that calls its own function through the PLT. Unless another
-// module has replaced that function, the call goes straight to its copy. The PLT may spoil r11 and the flags too.
-//
-//	lea original(%rip), %r11;  cmp slot(%rip), %r11;  lea copy(%rip), %r11;  cmovne slot(%rip), %r11
-func (e *emitter) shortCut(id cfg.BlockID, in *instruction, slot asm.Operand) asm.Operand {
-	b := &e.Blocks[id]
-	if b.Exit == cfg.CallIndirect {
-		return slot
-	}
-	own, defined := e.Exports[e.Imports[b.Callee].Name]
-	if !defined {
-		return slot
-	}
-	e.insert(in.addr, func() {
-		e.p.Lea(x86.R11, asm.At(asm.Symbol(e.Blocks[own].Addr)))
-		e.p.Compare(8, x86.R11, slot)
-		e.p.Lea(x86.R11, asm.At(blockSymbol|asm.Symbol(own)))
-		e.p.LoadIf(x86.NotEqual, x86.R11, slot)
-	})
-	return asm.Reg(x86.R11)
+	e.closeFence()
 }
 
 // pushAddress stands in for a call that is made to learn an address, which must stay the original's.

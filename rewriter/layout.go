@@ -1,6 +1,7 @@
 package rewriter
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"slices"
@@ -166,12 +167,14 @@ func (j *job) fillTables() {
 		}
 		moved := func(addr uint64) uint64 { return max(heads[addr], addr) }
 		for _, t := range d.Tables {
+			counted := j.countedCases(t)
 			for k, target := range t.Targets {
 				entry := j.constants.at(j.shadows[t])[k*entrySize(t):]
+				to := cmp.Or(counted[target], moved(target))
 				if t.Relative {
-					le.PutUint32(entry, uint32(moved(target)-t.Addr))
+					le.PutUint32(entry, uint32(to-t.Addr))
 				} else {
-					le.PutUint64(entry, moved(target))
+					le.PutUint64(entry, to)
 				}
 			}
 		}
@@ -181,4 +184,18 @@ func (j *job) fillTables() {
 			}
 		}
 	}
+}
+
+// countedCases returns, by a case's address, where the counter of the edge to it lies, if it has one.
+func (j *job) countedCases(t *lift.Table) map[uint64]uint64 {
+	if t.Jump == cfg.NoBlock {
+		return nil
+	}
+	places := map[uint64]uint64{}
+	for _, to := range j.Blocks[t.Jump].Succs {
+		if offset, ok := j.caseCopies[edge{t.Jump, to}]; ok {
+			places[uint64(j.Blocks[to].Addr)] = j.meta.Header.Copy + uint64(offset)
+		}
+	}
+	return places
 }

@@ -25,6 +25,9 @@ const (
 	BitmapOffset = 16
 )
 
+// incrementSize is the size of an inc of memory at a symbol.
+const incrementSize = 6
+
 func at(addr uint64) asm.Operand { return asm.At(asm.Symbol(addr)) }
 
 func (p Probes) cache(slot int) asm.Operand { return at(p.Header.Caches + 4*uint64(slot)) }
@@ -89,7 +92,7 @@ func (p Probes) pushArgument(arg Argument, pushed int32) {
 // unless branches to a slow path if cond holds, and returns it.
 func (p Probes) unless(cond x86.Cond, body func(back asm.Label)) SlowPath {
 	slow := p.NewLabel()
-	p.Branch(cond, slow, true)
+	p.Branch(cond, slow, false)
 	back := p.Here()
 	return func() {
 		p.Bind(slow)
@@ -106,6 +109,7 @@ func (p Probes) unless(cond x86.Cond, body func(back asm.Label)) SlowPath {
 func (p Probes) Count(counter int32, live x86.Flags) {
 	cell := at(p.Header.Counters + uint64(counter))
 	if live&x86.Others == 0 {
+		asm.Padding{Of: p.Assembler}.Stretch(incrementSize, 0)
 		p.Inc(1, cell)
 		return
 	}
@@ -126,8 +130,11 @@ func (p Probes) Entry(function uint32, live x86.Flags) SlowPath {
 		p.Hook(abi.HookTripwire, function)
 		return nil
 	}
+	pad := asm.Padding{Of: p.Assembler}
+	pad.Stretch(incrementSize, 0)
 	p.Inc(4, at(p.Header.State+lengthOffset))
 	p.CompareZero(1, at(p.Header.State+BitmapOffset+uint64(function)))
+	defer p.Bind(pad.Fence())
 	return p.unless(x86.NotEqual, func(back asm.Label) {
 		p.CompareZero(1, at(p.Header.State+armedOffset))
 		p.Branch(x86.Equal, back, false)
@@ -141,25 +148,40 @@ const ForeignEntrySize = 25
 // ForeignEntry logs who entered a function through its original address, unless that was also its last caller.
 // With conforms set, the red zone is known to be dead, and the stack pointer stays where unwinders expect it.
 //
-//	mov %rax, -8(%rsp);  mov (%rsp), %eax;  cmp cache(%rip), %eax;  mov -8(%rsp), %rax;  jne slow
+//	mov %rax, -8(%rsp);  mov (%rsp), %eax;  cmp cache(%rip), %eax;  jne slow;  mov -8(%rsp), %rax
 func (p Probes) ForeignEntry(function uint32, live x86.Flags, conforms bool) SlowPath {
 	switch {
 	case live != 0:
 		p.Hook(abi.HookEnter, function)
 		return nil
-	case conforms:
-		p.Store(8, asm.Stack(-8), x86.RAX)
-		p.Load(4, x86.RAX, asm.Stack(0))
-		p.Compare(4, x86.RAX, p.cache(int(function)))
-		p.Load(8, x86.RAX, asm.Stack(-8))
-	default:
+	case !conforms:
 		p.compareWithCache(asm.Stack(0), int(function), false)
+		return p.unless(x86.NotEqual, func(back asm.Label) {
+			p.CompareZero(1, at(p.Header.State+idleOffset))
+			p.Branch(x86.NotEqual, back, false)
+			p.hookAt(p.Header.EnterHook, abi.HookEnter, function)
+		})
 	}
-	return p.unless(x86.NotEqual, func(back asm.Label) {
+	slow, cache := p.NewLabel(), p.cache(int(function))
+	p.Store(8, asm.Stack(-8), x86.RAX)
+	p.Load(4, x86.RAX, asm.Stack(0))
+	p.Compare(4, x86.RAX, cache)
+	p.Branch(x86.NotEqual, slow, true)
+	restore := p.Here()
+	p.Load(8, x86.RAX, asm.Stack(-8))
+	back := p.Here()
+	return func() {
+		campaign := p.NewLabel()
+		p.Bind(slow)
 		p.CompareZero(1, at(p.Header.State+idleOffset))
-		p.Branch(x86.NotEqual, back, false)
+		p.Branch(x86.Equal, campaign, false)
+		p.Store(4, cache, x86.RAX) // in a campaign the runtime does so, once it has logged the call
+		p.Branch(asm.Always, restore, false)
+		p.Bind(campaign)
+		p.Load(8, x86.RAX, asm.Stack(-8))
 		p.hookAt(p.Header.EnterHook, abi.HookEnter, function)
-	})
+		p.Branch(asm.Always, back, false)
+	}
 }
 
 // compareWithCache compares the low half of an operand with a cache, and may then store it there.
@@ -196,8 +218,8 @@ func (p Probes) LogJump(block uint32, slot int, destination asm.Operand) SlowPat
 // EndOpaqueCall follows a call that may leave rewritten code. It spoils the
 // dead return address, so that a callback can find the innermost call that is still active.
 //
-//	movl $0, -4(%rsp)
-func (p Probes) EndOpaqueCall() { p.StoreZero(asm.Stack(-4)) }
+//	movb $0xff, -1(%rsp)
+func (p Probes) EndOpaqueCall() { p.StoreByte(asm.Stack(-1), 0xff) }
 
 // BeforeSyscall leaves room for the snapshot executor to patch in a jump.
 func (p Probes) BeforeSyscall() { p.MarkedNop(abi.SyscallMark) }

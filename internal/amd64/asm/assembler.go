@@ -44,35 +44,24 @@ const JumpSize = 5
 // ShortJumpSize is the size of a jump or a branch whose distance fits in a signed byte.
 const ShortJumpSize = 2
 
-// shortenings is how often the branches are gone over. A third time finds next to nothing.
-const shortenings = 2
-
-// position is an offset in the bytes without their branches, and the number of branches before it.
-type position struct{ offset, branches int32 }
-
-type branch struct {
-	at    int32
-	to    Label
-	cond  x86.Cond
-	size  int32
-	fixed bool
-}
+// position is an offset in the bytes without their pieces, and the number of pieces before it.
+type position struct{ offset, pieces int32 }
 
 // Assembler collects instructions. Branches to labels get their shortest form. The zero value is ready.
 type Assembler struct {
-	raw      []byte
-	fixups   []Fixup
-	branches []branch
-	labels   []position
-	grown    []int32 // by branch: the size of those before it
-	base     int32
+	raw    []byte
+	fixups []Fixup
+	pieces []piece
+	labels []position
+	grown  []int32 // by piece: the size of those before it
+	base   int32
 }
 
 // Reset empties the assembler and gives it labels 0 to n-1.
 func (a *Assembler) Reset(n int) {
 	a.raw = a.raw[:0]
 	a.fixups = a.fixups[:0]
-	a.branches = a.branches[:0]
+	a.pieces = a.pieces[:0]
 	a.labels = append(a.labels[:0], make([]position, n)...)
 }
 
@@ -83,7 +72,7 @@ func (a *Assembler) NewLabel() Label {
 }
 
 // Bind places a label at the next instruction.
-func (a *Assembler) Bind(l Label) { a.labels[l] = position{int32(len(a.raw)), int32(len(a.branches))} }
+func (a *Assembler) Bind(l Label) { a.labels[l] = position{int32(len(a.raw)), int32(len(a.pieces))} }
 
 // Here returns a new label for the next instruction.
 func (a *Assembler) Here() Label {
@@ -95,34 +84,37 @@ func (a *Assembler) Here() Label {
 // Since returns the least size that the code after l can come to have.
 func (a *Assembler) Since(l Label) int {
 	size := len(a.raw) - int(a.labels[l].offset)
-	for _, b := range a.branches[a.labels[l].branches:] {
-		if b.fixed {
-			size += int(b.size)
-		} else {
-			size += ShortJumpSize
-		}
+	for _, p := range a.pieces[a.labels[l].pieces:] {
+		size += int(p.least)
 	}
 	return size
 }
 
 // Branch jumps to a label if cond holds. With long set, it keeps its 32-bit form.
 func (a *Assembler) Branch(cond x86.Cond, to Label, long bool) {
-	size := int32(JumpSize + 1)
-	if cond == Always {
-		size = JumpSize
+	p := piece{kind: branch, label: to, cond: cond, least: ShortJumpSize}
+	if long {
+		p.least = longSize(cond)
 	}
-	a.branches = append(a.branches, branch{int32(len(a.raw)), to, cond, size, long})
+	a.add(p)
+}
+
+func longSize(cond x86.Cond) uint8 {
+	if cond == Always {
+		return JumpSize
+	}
+	return JumpSize + 1
 }
 
 // Offset returns where a label lies in the Code that Finish added to.
 func (a *Assembler) Offset(l Label) int {
-	return int(a.base + a.labels[l].offset + a.grown[a.labels[l].branches])
+	return int(a.base + a.labels[l].offset + a.grown[a.labels[l].pieces])
 }
 
-// Finish appends the instructions to code.
+// Finish appends the instructions to code. Padding takes that code to start at a multiple of WindowSize.
 func (a *Assembler) Finish(code *Code) {
 	a.base = int32(len(code.Bytes))
-	a.shorten()
+	a.settle()
 	from, fixups := int32(0), a.fixups
 	flush := func(to, grown int32) {
 		for ; len(fixups) > 0 && fixups[0].At < to; fixups = fixups[1:] {
@@ -131,33 +123,15 @@ func (a *Assembler) Finish(code *Code) {
 		code.Bytes = append(code.Bytes, a.raw[from:to]...)
 		from = to
 	}
-	for i, b := range a.branches {
-		flush(b.at, a.grown[i])
-		code.Bytes = appendBranch(code.Bytes, b.cond, a.distance(i), b.size == ShortJumpSize)
-	}
-	flush(int32(len(a.raw)), a.grown[len(a.branches)])
-}
-
-func (a *Assembler) distance(i int) int32 {
-	return int32(a.Offset(a.branches[i].to)) - (a.base + a.branches[i].at + a.grown[i+1])
-}
-
-// shorten only ever shrinks distances, so it may stop after any pass.
-func (a *Assembler) shorten() {
-	for pass := 0; ; pass++ {
-		a.grown = append(a.grown[:0], 0)
-		for i, b := range a.branches {
-			a.grown = append(a.grown, a.grown[i]+b.size)
-		}
-		if pass == shortenings {
-			return
-		}
-		for i := range a.branches {
-			if d := a.distance(i); d == int32(int8(d)) && !a.branches[i].fixed {
-				a.branches[i].size = ShortJumpSize
-			}
+	for i, p := range a.pieces {
+		flush(p.at, a.grown[i])
+		if p.kind == branch {
+			code.Bytes = appendBranch(code.Bytes, p.cond, a.distance(i), p.size == ShortJumpSize)
+		} else {
+			code.Bytes = p.appendPadding(code.Bytes)
 		}
 	}
+	flush(int32(len(a.raw)), a.grown[len(a.pieces)])
 }
 
 func appendBranch(code []byte, cond x86.Cond, distance int32, short bool) []byte {

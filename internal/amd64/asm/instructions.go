@@ -170,6 +170,12 @@ func (a *Assembler) StoreZero(to Operand) {
 	a.u32(0)
 }
 
+// StoreByte is movb of a constant.
+func (a *Assembler) StoreByte(to Operand, value byte) {
+	a.encode(1, []byte{0xc6}, 0, to, 1)
+	a.bytes(value)
+}
+
 // Lea is lea.
 func (a *Assembler) Lea(to x86.Reg, of Operand) {
 	of.mem.Prefix &= x86.AddrSize
@@ -255,9 +261,14 @@ func (a *Assembler) CallThrough(o Operand) { a.encode(4, []byte{0xff}, 2, o, 0) 
 // JumpThrough is an indirect jump.
 func (a *Assembler) JumpThrough(o Operand) { a.encode(4, []byte{0xff}, 4, o, 0) }
 
-var nops = [...]string{"", "\x90", "\x66\x90", "\x0f\x1f\x00", "\x0f\x1f\x40\x00", "\x0f\x1f\x44\x00\x00"}
+// nops has one of each size.
+var nops = [...]string{
+	"", "\x90", "\x66\x90", "\x0f\x1f\x00", "\x0f\x1f\x40\x00", "\x0f\x1f\x44\x00\x00", "\x66\x0f\x1f\x44\x00\x00",
+	"\x0f\x1f\x80\x00\x00\x00\x00", "\x0f\x1f\x84\x00\x00\x00\x00\x00", "\x66\x0f\x1f\x84\x00\x00\x00\x00\x00",
+	"\x66\x2e\x0f\x1f\x84\x00\x00\x00\x00\x00", "\x66\x66\x2e\x0f\x1f\x84\x00\x00\x00\x00\x00",
+}
 
-// Nop writes one instruction of up to five bytes that does nothing.
+// Nop writes one instruction of up to eleven bytes that does nothing.
 func (a *Assembler) Nop(size int) { a.raw = append(a.raw, nops[max(size, 0)]...) }
 
 // MarkedNop writes a five-byte nop whose last byte is a mark.

@@ -145,6 +145,8 @@ func (l *lifter) assembleFunction(p *Program, u *unit, outside addrSet, imports 
 			}
 		case cfg.CallImport, cfg.JumpImport:
 			b.Callee = imports[raw.name]
+		case cfg.Switch:
+			raw.table.Jump = id
 		}
 		if lsda := u.parts[u.partAt(raw.addr)].LSDA; lsda != nil {
 			// With -fnon-call-exceptions any instruction can throw, so a pad counts for every block that it covers.

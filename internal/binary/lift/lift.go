@@ -28,10 +28,11 @@ type Part struct {
 // Table is a jump table.
 type Table struct {
 	Addr     uint64
-	Load     uint64   // the instruction that reads it
-	Relative bool     // entries are 32-bit distances from Addr, not addresses
-	Targets  []uint64 // all that may belong to it; the surplus does no harm
-	cases    int      // how many of them are believed
+	Load     uint64      // the instruction that reads it
+	Jump     cfg.BlockID // the block that jumps by it
+	Relative bool        // entries are 32-bit distances from Addr, not addresses
+	Targets  []uint64    // all that may belong to it; the surplus does no harm
+	cases    int         // how many of them are believed
 }
 
 // Detail holds the facts about a function that are not part of the graph.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
 )
 
@@ -216,7 +217,7 @@ func (e *explorer) readTable(addr uint64, relative bool, limit int) *Table {
 	if !e.im.Constant(addr) {
 		return nil
 	}
-	t := &Table{Addr: addr, Relative: relative}
+	t := &Table{Addr: addr, Jump: cfg.NoBlock, Relative: relative}
 	end := e.mentioned.after(addr)
 	inner, aligned := false, true
 	for len(t.Targets) < maxEntries && e.charge(stepsPerEntry+len(e.u.parts)) {

@@ -1,9 +1,14 @@
 // Says where a run crashed.
 #include "run.h"
 
-// A call that may leave rewritten code is followed by "movl $0, -4(%rsp)", which spoils its return
+// A call that may leave rewritten code is followed by "movb $0xff, -1(%rsp)", which spoils its return
 // address once it is over. So a word on the stack that points at that instruction is a call still active.
-bool is_opaque_return(u64 addr) { return *(const u64 *)addr == 0xfc2444c7; }
+// Files of version 1 have "movl $0, -4(%rsp)".
+bool is_opaque_return(u64 addr) {
+  static const u8 mark[] = {0xc6, 0x44, 0x24, 0xff, 0xff};
+  u64 code = *(const u64 *)addr;
+  return same(&code, mark, sizeof mark) || code == 0xfc2444c7;
+}
 
 static bool follows_call(u64 addr) {
   const u8 *code = (const u8 *)addr;
