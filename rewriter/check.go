@@ -11,6 +11,7 @@ import (
 	"github.com/sieverw/sieverw/internal/amd64/x86"
 	"github.com/sieverw/sieverw/internal/binary/eh"
 	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/lift"
 	"github.com/sieverw/sieverw/internal/binary/stored"
 )
 
@@ -130,9 +131,10 @@ func (c *checker) checkLayout() {
 	}
 }
 
-// checkCopies: each block's copy has room for a hook and maps back to it, and no branch lands inside an instruction.
+// checkCopies: each block's copy has room for a hook and maps back to it, no branch lands inside an instruction,
+// and each counter is counted.
 func (c *checker) checkCopies() {
-	starts, branches := c.sweepCopies()
+	starts, branches, probes := c.sweepCopies()
 	h := &c.meta.Header
 	for _, b := range branches {
 		c.require(!c.meta.InCopy(b.to) || starts[b.to-h.Copy], b.from, "a branch lands inside an instruction")
@@ -151,12 +153,50 @@ func (c *checker) checkCopies() {
 		c.require(starts[head] && starts[body], addr, "a copy starts inside an instruction")
 		c.require(b.Size == 0 || c.meta.OriginalAddr(h.Copy+uint64(body)) == addr, addr, "a copy maps to another address")
 	}
+	for counter, k := range c.meta.Counters {
+		c.require(probes[counter] == 1, uint64(c.Blocks[k.To].Addr), "a counter does not have one probe")
+	}
+	for t := range c.shadows {
+		c.checkCases(t)
+	}
+}
+
+// checkCases: a shadow table leads to the counter of each edge that has one.
+func (c *checker) checkCases(t *lift.Table) {
+	if t.Jump == cfg.NoBlock {
+		return
+	}
+	for _, to := range c.Blocks[t.Jump].Succs {
+		counter, counted := c.cases[edge{t.Jump, to}]
+		if !counted || c.LiveIn[to]&x86.Others != 0 {
+			continue
+		}
+		entry := c.constants.at(c.shadows[t])[slices.Index(t.Targets, uint64(c.Blocks[to].Addr))*entrySize(t):]
+		addr := t.Addr + uint64(int32(le.Uint32(entry)))
+		if !t.Relative {
+			addr = le.Uint64(entry)
+		}
+		var in x86.Inst
+		counts := c.meta.InCopy(addr) && in.Decode(c.code.at(addr)) && c.counterOf(&in, addr) == counter
+		c.require(counts, t.Addr, "a table passes a counter by")
+	}
+}
+
+// counterOf returns the counter that an instruction of a copy writes, or none.
+func (c *checker) counterOf(in *x86.Inst, addr uint64) int32 {
+	const opStoreByte, opIncrementByte = 0x88, 0xfe
+	writes := in.RIPRelative() && (in.Is(opStoreByte) || in.Is(opIncrementByte))
+	if counter := in.RIPTarget(addr) - c.meta.Header.Counters; writes && counter < uint64(len(c.meta.Counters)) {
+		return int32(counter)
+	}
+	return none
 }
 
 type directBranch struct{ from, to uint64 }
 
-// sweepCopies marks, by offset, where the instructions of the copies start.
-func (c *checker) sweepCopies() (starts []bool, branches []directBranch) {
+// sweepCopies marks, by offset, where the instructions of the copies start, and counts the probes of each counter.
+func (c *checker) sweepCopies() (starts []bool, branches []directBranch, probes []int) {
+	probes = make([]int, len(c.meta.Counters))
 	h := &c.meta.Header
 	starts = make([]bool, h.End-h.Copy)
 	var in x86.Inst
@@ -165,11 +205,14 @@ func (c *checker) sweepCopies() (starts []bool, branches []directBranch) {
 			break
 		}
 		starts[addr-h.Copy] = true
+		if counter := c.counterOf(&in, addr); counter != none {
+			probes[counter]++
+		}
 		if flow := in.Flow(); flow == x86.Jump || flow == x86.Branch || flow == x86.Call {
 			branches = append(branches, directBranch{addr, in.Target(addr)})
 		}
 	}
-	return starts, branches
+	return starts, branches, probes
 }
 
 // checkEntries: patches do not overlap, and each entry that has one leads to its own function's copy.

@@ -70,6 +70,7 @@ var mistakes = []struct {
 	{"copying functions", "only a part", func(j *job) { j.meta.Copies[1] = 0 }},
 	{"copying functions", "maps to another address", func(j *job) { j.meta.Header.Original++ }},
 	{"copying functions", "lands inside", func(j *job) { copy(j.code.at(j.meta.Header.Copy), "\xeb\xff") }},
+	{"copying functions", "not have one probe", func(j *job) { j.meta.Header.Counters++ }},
 	{"patching entries", "patches overlap", func(j *job) { j.changes = append(j.changes, j.changes[0]) }},
 	{"patching entries", "misses its copy", func(j *job) { j.changes[0].Data[1]++ }},
 	{"patching entries", "bytes that are in use", func(j *job) { j.Details[0].Room = 1 }},

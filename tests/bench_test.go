@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -127,6 +128,8 @@ var cpuWork = [][3]string{
 			select i, i*7919%100003 k, hex(i*31) h from n;
 			create index x on t(h); select count(*), max(a.h) from t a join t b on a.k = b.i group by a.k % 7"`},
 	{"mujs", "", "work.js"},
+	{"bzip2", "--lib libbz2", "-c text"},
+	{"mawk", "", "-f work.awk words"},
 }
 
 func withWork(m *testing.B, measure func(b *bench, m *testing.B, original, library, args string)) {
@@ -136,6 +139,10 @@ func withWork(m *testing.B, measure func(b *bench, m *testing.B, original, libra
 			original, err := exec.LookPath(work[0])
 			b.check(err)
 			b.sh("head -c 1500000 /usr/bin/perl > text")
+			b.sh("seq 60000 | sed 's/.*/the Line & is going on/' > words")
+			b.write("work.awk", `function f(n) { return n < 2 ? n : f(n - 1) + f(n - 2) }
+				{ for (i = 1; i <= NF; i++) count[tolower($i)]++; if ($0 ~ /[a-z]+ing/) lines++ }
+				END { for (i = 0; i < 500000; i++) sum += i % 7; print lines, sum, f(25) }`)
 			b.write("work.js", `function f(n) { return n < 2 ? n : f(n - 1) + f(n - 2) } var a = [], s = "";
 				for (var i = 0; i < 60000; i++) { a.push({k: i * 7 % 1001}); s = ("x" + i).toUpperCase() }
 				print(f(27), a.length, s)`)
@@ -144,12 +151,28 @@ func withWork(m *testing.B, measure func(b *bench, m *testing.B, original, libra
 	}
 }
 
+// The original and the copy take turns, and the median of the pairs counts, so that a machine's drift cancels.
 func BenchmarkOverhead(m *testing.B) {
+	const pairs = 15
+	var logs []float64
 	withWork(m, func(b *bench, m *testing.B, original, library, args string) {
 		b.sh("sieverw rewrite %s %s -o copy", original, library)
-		before, _ := b.cost(5, original+" "+args)
-		after, _ := b.cost(5, "./copy "+args)
-		m.ReportMetric(after/before, "×original")
+		var ratios []float64
+		for range pairs {
+			before, _ := b.cost(1, original+" "+args)
+			after, _ := b.cost(1, "./copy "+args)
+			ratios = append(ratios, after/before)
+		}
+		slices.Sort(ratios)
+		m.ReportMetric(ratios[pairs/2], "×original")
+		logs = append(logs, math.Log(ratios[pairs/2]))
+	})
+	m.Run("geometric-mean", func(m *testing.B) {
+		var sum float64
+		for _, l := range logs {
+			sum += l
+		}
+		m.ReportMetric(math.Exp(sum/float64(len(logs))), "×original")
 	})
 }
 
