@@ -11,6 +11,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/run/cpu"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
@@ -30,6 +31,7 @@ type campaign struct {
 	store      *exchange.Store
 	neighbours *exchange.Neighbours
 	seeded     *gate
+	cores      *cpu.Watch
 }
 
 // openCampaign checks everything that the user gave before it changes anything. stop ends the campaign.
@@ -40,7 +42,7 @@ func openCampaign(o Options, stop func()) (*campaign, error) {
 	o = o.withDefaults()
 	c := &campaign{
 		options: o, began: time.Now(), teller: &teller{onLog: o.Log, onProgress: o.Progress},
-		board: exchange.NewBoard(o.Workers), seeded: newGate(),
+		board: exchange.NewBoard(o.Workers), seeded: newGate(), cores: cpu.NewWatch(o.Workers),
 	}
 	var err error
 	c.subject, err = openSubject(&o, c.teller)

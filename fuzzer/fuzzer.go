@@ -44,7 +44,6 @@ func Run(ctx context.Context, o Options) (*Status, error) {
 	}
 	helpers.Go(task(stop, func() error { return progress.report(helping) }))
 	helpers.Go(task(stop, func() error { return trade(helping, c) }))
-	helpers.Go(task(stop, func() error { return scout(helping, c) }))
 	err = workers.Wait()
 	dismiss()
 	err = cmp.Or(err, helpers.Wait())

@@ -49,14 +49,17 @@ func (m *moment) status() *Status {
 func (m *moment) addRuns(s *Status) {
 	earlier := &m.campaign.folder.earlier.status
 	s.Runs, s.TrippedRuns, s.ForkRuns, s.CheckedRuns = earlier.Runs, earlier.TrippedRuns, earlier.ForkRuns, earlier.CheckedRuns
+	s.CutRuns = earlier.CutRuns
 	inRuns := uint64(0)
 	for _, v := range m.views {
-		s.Runs += v.stats.Runs
-		s.TrippedRuns += v.stats.Tripped
+		stats := v.runs.Published()
+		s.Runs += stats.Runs
+		s.TrippedRuns += stats.Tripped
+		s.CutRuns += stats.Cut
 		s.ForkRuns += v.forkRuns
 		s.CheckedRuns += v.checked
 		s.Widenings += v.sieve.Widenings
-		inRuns += v.stats.Cycles
+		inRuns += stats.Cycles
 	}
 	s.RunsPerSec = float64(s.Runs) / s.Seconds
 	s.ProgramTime = float64(inRuns) / float64(len(m.views)) / float64(max(m.cycles, 1))

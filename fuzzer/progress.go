@@ -27,7 +27,7 @@ const (
 // view is what a worker shows of itself.
 type view struct {
 	sieve    sieve.Summary
-	stats    runner.Stats
+	runs     *runner.Meter // nil at first; its counts go on while a turn does
 	limits   runner.Limits
 	queue    queue.Counts
 	obstacle *program.Obstacle

@@ -1,6 +1,7 @@
 package fuzzer
 
 import (
+	"github.com/sieverw/sieverw/fuzzer/internal/bulk"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
@@ -11,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/review"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/fuzzer/internal/slow"
 	"github.com/sieverw/sieverw/fuzzer/internal/stage"
 	"github.com/sieverw/sieverw/fuzzer/internal/tokens"
 	"github.com/sieverw/sieverw/internal/run/hooks"
@@ -33,6 +35,7 @@ type search struct {
 	crossCheck  *finding.CrossCheck
 	auditor     *finding.Auditor
 	reviewer    *review.Reviewer
+	slow        *slow.Lane
 	stages      stage.Table
 }
 
@@ -57,7 +60,8 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	})
 	s.examiner = finding.NewExaminer(finding.Config{
 		Book: c.book, Clock: timer, Runs: s.runs, Judge: at.judge, IsCrashExit: c.subject.crashExits.Has, IsQueued: s.cover.Has,
-		Pace: finding.NewPace(timer, func() int { return len(s.queue.Entries) }), OnReach: s.onReach,
+		Pace: finding.NewPace(timer, func() int { return len(s.queue.Entries) }, at.freeCore), OnReach: s.onReach,
+		Prompt: at.prompt.opener(), Patient: at.patient.opener(),
 		Review: func(results ...*runner.Result) error { return s.reviewer.Review(results...) }, // the one call upward
 	})
 	s.crossCheck = finding.NewCrossCheck(s.examiner)
@@ -70,9 +74,15 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		Outbox: exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, Files: queueFiles{c},
 		OnAnalysis: func(change sieve.Change) { s.tellOf(change, c.teller, worker) }, Widen: m.uses(Shares), Seeds: worker == 0,
 	})
+	gate := bulk.New(bulk.Config{
+		Clock: timer, Runs: s.runs, Review: s.reviewer.Review, IsQueued: s.cover.Has, IsSuspect: s.examiner.Wants,
+	})
+	s.slow = slow.New(slow.Config{
+		Clock: timer, Runs: s.runs, Review: gate.Review, IsQueued: s.cover.Has, Cuts: !c.options.repeats(),
+	})
 	s.stages = stage.NewTable(&stage.Tools{
 		Clock: timer, Mutator: s.mutator, Runs: s.runs, Queue: s.queue, Reviewer: s.reviewer, Cover: s.cover, Guide: s.guide,
-		Comparisons: s.comparisons, Arm: s.sieve.Arm, Learn: s.dictionary.Learn,
+		Slow: s.slow, Admit: gate.Review, Comparisons: s.comparisons, Arm: s.sieve.Arm, Learn: s.dictionary.Learn,
 		MaxLen: c.options.MaxLen, Solving: m.uses(Solving), Focus: m.uses(Focus),
 	})
 	s.runs.Apply(s.sieve.Plan())

@@ -94,7 +94,7 @@ func (s seeding) resume() error {
 			return err
 		}
 	}
-	return s.search.examiner.TryUrgent()
+	return s.search.examiner.KeepUp()
 }
 
 func (s seeding) tryFile(path string, from queue.Origin) (time.Duration, error) {
@@ -122,5 +122,5 @@ func (s seeding) try(data []byte, from queue.Origin) (took time.Duration, err er
 			return 0, err
 		}
 	}
-	return took, s.search.examiner.TryUrgent()
+	return took, s.search.examiner.KeepUp()
 }

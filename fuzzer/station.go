@@ -18,6 +18,9 @@ type station struct {
 	runner   *runner.Program
 	judge    *trace.Judge
 	release  func()
+	// Trials go on in these, beside the search. They are nil where that cannot be.
+	prompt, patient *annex
+	freeCore        func() bool
 
 	mutex  sync.Mutex // keeps interrupt and close apart
 	closed bool
@@ -38,6 +41,12 @@ func openStation(c *campaign, worker int) (*station, error) {
 		return nil, err
 	}
 	s := &station{executor: e, runner: runner.NewProgram(e), judge: trace.NewJudge(c.subject.program, workspace)}
+	s.freeCore = func() bool { return false }
+	if hasAnnexes(&c.options) {
+		s.prompt = newAnnex(c, e, c.folder.scratch(worker)+".prompt")
+		s.patient = newAnnex(c, e, c.folder.scratch(worker)+".patient")
+		s.freeCore = c.cores.HasFree
+	}
 	workspace.Core, s.release = cpu.Claim()
 	return s, nil
 }
@@ -62,6 +71,8 @@ func (s *station) interrupt() {
 	if !s.closed {
 		s.executor.Interrupt()
 		s.judge.Interrupt()
+		s.prompt.interrupt()
+		s.patient.interrupt()
 	}
 }
 
@@ -69,6 +80,8 @@ func (s *station) close() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.closed = true
+	s.prompt.close()
+	s.patient.close()
 	s.judge.Close()
 	s.executor.Close()
 	s.executor.Workspace.Remove()

@@ -19,6 +19,7 @@ type Status struct {
 	Runs        uint64  `json:"runs"`
 	RunsPerSec  float64 `json:"runs_per_sec"`
 	TrippedRuns uint64  `json:"tripped_runs"`
+	CutRuns     uint64  `json:"cut_runs"`      // slow mutants that were ended before the timeout
 	ForkRuns    uint64  `json:"fork_runs"`     // those that the snapshot passed on
 	CheckedRuns uint64  `json:"checked_runs"`  // those that a fresh process agreed with
 	ProgramTime float64 `json:"program_share"` // of the workers' time, spent inside runs

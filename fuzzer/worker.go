@@ -9,7 +9,6 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
-	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/fuzzer/internal/tokens"
 	"github.com/sieverw/sieverw/internal/run/executor"
 )
@@ -53,7 +52,10 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 		return failure(err)
 	}
 	defer w.publish()
-	defer func() { err = cmp.Or(err, w.search.examiner.Close()) }() // after a panic too
+	defer func() { // after a panic too
+		station.interrupt()
+		err = cmp.Or(err, w.search.examiner.Close())
+	}()
 
 	err = w.initialise()
 	if err == nil && c.options.Gather && index == 0 {
@@ -116,18 +118,14 @@ func (w *worker) initialise() error {
 // step takes in news, confirms what waits, and gives one entry a turn.
 func (w *worker) step() error {
 	s := w.search
-	for _, chore := range []func() error{w.learnFromOthers, s.examiner.Work, s.auditor.Work} {
+	for _, chore := range []func() error{w.learnFromOthers, s.examiner.Work, w.checkSnapshot, s.auditor.Work, s.slow.Work} {
 		if err := chore(); err != nil {
 			return err
 		}
 	}
 	turn := s.schedule.Next()
-	err := s.stages.Run(turn)
-	s.schedule.End(turn)
-	if err != nil {
-		return err
-	}
-	return w.checkSnapshot(turn)
+	defer s.schedule.End(turn)
+	return s.stages.Run(turn)
 }
 
 // finish confirms what the search has left, for as long as there is time.
@@ -146,10 +144,13 @@ func (w *worker) finish(ctx context.Context) error {
 	if err := s.auditor.FinishSeeds(); err != nil || c.book.Summary().GoalMet {
 		return err
 	}
-	if err := s.auditor.FinishQueue(); err != nil {
-		return err
+	patience := ctx.Err() == nil
+	if patience || s.auditor.TimeNeeded() < grace {
+		if err := s.auditor.FinishQueue(); err != nil {
+			return err
+		}
 	}
-	return s.examiner.Finish(ctx.Err() == nil)
+	return s.examiner.Finish(patience)
 }
 
 // learnFromOthers takes in the edges and inputs that other workers, and other fuzzers, have found.
@@ -162,7 +163,7 @@ func (w *worker) learnFromOthers() error {
 		if err := w.search.reviewer.Import(input.Data, input.From); err != nil {
 			return err
 		}
-		if err := w.search.examiner.TryUrgent(); err != nil {
+		if err := w.search.examiner.KeepUp(); err != nil {
 			return err
 		}
 	}
@@ -170,16 +171,16 @@ func (w *worker) learnFromOthers() error {
 }
 
 // checkSnapshot now and then compares a mutant's runs in both executors.
-func (w *worker) checkSnapshot(turn *schedule.Turn) error {
+func (w *worker) checkSnapshot() error {
 	const roomToGrow = 256
-	s, e := w.search, turn.Entry
+	s := w.search
+	w.dropWrongSnapshot()
 	if kind, _ := w.station.executor.Active(); kind != executor.Snapshot || !s.crossCheck.Due() {
 		return nil
 	}
+	e := s.queue.Entries[s.mutator.Below(len(s.queue.Entries))]
 	input := s.mutator.Havoc(make([]byte, 0, min(len(e.Data)+roomToGrow, w.campaign.options.MaxLen)), e.Data, e.Text)
-	err := s.crossCheck.Compare(input, runner.Options{From: queue.Origin{Parent: e, Op: queue.Havoc}, Arm: turn.Arm})
-	w.dropWrongSnapshot()
-	return err
+	return s.crossCheck.Compare(input, queue.Origin{Parent: e, Op: queue.Havoc})
 }
 
 // dropWrongSnapshot gives up one that keeps differing from a fresh process, unless the user insists on it.
@@ -195,7 +196,7 @@ func (w *worker) publish() {
 	s := w.search
 	kind, why := w.station.executor.Active()
 	w.progress.publish(w.index, view{
-		sieve: s.sieve.Summary(), stats: s.runs.Stats(), limits: s.runs.Limits, queue: s.queue.Counts(), obstacle: s.guide.Obstacle(),
+		sieve: s.sieve.Summary(), runs: s.runs, limits: s.runs.Limits, queue: s.queue.Counts(), obstacle: s.guide.Obstacle(),
 		queued: len(s.queue.Entries), fuzzed: s.schedule.Fuzzed(), indirectEdges: len(s.sieve.Graph().Observed()),
 		executor: kind, forkReason: cmp.Or(why, w.station.runner.ForkReason), forkRuns: w.station.runner.ForkRuns, checked: s.crossCheck.Agreed(),
 	})

@@ -100,7 +100,8 @@ const (
 	FactTraced    = 16
 	// FactRefusedMemory says that the limit on memory refused it some. Only a run from the snapshot can tell.
 	FactRefusedMemory = 32
-	FactIdle          = 64 // it did not exit, but only waited; that counts as an exit with status 0
+	FactIdle          = 64  // it did not exit, but only waited; that counts as an exit with status 0
+	FactCut           = 128 // it timed out at CutMicros; the executor sets this
 )
 
 // Place is an address in a module: the module's index plus one, then 48 bits of link-time address.
@@ -197,6 +198,8 @@ type Control struct {
 	ConstructorsMadeThreads       uint32
 	// SleptMillis is how long the snapshot let the same input wait. A forked run is not idle before it has had that long.
 	SleptMillis uint32
+	// CutMicros, if it is set, takes the place of TimeoutMillis, and a batch goes on after a run that timed out.
+	CutMicros, Unused uint32
 
 	Loaded      [MaxModules]uint8 // set by the runtime
 	Runs        [MaxBatch]Run

@@ -87,6 +87,7 @@
 #define FACT_TRACED 16
 #define FACT_REFUSED_MEMORY 32
 #define FACT_IDLE 64
+#define FACT_CUT 128
 #define PLACE_SHIFT 48
 #define EDGE_CALL 0
 #define EDGE_CALLBACK 1
@@ -253,6 +254,8 @@ struct control {
   uint32_t start_millis;
   uint32_t constructors_made_threads;
   uint32_t slept_millis;
+  uint32_t cut_micros;
+  uint32_t unused;
   uint8_t loaded[512];
   struct run runs[1024];
   uint8_t compare_hits[65536];
@@ -261,5 +264,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7205616, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7205624, "C and Go disagree");
 #endif

@@ -21,6 +21,7 @@ type Runner struct {
 	Program func(input []byte, run *Run)
 	Virgin  []byte
 	Plan    sieve.Plan
+	MaxLen  int
 	Ran     int   // inputs, checks too
 	Fail    error // if set, Run returns it
 
@@ -31,7 +32,7 @@ type Runner struct {
 // New returns a runner to which all coverage is news.
 func New(program func(input []byte, run *Run)) *Runner {
 	const allBuckets = 0xff
-	return &Runner{Program: program, Virgin: bytes.Repeat([]byte{allBuckets}, Counters), known: map[cfg.Edge]bool{}}
+	return &Runner{Program: program, MaxLen: MaxLen, Virgin: bytes.Repeat([]byte{allBuckets}, Counters), known: map[cfg.Edge]bool{}}
 }
 
 // Apply implements runner.Runner.
@@ -52,7 +53,7 @@ func (f *Runner) Run(b runner.Batch) ([]*runner.Result, error) {
 	var results []*runner.Result
 	for range b.Size {
 		run := &Run{Options: b.Options, runner: f, counts: map[abi.Counter]uint{}}
-		run.Result = runner.Result{Input: b.Next(make([]byte, 0, MaxLen)), Arm: b.Arm, From: b.From, TrippedAt: cfg.NoNode}
+		run.Result = runner.Result{Input: b.Next(make([]byte, 0, f.MaxLen)), Arm: b.Arm, From: b.From, TrippedAt: cfg.NoNode}
 		f.Program(run.Result.Input, run)
 		f.Ran++
 		run.collect()
@@ -93,7 +94,12 @@ func (r *Run) Crash(signal uint32, places ...uint64) {
 }
 
 // Hang has the run time out.
-func (r *Run) Hang() { r.Result.Status = abi.StatusTimedOut }
+func (r *Run) Hang() {
+	r.Result.Status = abi.StatusTimedOut
+	if r.Options.Cut != 0 {
+		r.Result.Facts |= abi.FactCut
+	}
+}
 
 // Trip ends the run at a tripwire.
 func (r *Run) Trip(at cfg.Node) { r.Result.Status, r.Result.TrippedAt = abi.StatusTripped, at }

@@ -1,13 +1,16 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/limited"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -24,9 +27,10 @@ type AuditConfig struct {
 // Auditor shows the judge every seed and queue entry, in case an executor hides a crash or a hang, or behaves
 // otherwise.
 type Auditor struct {
-	config                        AuditConfig
-	examiner                      *Examiner
-	onSeeds, onScouted, onEntries allowance
+	config             AuditConfig
+	examiner           *Examiner
+	onSeeds, onEntries allowance
+	judged             int // by this auditor
 }
 
 // NewAuditor returns one for a worker.
@@ -35,57 +39,79 @@ func NewAuditor(c AuditConfig) *Auditor {
 	return &Auditor{
 		config: c, examiner: c.Examiner,
 		onSeeds:   allowance{pace: pace, share: seedShare, idleShare: idleShare, credit: seedCredit},
-		onScouted: allowance{pace: pace, share: scoutedShare, idleShare: idleShare},
 		onEntries: allowance{pace: pace, share: auditShare, idleShare: idleShare},
 	}
 }
 
 // Work judges as much of the backlog as there is time for.
 func (a *Auditor) Work() error {
-	if err := a.judgeWhile(&a.onSeeds, a.onSeeds.inSlice(), seeds); err != nil {
+	c := &a.examiner.patient
+	if err := a.judgeWhile(c, seeds, &a.onSeeds, a.onSeeds.inSlice()); err != nil {
 		return err
 	}
-	if err := a.judgeWhile(&a.onScouted, a.onScouted.inSlice(), scouted); err != nil {
-		return err
-	}
-	return a.judgeWhile(&a.onEntries, a.onEntries.inSlice(), hard, entries)
+	return a.judgeWhile(c, entries, &a.onEntries, a.onEntries.inSlice())
 }
 
 // FinishSeeds judges the seeds that are left, unless it is interrupted.
-func (a *Auditor) FinishSeeds() error { return a.judgeWhile(&a.onSeeds, always, seeds) }
+func (a *Auditor) FinishSeeds() error { return a.finish(seeds, &a.onSeeds) }
 
 // FinishQueue does the same for the queue.
-func (a *Auditor) FinishQueue() error {
-	return a.judgeWhile(&a.onEntries, always, scouted, hard, entries)
+func (a *Auditor) FinishQueue() error { return a.finish(entries, &a.onEntries) }
+
+// TimeNeeded is about how long FinishQueue would take.
+func (a *Auditor) TimeNeeded() time.Duration {
+	each := (a.onSeeds.spent + a.onEntries.spent) / time.Duration(max(a.judged, 1))
+	return each * time.Duration(a.config.Backlog.height(entries))
 }
 
-func always() bool { return true }
-
-func (a *Auditor) judgeWhile(time *allowance, more func() bool, from ...pile) error {
-	for more() {
-		file := a.config.Backlog.take(from...)
-		if file == nil {
-			return nil
-		}
-		if err := time.spend(func() error { return a.judgeFile(file) }); err != nil {
+func (a *Auditor) finish(from pile, time *allowance) error {
+	x := a.examiner
+	// It pauses for each finding, which a later interruption would leave untried.
+	for a.config.Backlog.height(from) > 0 {
+		if err := a.judgeWhile(&x.inTurn, from, time, func() bool { return len(x.urgent) == 0 }); err != nil {
 			return err
 		}
-		a.config.Backlog.done(file)
+		if err := x.TryUrgent(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (a *Auditor) judgeFile(file *unjudged) error {
-	input, err := file.read(a.config.MaxLen)
+func (a *Auditor) judgeWhile(c *court, from pile, time *allowance, more func() bool) error {
+	for c.isFree() && more() {
+		file := a.config.Backlog.take(from)
+		if file == nil {
+			return nil
+		}
+		if err := a.judgeFile(c, file, time); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Auditor) judgeFile(c *court, file *unjudged, time *allowance) error {
+	backlog := a.config.Backlog
+	input, err := limited.ReadFile(file.path, corpus.MaxInput)
 	if err != nil {
 		a.config.Log("warning: the original cannot be given %s: %s", file.path, corpus.Cause(err))
+		backlog.done(file)
 		return nil
 	}
-	difference, err := a.judge(input, a.config.Arm(), file.ending)
-	if difference != nil && a.config.Backlog.disagree() {
-		a.config.Log("warning: on %s, %s", file.path, difference.words)
+	stop := time.start()
+	own, err := a.runOwn(input[:min(len(input), a.config.MaxLen)], a.config.Arm())
+	stop()
+	if err != nil {
+		return err
 	}
-	return err
+	return c.hear(a.judge(own, func(d *difference) {
+		if d != nil && backlog.disagree() {
+			a.config.Log("warning: on %s, %s", file.path, d.words)
+		}
+		backlog.done(file)
+		a.judged++
+	}), time)
 }
 
 // CheckStart runs one input in the judge, in a fresh process and in the snapshot, and tells at once if their
@@ -97,16 +123,21 @@ func (a *Auditor) CheckStart(input []byte) error {
 	if err != nil || own.Status == abi.StatusTimedOut {
 		return err
 	}
-	difference, err := a.judge(input, 0, nil)
-	if err == nil && difference == nil {
-		difference, err = a.config.Snapshot.compare(input, runner.Options{From: audited})
+	own, err = a.runOwn(input, 0)
+	if err != nil {
+		return err
 	}
-	if difference == nil {
+	var found *difference
+	err = a.examiner.inTurn.hear(a.judge(own, func(d *difference) { found = d }), nil)
+	if err == nil && found == nil {
+		found, err = a.config.Snapshot.compare(input, runner.Options{From: audited})
+	}
+	if found == nil {
 		return err
 	}
 	a.config.Backlog.disagree()
-	a.config.Log("warning: on the first input, %s", difference.words)
-	if difference.inSnapshot {
+	a.config.Log("warning: on the first input, %s", found.words)
+	if found.inSnapshot {
 		a.config.Snapshot.condemn()
 	}
 	return nil
@@ -121,72 +152,79 @@ type difference struct {
 	inSnapshot bool // a fresh process does otherwise than the snapshot
 }
 
-// judge passes on what is a finding in the executor or in the original, and returns how they differ, if they do.
-// known is how the input ends in the original, if a scout has seen that.
-func (a *Auditor) judge(input []byte, arm uint32, known *trace.Ending) (*difference, error) {
-	x := a.examiner
-	own, ending, err := a.runBoth(input, arm, known)
-	if err != nil {
-		return nil, err
+func (a *Auditor) runOwn(input []byte, arm uint32) (*runner.Result, error) {
+	own, err := a.examiner.config.Runs.Check(input, runner.Options{From: audited, Arm: arm, Trace: true})
+	if err == nil {
+		a.examiner.Examine(own)
 	}
-	x.Examine(own)
+	return own, err
+}
+
+// judge runs in the original an input that has just run in the executor. It passes on what is a finding there,
+// and tells conclude how the two differ, or nil.
+func (a *Auditor) judge(own *runner.Result, conclude func(*difference)) hearing {
+	limits := a.examiner.config.Runs.Limits
+	return func(at Room) verdict {
+		// A run that came to its end here should do so there, and is given every chance.
+		timeout := limits.Run
+		if own.Status == abi.StatusExited {
+			timeout = max(limits.Hang, MinHangTimeout)
+		}
+		ending, err := at.Judge.Glance(own.Input, timeout+own.Skipped())
+		if err != nil {
+			return failed(err)
+		}
+		var found *difference
+		if own.Status == abi.StatusExited && endOf(own) != endOfJudge(ending) {
+			found, err = explain(at, own, ending, limits.Hang)
+		}
+		return func() error {
+			a.examiner.config.Clock.Advance(glanceCost)
+			if err := cmp.Or(a.passOn(own, ending), err); err != nil {
+				return err
+			}
+			if found != nil && found.inSnapshot {
+				a.config.Snapshot.differs()
+			}
+			conclude(found)
+			return nil
+		}
+	}
+}
+
+// passOn gives the examiner a crash or a hang that only the original showed.
+func (a *Auditor) passOn(own *runner.Result, ending trace.Ending) error {
+	x := a.examiner
 	switch {
 	case ending.Suspect && !x.hasCrashed(&own.Run):
 		x.examineHidden(own)
 	case ending.TimedOut && own.Tripped():
-		unarmed, err := x.config.Runs.Check(input, runner.Options{From: audited, Trace: true})
+		unarmed, err := x.config.Runs.Check(own.Input, runner.Options{From: audited, Trace: true})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		x.Examine(unarmed)
 	case (ending.TimedOut || ending.OutOfMemory) && own.Status == abi.StatusExited:
-		if err := x.addHiddenHang(own, ending); err != nil {
-			return nil, err
-		}
+		return x.addHiddenHang(own, ending)
 	}
-	if err := x.TryUrgent(); err != nil || own.Status != abi.StatusExited || endOf(own) == endOfJudge(ending) {
-		return nil, err
-	}
-	return a.explain(own, ending)
-}
-
-func (a *Auditor) runBoth(input []byte, arm uint32, known *trace.Ending) (*runner.Result, trace.Ending, error) {
-	c := &a.examiner.config
-	c.Clock.Advance(glanceCost)
-	own, err := c.Runs.Check(input, runner.Options{From: audited, Arm: arm, Trace: true})
-	if err != nil {
-		return nil, trace.Ending{}, err
-	}
-	if known != nil {
-		return own, *known, nil
-	}
-	// A run that came to its end here should do so there, and is given every chance.
-	timeout := c.Runs.Limits.Run
-	if own.Status == abi.StatusExited {
-		timeout = max(c.Runs.Limits.Hang, MinHangTimeout)
-	}
-	ending, err := c.Judge.Glance(input, timeout+own.Skipped())
-	return own, ending, err
+	return nil
 }
 
 // explain returns nil if either side does otherwise the next time: some programs are random.
-func (a *Auditor) explain(own *runner.Result, ending trace.Ending) (*difference, error) {
-	x := a.examiner
-	again, err := x.config.Runs.Check(own.Input, runner.Options{Arm: own.Arm})
+func explain(at Room, own *runner.Result, ending trace.Ending, timeout time.Duration) (*difference, error) {
+	again, err := at.Runs.Check(own.Input, runner.Options{Arm: own.Arm, Timeout: timeout})
 	if err != nil {
 		return nil, err
 	}
-	fresh, err := x.runFresh(own, x.config.Runs.Limits.Hang)
+	fresh, err := at.runFresh(own, timeout)
 	if err != nil {
 		return nil, err
 	}
-	x.config.Clock.Advance(trialCost)
-	_, outcome, err := x.config.Judge.Try(own.Input, x.config.Runs.Limits.Hang+own.Skipped())
+	_, outcome, err := at.Judge.Try(own.Input, timeout+own.Skipped())
 	if err != nil || endOf(again) != endOf(own) || endOfJudge(outcome.Ending) != endOfJudge(ending) {
 		return nil, err
 	}
 	if endOf(fresh) == endOfJudge(ending) {
-		a.config.Snapshot.differs()
 		const words = "the original %s, as a fresh copy does, but in the snapshot it %s; --executor fork is exact"
 		return &difference{fmt.Sprintf(words, endOf(fresh), endOf(own)), true}, nil
 	}

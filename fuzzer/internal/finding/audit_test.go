@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
-	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
@@ -64,26 +63,6 @@ func TestTheAuditKeepsToItsShareAndSaysWhatIsLeft(t *testing.T) {
 	}
 }
 
-func TestAScoutLeavesAllButPlainExitsToTheWorker(t *testing.T) {
-	b := newBench(t, func(string, *fake.Run) {}, func(input string) (string, trace.Outcome) {
-		return map[string]string{"hidden": "bug"}[input], trace.Outcome{}
-	})
-	a := b.auditor("plain", "hidden", "also plain")
-	backlog, scout := a.config.Backlog, Scout{Backlog: a.config.Backlog, Judge: b, MaxLen: fake.MaxLen}
-	for range 4 {
-		_, err := scout.step()
-		b.check(err)
-	}
-	if backlog.height(scouted) != 2 || backlog.height(hard) != 1 || backlog.Summary().Unjudged != 3 {
-		t.Errorf("after the scout: %v", backlog.piles)
-	}
-	b.check(a.FinishQueue())
-	b.expect("crashes: hidden")
-	if s := backlog.Summary(); s.Judged != 3 || s.FirstUnjudged != 3 {
-		t.Errorf("%+v", s)
-	}
-}
-
 func TestTheFirstCheckNamesTheSideThatDiffers(t *testing.T) {
 	flips := uint32(0)
 	for name, c := range map[string]struct {
@@ -116,7 +95,7 @@ func TestACrossCheckKeepsTheCrashOfAFreshProcess(t *testing.T) {
 	}, byFirstWord)
 	c := NewCrossCheck(b.examiner)
 	for range toleratedDifferences {
-		b.check(c.Compare([]byte("bug"), runner.Options{From: audited}))
+		b.check(c.Compare([]byte("bug"), audited))
 	}
 	b.check(b.examiner.Work())
 	b.expect("crashes: bug")

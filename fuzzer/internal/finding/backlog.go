@@ -1,33 +1,22 @@
 package finding
 
-import (
-	"slices"
-	"sync"
-
-	"github.com/sieverw/sieverw/internal/run/trace"
-)
+import "sync"
 
 // noID is the id of a seed, which is no entry.
 const noID = -1
 
-// unjudged is a file that the judge has still to see, or whose end there has still to be compared with an executor's.
+// unjudged is a file that the judge has still to see.
 type unjudged struct {
 	path string
 	id   int // in the queue
-
-	// A scout sets these for an input that simply exits.
-	input  []byte
-	ending *trace.Ending
 }
 
-// pile says who takes a file next.
+// pile is a kind of such files.
 type pile int
 
 const (
-	seeds   pile = iota // a worker, soon
-	entries             // a worker or a scout
-	hard                // a worker: the scout saw no plain exit
-	scouted             // a worker, which only has to compare
+	seeds pile = iota
+	entries
 	piles
 )
 
@@ -87,19 +76,17 @@ func (b *Backlog) height(of pile) int {
 	return len(b.piles[of])
 }
 
-// take hands out the oldest file of the first of some piles that has one, or nil.
-// It stays unjudged until done is called.
-func (b *Backlog) take(from ...pile) *unjudged {
+// take hands out the oldest file of a pile, or nil. It stays unjudged until done is called.
+func (b *Backlog) take(from pile) *unjudged {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	i := slices.IndexFunc(from, func(p pile) bool { return len(b.piles[p]) > 0 })
-	if i < 0 {
+	files := b.piles[from]
+	if len(files) == 0 {
 		return nil
 	}
-	files := b.piles[from[i]]
 	file := files[0]
 	files[0] = nil
-	b.piles[from[i]] = files[1:]
+	b.piles[from] = files[1:]
 	return file
 }
 

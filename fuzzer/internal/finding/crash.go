@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -37,39 +38,42 @@ func (x *Examiner) patience(r *runner.Result) time.Duration {
 }
 
 // tryCrash keeps a crash if it repeats in the original program and its cause is new.
-func (x *Examiner) tryCrash(s *suspect) error {
-	h := s.history
+func (x *Examiner) tryCrash(s *suspect) hearing {
 	if s.priority.waits() {
-		h.waiting--
+		s.history.waiting--
 	}
-	if h.confirmed && s.priority != novel && s.priority != repeated {
+	if s.history.confirmed && s.priority != novel && s.priority != repeated {
 		return nil
 	}
-	x.config.Clock.Advance(trialCost)
-	crash, outcome, err := x.config.Judge.Try(s.run.Input, x.patience(s.run))
-	if err != nil {
-		return err
-	}
-	// Only the rewritten program can tell which targets the run passed, and under tripwires it may not have got to them.
-	fresh, freshErr := x.runFresh(s.run, x.patience(s.run))
-	if crash != nil {
-		h.confirmed, s.priority = true, soon // from here on it is a known thing
-		reached := s.run.Reached()
-		if freshErr == nil {
-			reached = fresh.Reached()
-			crash.Distinguish(&fresh.Run)
+	timeout := x.patience(s.run)
+	return func(at Room) verdict {
+		crash, outcome, err := at.Judge.Try(s.run.Input, timeout)
+		if err != nil {
+			return failed(err)
 		}
-		if err := x.config.Book.addCrash(crash, reached, s.run.Input); err != nil {
-			return err
+		// Only the rewritten program can tell which targets the run passed, and under tripwires it may not have got to them.
+		fresh, err := at.runFresh(s.run, timeout)
+		return func() error {
+			x.config.Clock.Advance(trialCost)
+			if crash != nil {
+				return cmp.Or(x.convict(s, crash, fresh), err)
+			}
+			if err != nil {
+				return err
+			}
+			return cmp.Or(x.addReach(fresh), x.acquit(s, fresh, outcome))
 		}
 	}
-	if freshErr != nil {
-		return freshErr
+}
+
+// convict files a run that crashed the original. fresh is nil if the trial was interrupted.
+func (x *Examiner) convict(s *suspect, crash *trace.Crash, fresh *runner.Result) error {
+	s.history.confirmed, s.priority = true, soon // from here on it is a known thing
+	if fresh == nil {
+		return x.config.Book.addCrash(crash, s.run.Reached(), s.run.Input)
 	}
-	if err := x.addReach(fresh); err != nil || crash != nil {
-		return err
-	}
-	return x.acquit(s, fresh, outcome)
+	crash.Distinguish(&fresh.Run)
+	return cmp.Or(x.config.Book.addCrash(crash, fresh.Reached(), s.run.Input), x.addReach(fresh))
 }
 
 // acquit files a run that did not crash the original.

@@ -2,11 +2,13 @@ package finding
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -23,6 +25,8 @@ type Config struct {
 	Runs  *runner.Meter
 	Judge Judge
 	Pace  *Pace
+	// The annexes, if they are set, let trials go on beside the search: the urgent ones in one, and all others in the other.
+	Prompt, Patient Annex
 	// IsCrashExit reports whether an exit status counts as a crash.
 	IsCrashExit func(status int) bool
 	// IsQueued reports whether a kept input hits a counter.
@@ -59,17 +63,22 @@ type Examiner struct {
 	config  Config
 	crashes crashSorter
 
-	urgent  []*suspect // tried before the next turn
-	similar []*suspect // crashes like some that did not repeat
-	slow    []*suspect // runs that timed out
+	// The first of each list may be on trial.
+	urgent    []*suspect // reaches, and crashes that look new
+	givenSlow []*suspect // seeds and other fuzzers' inputs that timed out
+	similar   []*suspect // crashes like some that did not repeat
+	slow      []*suspect // mutants that timed out
 
-	onSimilar, onSlow allowance
+	inTurn, prompt, patient court
+	onSimilar, onSlow       allowance
 }
 
 // NewExaminer returns one that has seen nothing.
 func NewExaminer(c Config) *Examiner {
+	own := Room{c.Runs, c.Judge}
 	return &Examiner{
 		config: c, crashes: newCrashSorter(c.IsQueued),
+		inTurn: court{own: own}, prompt: court{own: own, annex: c.Prompt}, patient: court{own: own, annex: c.Patient},
 		onSimilar: allowance{pace: c.Pace, share: similarShare, idleShare: similarIdleShare},
 		onSlow:    allowance{pace: c.Pace, share: slowShare, idleShare: idleShare},
 	}
@@ -97,22 +106,15 @@ func (x *Examiner) Examine(r *runner.Result) {
 	}
 }
 
-// ExamineReach lists a run that reached a target for which few inputs are kept yet. It runs nothing.
-func (x *Examiner) ExamineReach(r *runner.Result) {
-	if r.Reached() && x.config.Book.wantsReach(r.Trace) {
-		x.urgent = append(x.urgent, &suspect{kind: Reach, run: r, like: signatureOf(x.config.Book.targetsIn(r.Trace))})
-	}
-}
-
-// isGiven reports whether a run is of a seed or of another fuzzer's input. Those are few, and are all tried at once.
+// isGiven reports whether a run is of a seed or of another fuzzer's input. Those are few, and are all tried soon.
 func isGiven(r *runner.Result) bool { return r.From.Parent == nil }
 
-// Work tries what is urgent, and of the rest, what there is time for.
+// Work takes in the trials that are over, and begins those for which there is time.
 func (x *Examiner) Work() error {
-	if err := x.TryUrgent(); err != nil {
+	if err := x.KeepUp(); err != nil {
 		return err
 	}
-	if err := x.tryWhile(&x.similar, &x.onSimilar, x.onSimilar.inSlice()); err != nil {
+	if err := x.tryWhile(&x.patient, &x.similar, &x.onSimilar, x.onSimilar.inSlice()); err != nil {
 		return err
 	}
 	if err := x.shedSlow(); err != nil {
@@ -120,45 +122,84 @@ func (x *Examiner) Work() error {
 	}
 	// The first seconds find the most, so hangs get none of them.
 	x.onSlow.credit = -time.Duration(slowShare * float64(slowWait*x.config.Runs.Limits.Hang))
-	return x.tryWhile(&x.slow, &x.onSlow, x.onSlow.inSlice())
+	return x.tryWhile(&x.patient, &x.slow, &x.onSlow, x.onSlow.inSlice())
 }
 
-// TryUrgent tries the reaches, the crashes that look new, and all that was given.
-func (x *Examiner) TryUrgent() error {
-	for len(x.urgent) > 0 {
-		if err := x.tryFirst(&x.urgent); err != nil {
+// KeepUp sees to the urgent suspects, and to those that were given. The search gives way to the urgent ones
+// for a slice of time, as they often share its core, and for longer only if too many wait.
+func (x *Examiner) KeepUp() error {
+	for until := time.Now().Add(slice); len(x.urgent) > 0 && (time.Now().Before(until) || len(x.urgent) > maxWaiting); {
+		if err := x.tryNext(&x.prompt, &x.urgent, slice); err != nil {
 			return err
 		}
 	}
-	return nil
+	for len(x.givenSlow) > maxWaiting {
+		if err := x.tryNext(&x.patient, &x.givenSlow, slice); err != nil {
+			return err
+		}
+	}
+	var wait time.Duration
+	if x.config.Pace.givesWay() {
+		wait = slice
+	}
+	return x.tryNext(&x.patient, &x.givenSlow, wait)
+}
+
+// tryNext begins a list's trials if their court is free, and waits a little for the one in progress.
+func (x *Examiner) tryNext(c *court, list *[]*suspect, wait time.Duration) error {
+	if err := x.tryWhile(c, list, nil, always); err != nil {
+		return err
+	}
+	return c.collect(wait)
+}
+
+// TryUrgent returns once the urgent suspects are all tried.
+func (x *Examiner) TryUrgent() error {
+	if err := x.prompt.collect(forEver); err != nil {
+		return err
+	}
+	return x.tryWhile(&x.inTurn, &x.urgent, nil, always)
 }
 
 // Finish tries what is left when the search has ended. With patience, that includes a few hangs.
 func (x *Examiner) Finish(patience bool) error {
-	if err := x.TryUrgent(); err != nil {
+	wait := slice
+	if patience {
+		wait = forEver
+	}
+	if err := x.patient.collect(wait); err != nil {
 		return err
 	}
-	if err := x.tryWhile(&x.similar, &x.onSimilar, always); err != nil || !patience {
+	if err := x.TryUrgent(); err != nil || !x.patient.isFree() {
+		return err
+	}
+	if err := x.tryWhile(&x.inTurn, &x.similar, nil, always); err != nil || !patience {
+		return err
+	}
+	if err := x.tryWhile(&x.inTurn, &x.givenSlow, nil, always); err != nil {
 		return err
 	}
 	until := x.onSlow.spent + lastHangs*x.config.Runs.Limits.Hang
-	if err := x.tryWhile(&x.slow, &x.onSlow, func() bool { return x.onSlow.spent < until }); err != nil {
+	if err := x.tryWhile(&x.inTurn, &x.slow, &x.onSlow, func() bool { return x.onSlow.spent < until }); err != nil {
 		return err
 	}
 	return x.TryUrgent()
 }
 
-// Close saves all that has not been tried. It runs nothing.
+// Close saves all that has not been tried. It waits for the annexes, which should have been interrupted.
 func (x *Examiner) Close() error {
 	var failures []error
-	for _, list := range [][]*suspect{x.urgent, x.similar, x.slow} {
-		for _, s := range list {
-			if x.matters(s) {
-				failures = append(failures, x.doubt(s, Untried))
-			}
+	for _, c := range []*court{&x.prompt, &x.patient} {
+		if err := c.collect(forEver); !errors.Is(err, executor.ErrInterrupted) {
+			failures = append(failures, err)
 		}
 	}
-	x.urgent, x.similar, x.slow = nil, nil, nil
+	for _, s := range slices.Concat(x.urgent, x.givenSlow, x.similar, x.slow) {
+		if x.matters(s) {
+			failures = append(failures, x.doubt(s, Untried))
+		}
+	}
+	x.urgent, x.givenSlow, x.similar, x.slow = nil, nil, nil, nil
 	x.config.Book.addUnsaved(x.crashes.takeUncounted())
 	return errors.Join(failures...)
 }
@@ -174,43 +215,52 @@ func (x *Examiner) matters(s *suspect) bool {
 	return true
 }
 
-func (x *Examiner) tryWhile(list *[]*suspect, a *allowance, more func() bool) error {
-	for len(*list) > 0 && more() {
-		if err := a.spend(func() error { return x.tryFirst(list) }); err != nil {
+// tryWhile begins the trials of a list for as long as their court is free.
+func (x *Examiner) tryWhile(c *court, list *[]*suspect, time *allowance, more func() bool) error {
+	for len(*list) > 0 && c.isFree() && more() {
+		if err := x.tryFirst(c, list, time); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (x *Examiner) tryFirst(list *[]*suspect) error {
-	s := (*list)[0]
-	var slow *runner.Result
-	var err error
+func (x *Examiner) tryFirst(c *court, list *[]*suspect, time *allowance) error {
+	trial := x.trialOf((*list)[0])
+	if trial == nil {
+		return x.dismissFirst(list)
+	}
+	return c.hear(func(at Room) verdict {
+		decide := trial(at)
+		return func() error {
+			if err := decide(); err != nil {
+				return err
+			}
+			return x.dismissFirst(list)
+		}
+	}, time)
+}
+
+// trialOf returns nil for a suspect that needs none any more.
+func (x *Examiner) trialOf(s *suspect) hearing {
 	switch s.kind {
 	case Crash:
-		err = x.tryCrash(s)
+		return x.tryCrash(s)
 	case Hang:
-		slow, err = x.tryHang(s)
-	case Reach:
-		err = x.tryReach(s)
+		return x.tryHang(s)
+	default:
+		return x.tryReach(s)
 	}
-	if err != nil {
-		return err
-	}
+}
+
+func (x *Examiner) dismissFirst(list *[]*suspect) error {
+	s := (*list)[0]
 	(*list)[0] = nil
 	*list = (*list)[1:]
-	if s.file != "" {
-		err = x.config.Book.removeUnconfirmed(s.file)
+	if s.file == "" {
+		return nil
 	}
-	if err != nil || slow == nil {
-		return err
-	}
-	// The budget may be spent, which only keeps the input out of the queue.
-	if err := x.config.Review(slow); !errors.Is(err, runner.ErrSpent) {
-		return err
-	}
-	return nil
+	return x.config.Book.removeUnconfirmed(s.file)
 }
 
 // doubt saves a suspect as unconfirmed. One that lies there as untried already stays until it is tried.
@@ -219,31 +269,4 @@ func (x *Examiner) doubt(s *suspect, why Why) error {
 		return nil
 	}
 	return x.config.Book.addUnconfirmed(s.kind, why, s.like, s.run.Input)
-}
-
-// runFresh repeats an input in a new process, with no tripwires.
-func (x *Examiner) runFresh(r *runner.Result, timeout time.Duration) (*runner.Result, error) {
-	return x.config.Runs.Check(r.Input, runner.Options{From: r.From, Fresh: true, Trace: true, Timeout: timeout + r.Skipped()})
-}
-
-func (x *Examiner) tryReach(s *suspect) error {
-	if !x.matters(s) {
-		return nil
-	}
-	fresh, err := x.runFresh(s.run, max(x.config.Runs.Limits.Run, MinHangTimeout))
-	if err != nil {
-		return err
-	}
-	if !fresh.Reached() {
-		return x.doubt(s, NotRepeated)
-	}
-	return x.addReach(fresh)
-}
-
-func (x *Examiner) addReach(fresh *runner.Result) error {
-	first, err := x.config.Book.addReach(fresh.Trace, fresh.Input)
-	if first {
-		x.config.OnReach()
-	}
-	return err
 }

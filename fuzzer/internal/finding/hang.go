@@ -1,6 +1,8 @@
 package finding
 
 import (
+	"errors"
+
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/trace"
@@ -16,7 +18,7 @@ func (x *Examiner) examineHang(r *runner.Result) {
 	}
 	s := &suspect{kind: Hang, run: r, like: signatureOf(r.Trace)}
 	if isGiven(r) {
-		x.urgent = append(x.urgent, s)
+		x.givenSlow = append(x.givenSlow, s)
 	} else {
 		x.slow = append(x.slow, s)
 	}
@@ -35,29 +37,45 @@ func (x *Examiner) shedSlow() error {
 }
 
 // tryHang keeps an input if it is still running in a fresh process when the longer timeout ends.
-// If it was only slow, it returns that run, which may have news, or be a crash.
-func (x *Examiner) tryHang(s *suspect) (*runner.Result, error) {
+func (x *Examiner) tryHang(s *suspect) hearing {
+	c, limits := &x.config, x.config.Runs.Limits
+	return func(at Room) verdict {
+		fresh, err := at.runFresh(s.run, limits.Hang)
+		if err != nil {
+			return failed(err)
+		}
+		if fresh.Status == abi.StatusTimedOut {
+			return func() error {
+				c.Clock.Advance(limits.Hang)
+				return c.Book.addHang("time", s.run.Input)
+			}
+		}
+		// It was slow, or the machine was busy, unless it also outlasts the longer timeout in the snapshot.
+		again, err := at.Runs.Check(s.run.Input, runner.Options{Arm: s.run.Arm, Timeout: limits.Hang})
+		if err != nil {
+			return failed(err)
+		}
+		return func() error { return x.acquitSlow(s, fresh, again) }
+	}
+}
+
+// acquitSlow takes an input that came to its end in a fresh process. That run may have news, or be a crash.
+func (x *Examiner) acquitSlow(s *suspect, fresh, again *runner.Result) error {
 	c := &x.config
-	fresh, err := x.runFresh(s.run, c.Runs.Limits.Hang)
-	if err != nil {
-		return nil, err
-	}
-	if fresh.Status == abi.StatusTimedOut {
-		c.Clock.Advance(c.Runs.Limits.Hang)
-		return nil, c.Book.addHang("time", s.run.Input)
-	}
 	c.Clock.Advance(c.Runs.Limits.Run)
-	// It was slow, or the machine was busy, unless it also outlasts the longer timeout where it first ran.
-	again, err := c.Runs.Check(s.run.Input, runner.Options{Arm: s.run.Arm, Timeout: c.Runs.Limits.Hang})
-	if err != nil {
-		return nil, err
-	}
 	if again.Status == abi.StatusTimedOut {
 		c.Clock.Advance(c.Runs.Limits.Hang)
-		return fresh, x.doubt(s, NotRepeated)
+		if err := x.doubt(s, NotRepeated); err != nil {
+			return err
+		}
+	} else {
+		c.Book.releaseHang(s.run.Trace)
 	}
-	c.Book.releaseHang(s.run.Trace)
-	return fresh, nil
+	// The budget may be spent, which only keeps the input out of the queue.
+	if err := c.Review(fresh); !errors.Is(err, runner.ErrSpent) {
+		return err
+	}
+	return nil
 }
 
 // addHiddenHang keeps an input on which the original went over a limit although its own run came to an end.

@@ -6,18 +6,26 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 )
 
-// Pace tells whether a worker's search is still finding, so that slow checks can use the time when it is not.
+// Pace tells whether slow checks would take little from a worker's search: it finds nothing, or a core is free.
 type Pace struct {
-	clock   clock.Clock
-	entries func() int
-	known   int
-	grewAt  time.Duration
+	clock    clock.Clock
+	entries  func() int
+	freeCore func() bool
+	known    int
+	grewAt   time.Duration
 }
 
 // NewPace returns the pace of a queue that has so many entries.
-func NewPace(c clock.Clock, entries func() int) *Pace { return &Pace{clock: c, entries: entries} }
+func NewPace(c clock.Clock, entries func() int, freeCore func() bool) *Pace {
+	return &Pace{clock: c, entries: entries, freeCore: freeCore}
+}
 
-func (p *Pace) isIdle() bool {
+func (p *Pace) isIdle() bool { return p.isQuiet() || p.freeCore() }
+
+// givesWay reports whether the search should leave most of its core to a trial that goes on beside it.
+func (p *Pace) givesWay() bool { return p.isQuiet() && !p.freeCore() }
+
+func (p *Pace) isQuiet() bool {
 	now := p.clock.Now()
 	if p.entries() != p.known {
 		p.known, p.grewAt = p.entries(), now
@@ -43,9 +51,20 @@ func (a *allowance) inSlice() func() bool {
 	}
 }
 
-func (a *allowance) spend(work func() error) error {
-	began := a.pace.clock.Now()
-	err := work()
-	a.spent += a.pace.clock.Now() - began
-	return err
+// charge counts some time. A nil allowance counts nothing.
+func (a *allowance) charge(took time.Duration) {
+	if a != nil {
+		a.spent += took
+	}
 }
+
+// start charges the time until stop is called.
+func (a *allowance) start() (stop func()) {
+	if a == nil {
+		return func() {}
+	}
+	began := a.pace.clock.Now()
+	return func() { a.charge(a.pace.clock.Now() - began) }
+}
+
+func always() bool { return true }

@@ -85,7 +85,7 @@ func (x *Examiner) regroup(f Earlier) error {
 	if crash == nil {
 		return err
 	}
-	fresh, err := x.runFresh(r, x.patience(r))
+	fresh, err := x.inTurn.own.runFresh(r, x.patience(r))
 	if err != nil {
 		return err
 	}

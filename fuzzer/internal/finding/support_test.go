@@ -61,7 +61,7 @@ func (b *bench) open() {
 		StopOnCrash: true, Stop: func() { b.stopped = true },
 	})
 	b.examiner = NewExaminer(Config{
-		Book: b.book, Clock: &b.clock, Judge: b, Pace: NewPace(&b.clock, func() int { return b.entries }),
+		Book: b.book, Clock: &b.clock, Judge: b, Pace: NewPace(&b.clock, func() int { return b.entries }, func() bool { return false }),
 		Runs:        runner.NewMeter(b.runner, &b.clock, &runner.Budget{}, runner.Limits{Run: MinTimeout, Hang: MinHangTimeout}),
 		IsCrashExit: func(status int) bool { return status == crashExit },
 		IsQueued:    func(counter abi.Counter) bool { return counter < unqueued },

@@ -15,13 +15,14 @@ const quickSeed = 500 * time.Millisecond
 // Shares of a worker's time, while the search goes on finding. Few campaigns need them all at once.
 const (
 	auditShare   = 0.02 // for the judge to see the queue
-	scoutedShare = 0.03 // for comparing what a scout has seen, which takes one run each
+	checkShare   = 0.01 // for comparing mutants' runs with those in a fresh process
 	slowShare    = 0.04 // for confirming hangs
 	similarShare = 0.05 // for crashes like some that did not repeat
 	// seedShare is for the judge to see the seeds, which may be crashes that the user knows of.
 	seedShare  = 0.5
 	seedCredit = time.Second
-	// While the search finds nothing they may have more. Similar crashes never run out, so they get less than the others.
+	// While the search finds nothing, or a core is free, they may have more.
+	// Similar crashes never run out, so they get less than the others.
 	idleShare, similarIdleShare = 0.75, 0.25
 
 	// The search is idle when the queue has not grown for leastQuiet, and for one part in quietParts of the campaign.

@@ -29,6 +29,8 @@ const (
 	maxUnit, maxRepeatBits = 12, 11
 	// maxStep is the most that is added to a number, as in AFL.
 	maxStep = 35
+	// A mutant may be twice as long as its parent and maxGrowth more, so one large input does not spread to all others.
+	maxGrowth = 32 << 10
 	// shortInput is how much longer than the input a run of one byte may be.
 	shortInput = 16
 )
@@ -52,7 +54,8 @@ func IsText(data []byte) bool {
 
 // Havoc writes a changed copy of input into buffer, never beyond its capacity, and returns it.
 func (m *Mutator) Havoc(buffer, input []byte, text bool) []byte {
-	m.data, m.text = append(buffer[:0], input[:min(len(input), cap(buffer))]...), text
+	room := min(cap(buffer), 2*len(input)+maxGrowth)
+	m.data, m.text = append(buffer[:0:room], input[:min(len(input), room)]...), text
 	if text && len(m.data) > 0 && m.OneIn(oneWordOneIn) { // other changes would spoil the syntax around it
 		m.replaceWord()
 		return m.data

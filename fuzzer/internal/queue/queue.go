@@ -37,6 +37,18 @@ type Entry struct {
 // Hits returns its trace.
 func (e *Entry) Hits() abi.Trace { return e.Trace }
 
+// CyclesPerWork is the unit of an entry's Work.
+const CyclesPerWork = 64
+
+// TimeOf turns cycles into about the time that they take. It is the same on every machine, so a campaign can repeat.
+func TimeOf(cycles uint64) time.Duration {
+	const cyclesPerMicrosecond = 2500
+	return time.Duration(cycles) * time.Microsecond / cyclesPerMicrosecond
+}
+
+// RunTime is about how long its own run takes.
+func (e *Entry) RunTime() time.Duration { return TimeOf(e.Work * CyclesPerWork) }
+
 // Arming returns the tripwires under which it is of use.
 func (e *Entry) Arming() sieve.Arming {
 	if e.Wide {

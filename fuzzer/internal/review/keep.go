@@ -9,10 +9,7 @@ import (
 )
 
 // An entry's Work is workPerRun, workPerEntry for each function entered, and the buckets of its hits.
-const (
-	workPerRun, workPerEntry = 256, 2
-	cyclesPerWork            = 64
-)
+const workPerRun, workPerEntry = 256, 2
 
 // recordParts says by how much a run must beat the longest so far: by one part in so many.
 const recordParts = 4
@@ -98,9 +95,10 @@ func (v *Reviewer) keep(r *runner.Result, e *queue.Entry) (*queue.Entry, error) 
 }
 
 func (v *Reviewer) add(r *runner.Result, e *queue.Entry) {
-	e.Data, e.RunCost = r.Input, v.config.Runs.MeanCost()
+	e.Data = r.Input
 	e.Wide = v.hasNews(r, func(abi.Counter) bool { return true }) && !v.hasNewsFor(r, sieve.Usual)
 	v.adopt(e, r)
+	e.RunCost = max(v.config.Runs.MeanCost(), e.RunTime()/2) // most mutants end sooner than their parent
 	v.config.Queue.Add(e, r.From)
 	v.config.Schedule.Add(e)
 }
@@ -112,7 +110,7 @@ func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
 	for hit := range r.Trace.Hits() {
 		e.Work += uint64(hit.Bucket())
 	}
-	e.Work = max(e.Work, r.Cycles/cyclesPerWork) // a bucket says little of a long loop
+	e.Work = max(e.Work, r.Cycles/queue.CyclesPerWork) // a bucket says little of a long loop
 	v.Cover(r.Trace)
 }
 

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -27,9 +28,9 @@ type Limits struct {
 
 // Stats describes the runs so far.
 type Stats struct {
-	Runs, Tripped uint64
-	Cycles        uint64
-	MeanLength    float64 // of recent runs, in function entries
+	Runs, Tripped, Cut uint64
+	Cycles             uint64
+	MeanLength         float64 // of recent runs, in function entries
 }
 
 // Meter stands between the search and a Runner.
@@ -42,6 +43,9 @@ type Meter struct {
 	budget *Budget
 	plan   sieve.Plan
 	stats  Stats
+
+	mutex     sync.Mutex
+	published Stats
 }
 
 // NewMeter returns a meter that has counted nothing.
@@ -51,6 +55,16 @@ func NewMeter(r Runner, c clock.Clock, b *Budget, limits Limits) *Meter {
 
 // Stats returns the counts so far.
 func (m *Meter) Stats() Stats { return m.stats }
+
+// Published returns the counts after the last batch. Any goroutine may call it, also on a nil meter.
+func (m *Meter) Published() Stats {
+	if m == nil {
+		return Stats{}
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.published
+}
 
 // Runs returns how many runs were counted.
 func (m *Meter) Runs() uint64 { return m.stats.Runs }
@@ -91,6 +105,9 @@ func (m *Meter) Run(b Batch) (results []*Result, ran int, err error) {
 	results, err = m.runner.Run(b)
 	ran = int(m.stats.Runs - before)
 	m.budget.refund(b.Size - ran)
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.published = m.stats
 	return results, ran, err
 }
 
@@ -127,10 +144,12 @@ func (m *Meter) count(run *abi.Run) {
 	s.Cycles += run.Cycles
 	s.MeanLength += (float64(run.Length) - s.MeanLength) / float64(min(s.Runs, recent))
 	cost := costPerRun + time.Duration(run.Length)*costPerEntry + time.Duration(run.Size)*costPerByte
-	switch run.Status {
-	case abi.StatusTripped:
+	switch {
+	case run.Status == abi.StatusTripped:
 		s.Tripped++
-	case abi.StatusTimedOut:
+	case WasCut(run):
+		s.Cut++
+	case run.Status == abi.StatusTimedOut:
 		cost += m.Limits.Run
 	}
 	m.clock.Advance(cost)

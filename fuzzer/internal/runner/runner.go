@@ -25,10 +25,11 @@ type Options struct {
 	From    queue.Origin
 	Arm     uint32 // abi.Arm bits
 	Timeout time.Duration
-	Learn   bool // mark new coverage as seen, and trace the runs that have some
-	Trace   bool // trace every run
-	Fresh   bool // use a new process for each run
-	Log     bool // return what the logging comparisons saw; for one input at a time
+	Cut     time.Duration // if it is set, a run is ended this early, and is then no suspect
+	Learn   bool          // mark new coverage as seen, and trace the runs that have some
+	Trace   bool          // trace every run
+	Fresh   bool          // use a new process for each run
+	Log     bool          // return what the logging comparisons saw; for one input at a time
 }
 
 // Batch is some inputs that are run in one go.
@@ -56,6 +57,9 @@ type Result struct {
 func Finished(run *abi.Run) bool {
 	return run.Status == abi.StatusExited || run.Status == abi.StatusTripped
 }
+
+// WasCut reports whether a run was ended by Options.Cut.
+func WasCut(run *abi.Run) bool { return run.Facts&abi.FactCut != 0 }
 
 // Finished reports whether the run came to its end or to a tripwire.
 func (r *Result) Finished() bool { return Finished(&r.Run) }

@@ -65,6 +65,8 @@ type Tools struct {
 	Runs        *runner.Meter
 	Queue       *queue.Queue
 	Reviewer    Reviewer
+	Slow        Slow
+	Admit       func(...*runner.Result) error // has mutants reviewed
 	Cover       Cover
 	Guide       Guide
 	Comparisons Comparisons
@@ -78,9 +80,14 @@ type Tools struct {
 // Reviewer decides what becomes of runs. See review.Reviewer.
 type Reviewer interface {
 	Wants(*abi.Run) bool
-	Review(...*runner.Result) error
 	KeepCut(*runner.Result) error
 	Shorten(e *queue.Entry, data []byte) error
+}
+
+// Slow is what stages need of a slow.Lane.
+type Slow interface {
+	CutFor(*queue.Entry) time.Duration
+	Divert(...*runner.Result) []*runner.Result
 }
 
 // Cover is what stages need of a cover.Map.
@@ -113,10 +120,10 @@ type mutants struct {
 
 // try runs some mutants and has them reviewed. It returns how many ran.
 func (t *Tools) try(m mutants) (int, error) {
-	options := runner.Options{From: m.from, Arm: m.arm, Learn: true}
+	options := runner.Options{From: m.from, Arm: m.arm, Learn: true, Cut: t.Slow.CutFor(m.from.Parent)}
 	results, ran, err := t.Runs.Run(runner.Batch{Options: options, Size: m.count, Next: m.next, Keep: t.Reviewer.Wants})
 	if err == nil && len(results) > 0 {
-		err = t.Reviewer.Review(results...)
+		err = t.Admit(t.Slow.Divert(results...)...)
 	}
 	return ran, err
 }
@@ -124,6 +131,9 @@ func (t *Tools) try(m mutants) (int, error) {
 // runsPerTurn is how many of an entry's mutants fill a turn.
 func runsPerTurn(e *queue.Entry) int {
 	const least = 4 // so that a slow entry still shares the cost of a hand-over
+	if e.RunCost > least*schedule.TurnTime {
+		return 1
+	}
 	return max(int(schedule.TurnTime/max(e.RunCost, 1)), least)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/fuzzer/internal/slow"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
@@ -48,9 +49,10 @@ func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), compar
 	b.tools = &Tools{
 		Clock: timer, Mutator: &mutate.Mutator{Rand: mutate.NewRand(1), Other: func() []byte { return []byte(seed) }},
 		Runs:  runner.NewMeter(b.runner, timer, &runner.Budget{}, runner.Limits{Run: time.Second}),
-		Queue: entries, Cover: coverage, Reviewer: b, Guide: b, Comparisons: b, Arm: func(sieve.Arming) uint32 { return 0 },
+		Queue: entries, Cover: coverage, Reviewer: b, Admit: b.Review, Guide: b, Comparisons: b, Arm: func(sieve.Arming) uint32 { return 0 },
 		Learn: func(token []byte) { b.learned = append(b.learned, string(token)) }, MaxLen: fake.MaxLen, Solving: true, Focus: true,
 	}
+	b.tools.Slow = slow.New(slow.Config{Clock: timer, Runs: b.tools.Runs})
 	r, err := b.tools.Runs.One([]byte(seed), runner.Options{Trace: true})
 	b.check(err)
 	b.entry = &queue.Entry{Entry: corpus.Entry{Data: r.Input, Trace: r.Trace}, Length: r.Length, RunCost: 10 * time.Microsecond}

@@ -33,14 +33,14 @@ type variants struct {
 
 // try returns the run of a variant that passes, or nil. Whatever news the variant happens to have is kept too.
 func (v variants) try(input []byte, op queue.Op) (*runner.Result, error) {
-	from := queue.Origin{Parent: v.entry, Op: op}
-	r, err := v.tools.Runs.One(input, runner.Options{From: from, Arm: v.arm, Learn: true, Trace: true})
+	t, from := v.tools, queue.Origin{Parent: v.entry, Op: op}
+	r, err := t.Runs.One(input, runner.Options{From: from, Arm: v.arm, Learn: true, Trace: true, Cut: t.Slow.CutFor(v.entry)})
 	if err != nil {
 		return nil, err
 	}
 	passed := v.passes(r)
-	if v.tools.Reviewer.Wants(&r.Run) {
-		err = v.tools.Reviewer.Review(r)
+	if t.Reviewer.Wants(&r.Run) {
+		err = t.Admit(t.Slow.Divert(r)...)
 	}
 	if err != nil || !passed {
 		return nil, err

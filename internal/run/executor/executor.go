@@ -44,6 +44,8 @@ type Options struct {
 	Trace   bool   // trace every run
 	Fresh   bool   // use a new process for each run
 	Timeout time.Duration
+	// Cut, if it is set, takes the place of Timeout. The batch then goes on after a timeout, for a few milliseconds.
+	Cut time.Duration
 }
 
 // Executor runs one program. Only Interrupt may be called from another goroutine.
@@ -128,10 +130,18 @@ func (e *Executor) Run(o Options) ([]abi.Run, error) {
 	if e.batch.empty() {
 		return nil, nil
 	}
+	run := e.runFresh
 	if !o.Fresh && e.reason == "" {
-		return e.runFromSnapshot(o)
+		run = e.runFromSnapshot
 	}
-	return e.runFresh(o)
+	runs, err := run(o)
+	for i := range runs {
+		runs[i].Facts &^= abi.FactCut
+		if o.Cut != 0 && runs[i].Status == abi.StatusTimedOut {
+			runs[i].Facts |= abi.FactCut
+		}
+	}
+	return runs, err
 }
 
 // post puts the batch in shared memory, and returns how long one of its runs may keep the runtime silent.
@@ -146,6 +156,7 @@ func (e *Executor) post(o Options) time.Duration {
 	if o.Trace {
 		c.Options |= abi.OptionTrace
 	}
+	c.CutMicros = uint32(o.Cut.Microseconds())
 	c.StartLimitMillis = uint32(e.startLimit.Milliseconds())
 	e.batch.post(c)
 	return e.startLimit + extended*timeout + margin
@@ -181,7 +192,7 @@ func (e *Executor) RunOne(input []byte, o Options) (*abi.Run, error) {
 
 // Repeat gives the fork server an input whose first run the snapshot could not finish.
 func (e *Executor) Repeat(input []byte, first abi.Run, o Options) (*abi.Run, error) {
-	o.Fresh = true
+	o.Fresh, o.Cut = true, 0 // a cut is made for the speed of the snapshot
 	o.Timeout += time.Duration(first.Slept) * time.Millisecond // a fresh process really sleeps
 	run, err := e.RunOne(input, o)
 	if err != nil {

@@ -6,9 +6,13 @@
 struct run *run;
 struct input input;
 u32 batch_number;
+volatile bool awaiting_command;
 void (*after_run)(void);
 
-static u64 started;
+// Mutants may be far slower than the fuzzer thought. After this, about 7 ms, it gets to think again.
+enum { MAX_BATCH_CYCLES = 16 << 20 };
+
+static u64 batch_started, started;
 static u32 rung[2];
 static u32 count, done; // of the batch; the program can write over the shared ones
 
@@ -19,7 +23,9 @@ void reply(void) {
 
 void await_command(int process) {
   u32 *doorbell = &control->doorbell[process];
+  awaiting_command = true;
   while (__atomic_load_n(doorbell, __ATOMIC_ACQUIRE) == rung[process]) sys(futex, doorbell, FUTEX_WAIT, rung[process], NULL);
+  awaiting_command = false;
   rung[process] = *doorbell;
   batch_number++;
   count = MIN(control->count, MAX_BATCH);
@@ -27,6 +33,7 @@ void await_command(int process) {
   control->trace_used = 0;
   apply_patches();
   forget_readable();
+  batch_started = cycles();
 }
 
 void begin_run(void) {
@@ -42,7 +49,13 @@ void begin_run(void) {
   started = cycles();
 }
 
-// Returns whether the batch goes on. After a timeout it does not: its other inputs may be as slow.
+// After a whole timeout there is none: the other inputs may be as slow.
+static bool has_time(void) {
+  if (control->cut_micros) return started + run->cycles - batch_started < MAX_BATCH_CYCLES;
+  return run->status != STATUS_TIMED_OUT;
+}
+
+// Returns whether the batch goes on.
 bool finish_run(void) {
   run->cycles = cycles() - started;
   run->length = 0;
@@ -51,7 +64,7 @@ bool finish_run(void) {
   done++;
   control->done = done;
   bool room = (u64)control->trace_used + setup.counter_count <= setup.trace_limit;
-  return done < count && room && run->status != STATUS_TIMED_OUT;
+  return done < count && room && has_time();
 }
 
 // A run that has reached a target goes on to its end: the crash may come later.

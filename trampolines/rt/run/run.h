@@ -65,6 +65,7 @@ extern struct input {
   u32 size;
 } input;
 extern u32 batch_number;
+extern volatile bool awaiting_command;
 extern void (*after_run)(void); // if it is set, it is called in place of ending the process, and does not return
 void reply(void);
 void await_command(int process);

@@ -150,7 +150,7 @@ static u64 next_pause(const struct watch *w) {
 }
 
 void await_run(i64 id, signal_set awaited) {
-  struct watch w = {.id = id, .timeout = control->timeout_millis * NANOS_PER_MILLI};
+  struct watch w = {.id = id, .timeout = timeout_nanos()};
   w.began = w.looked = now();
   w.starting = control->start_limit_millis;
   w.deadline = w.began + control->start_limit_millis * NANOS_PER_MILLI + w.timeout;

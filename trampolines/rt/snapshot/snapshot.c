@@ -4,17 +4,12 @@
 
 #include <cpuid.h>
 
-enum { TICKS_PER_TIMEOUT = 4 };
-
 bool snapshot_taken;
 
 static struct call first_call;
 static u8 vector_state[4096] __attribute__((aligned(64)));
 static bool has_xsave;
 static volatile bool running;
-static volatile u32 ticks;
-static u32 timer_millis;
-static int timer;
 static u16 early_targets[MAX_TARGETS]; // those that start-up reaches
 static u32 early_target_count;
 
@@ -34,18 +29,10 @@ static void restore_vectors(void) {
   else VECTOR_STATE("fxrstor64");
 }
 
-static void set_timer(void) {
-  if (timer_millis == control->timeout_millis) return;
-  timer_millis = control->timeout_millis;
-  struct timespec period = timespec_of(timer_millis * NANOS_PER_MILLI / TICKS_PER_TIMEOUT);
-  struct itimerspec setting = {period, period};
-  sys(timer_settime, timer, 0, &setting, NULL);
-}
-
 static _Noreturn void start_run(void) {
   begin_run();
   for (u32 i = 0; i < early_target_count; i++) mark_target(early_targets[i]);
-  ticks = 0;
+  restart_ticks();
   running = true;
   restore_vectors();
   struct call c = first_call;
@@ -106,8 +93,7 @@ void prepare_snapshot(void) {
   after_run = leave_run;
   reserve_shortcuts();
   control->starting_id = sys(getpid);
-  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK};
-  if (failed(sys(timer_create, CLOCK_MONOTONIC, &event, &timer))) step_aside(REASON_KERNEL, 0);
+  if (!create_timer()) step_aside(REASON_KERNEL, 0);
 }
 
 // A shortcut may cover the instruction at which every run starts.
@@ -118,12 +104,11 @@ void moved_resume(u64 from, u64 to) {
 void serve_syscall(struct call *c) {
   if (!snapshot_taken && touches_input(c)) take_snapshot(c);
   c->number = emulate(c);
-  if (ticks > TICKS_PER_TIMEOUT) time_out();
+  if (is_out_of_time()) time_out();
 }
 
 // The runtime's own tables may be half changed, so a run is not ended while it is in there.
 void count_tick(u64 pc) {
-  if (!running) return;
-  ticks++;
-  if (ticks > TICKS_PER_TIMEOUT && (!in_runtime(pc) || is_blocked_in_real_call(pc))) time_out();
+  note_tick(running);
+  if (running && is_out_of_time() && (!in_runtime(pc) || is_blocked_in_real_call(pc))) time_out();
 }

@@ -1,6 +1,7 @@
 // The snapshot executor. The program runs until it first touches its input.
 // From then on each run starts at that system call, in the same process.
 #pragma once
+#include "../run/timer.h"
 #include "memory.h"
 
 // switch.S
@@ -17,7 +18,6 @@ extern bool snapshot_taken;
 void prepare_snapshot(void);
 void serve_syscall(struct call *c);
 void moved_resume(u64 from, u64 to);
-enum { TICK = 64 }; // the signal of the timer
 void count_tick(u64 pc);
 
 // enter.S
