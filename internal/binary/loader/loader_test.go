@@ -212,14 +212,20 @@ func TestCacheAgainstTheRealLoader(t *testing.T) {
 	if os.Getuid() != 0 {
 		t.Skip("chroot needs root")
 	}
-	layOut(t, sysroot+"echo /vendor > root/etc/ld.so.conf; cp root/vendor/libv.so.1 root/usr/lib\n"+
-		"cd root/vendor; copies ../usr/lib/libv.so.1 "+subfolders)
+	// The old format gets no subfolders: with some of them, glibc 2.36's ldconfig overruns its own heap.
+	for format, folders := range map[string]string{"new": subfolders, "compat": "."} {
+		t.Run(format, func(t *testing.T) {
+			layOut(t, sysroot+"echo /vendor > root/etc/ld.so.conf; cp root/vendor/libv.so.1 root/usr/lib\n"+
+				"cd root/vendor; copies ../usr/lib/libv.so.1 "+folders)
+			removeCachedInTurn(t, format)
+		})
+	}
+}
+
+// removeCachedInTurn takes away the copy that the loader finds, until it finds none in /vendor.
+func removeCachedInTurn(t *testing.T, format string) {
 	root, _ := filepath.Abs("root")
 	for turn := 0; ; turn++ {
-		format := "new"
-		if turn > 3 && turn%2 == 0 {
-			format = "compat"
-		}
 		elftest.Run(t, "/sbin/ldconfig", "-r", root, "-c", format)
 		command := exec.Command("/program")
 		command.SysProcAttr = &syscall.SysProcAttr{Chroot: root}
