@@ -1,5 +1,6 @@
 // Takes the snapshot, and starts each run from it.
 #include "../probes/probes.h"
+#include "glibc.h"
 #include "snapshot.h"
 
 #include <cpuid.h>
@@ -79,6 +80,7 @@ static _Noreturn void take_snapshot(struct call *c) {
   adopt_process();
   read_layout();
   claim_shortcuts();
+  shorten_printing();
   start_tracking();
   memory = &snapshot_memory;
   if (!save_kernel()) step_aside(REASON_MEMORY, 0);
