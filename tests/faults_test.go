@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -98,10 +99,13 @@ func TestFullDisk(t *testing.T) {
 	if b.run("unshare", "-m", "true").code != 0 {
 		t.Skip("mounting needs root")
 	}
-	campaign := "sieverw fuzz -i " + seeds + " -o disk/out --seed 1 --runs 30000 -- " + strings.Join(command, " ")
-	b.expect(b.sh(`mkdir disk; unshare -m sh -ec 'mount -t tmpfs -o size=400k none disk; ! %[1]s 2>&1
+	campaign := func(runs int) string {
+		return fmt.Sprintf("sieverw fuzz -i %s -o disk/out --seed 1 --runs %d -- %s", seeds, runs, strings.Join(command, " "))
+	}
+	b.expect(b.sh(`mkdir disk; unshare -m sh -ec 'mount -t tmpfs -o size=64m none disk; %[2]s 2> /dev/null
+		mount -o remount,size=$(($(du -sk disk | cut -f 1) + 300))k disk; ! %[1]s 2>&1
 		cksum disk/out/default/queue/* > before
 		mount -o remount,size=64m disk; %[1]s 2>&1
-		cksum disk/out/default/queue/* | head -$(wc -l < before) | cmp - before'`, campaign),
+		cksum disk/out/default/queue/* | head -$(wc -l < before) | cmp - before'`, campaign(30000), campaign(1)),
 		`(?s)sieverw: cannot write .*no space left.*free space.*resuming with \d\d`)
 }
