@@ -125,7 +125,7 @@ func (f *Folder) Close() {
 func (f *Folder) Save(kind Kind, description string, data []byte) (string, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	name := fmt.Sprintf("id:%06d,%s", f.next[kind], description)
+	name := f.nextName(kind, description)
 	if err := f.Replace(kind, name, data); err != nil {
 		return "", err
 	}
@@ -133,7 +133,20 @@ func (f *Folder) Save(kind Kind, description string, data []byte) (string, error
 	return name, nil
 }
 
-// Replace writes an input under a name that Save gave.
+// Name takes the next number for an input that Replace is to write later.
+func (f *Folder) Name(kind Kind, description string) string {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	name := f.nextName(kind, description)
+	f.next[kind]++
+	return name
+}
+
+func (f *Folder) nextName(kind Kind, description string) string {
+	return fmt.Sprintf("id:%06d,%s", f.next[kind], description)
+}
+
+// Replace writes an input under a name that Save or Name gave.
 func (f *Folder) Replace(kind Kind, name string, data []byte) error {
 	return atomicfile.Write(filepath.Join(Dir(f.Path, kind), name), data, 0o644)
 }

@@ -47,7 +47,7 @@ func (a *annex) open() (finding.Room, error) {
 		return finding.Room{}, err
 	}
 	config := a.model.Config
-	config.Workspace = workspace
+	config.Workspace, config.KeepsProcessor = workspace, false
 	e, err := executor.New(config)
 	if err != nil {
 		workspace.Remove()

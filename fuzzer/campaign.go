@@ -1,6 +1,8 @@
 package fuzzer
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/base/parallel"
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/run/cpu"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
@@ -35,7 +38,7 @@ type campaign struct {
 }
 
 // openCampaign checks everything that the user gave before it changes anything. stop ends the campaign.
-func openCampaign(o Options, stop func()) (*campaign, error) {
+func openCampaign(ctx context.Context, o Options, stop func()) (*campaign, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
@@ -44,15 +47,7 @@ func openCampaign(o Options, stop func()) (*campaign, error) {
 		options: o, began: time.Now(), teller: &teller{onLog: o.Log, onProgress: o.Progress},
 		board: exchange.NewBoard(o.Workers), seeded: newGate(), cores: cpu.NewWatch(o.Workers),
 	}
-	var err error
-	c.subject, err = openSubject(&o, c.teller)
-	if err != nil {
-		return nil, err
-	}
-	c.store, err = exchange.Connect(exchange.StoreConfig{
-		Address: o.Store, InstanceRole: o.InstanceRole, Name: o.WorkerName, Folder: o.Folder,
-		Program: c.subject.program, Board: c.board, Gather: o.Gather, Log: c.teller.log,
-	})
+	err := c.prepareUnlessStopped(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +75,39 @@ func openCampaign(o Options, stop func()) (*campaign, error) {
 		c.teller.log("warning: %s", warning)
 	}
 	return c, nil
+}
+
+// prepare reads what the user gave, and changes nothing.
+func (c *campaign) prepare(ctx context.Context) (err error) {
+	o := &c.options
+	c.subject, err = openSubject(ctx, o, c.teller)
+	if err != nil {
+		return err
+	}
+	c.store, err = exchange.Connect(exchange.StoreConfig{
+		Address: o.Store, InstanceRole: o.InstanceRole, Name: o.WorkerName, Folder: o.Folder,
+		Program: c.subject.program, Board: c.board, Gather: o.Gather, Log: c.teller.log,
+	})
+	return err
+}
+
+// prepareUnlessStopped does not wait for a large program or a slow store once the campaign is over.
+func (c *campaign) prepareUnlessStopped(ctx context.Context) error {
+	const patience = 700 * time.Millisecond
+	done := make(chan error, 1)
+	go func() { done <- parallel.Catch(func() error { return c.prepare(ctx) }) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(patience):
+		c.teller.silence()
+		return errors.New("the campaign was over before its program was open, so nothing ran; give it more time")
+	}
 }
 
 // resume takes up the counts, findings and edges of earlier campaigns in the folder.
@@ -111,45 +139,26 @@ func (c *campaign) seconds() float64 {
 	return c.folder.earlier.status.Seconds + time.Since(c.began).Seconds()
 }
 
+// timeLeft counts the earlier sittings against the duration.
 func (c *campaign) timeLeft() time.Duration {
-	if c.options.TotalBudget {
-		return c.options.Duration - time.Duration(c.seconds()*float64(time.Second))
-	}
-	return c.options.Duration - time.Since(c.began)
+	return c.options.Duration - time.Duration(c.seconds()*float64(time.Second))
 }
 
-// save writes an input, and ends its name with when it was found. A campaign that must repeat counts that in runs.
-func (c *campaign) save(kind corpus.Kind, description string, data []byte) (string, error) {
+// dated ends an input's description with when it was found. A campaign that must repeat counts that in runs.
+func (c *campaign) dated(description string) string {
 	const millisPerSecond = 1000
 	if c.options.repeats() {
-		description += fmt.Sprintf(",execs:%d", c.folder.earlier.status.Runs+c.budget.Used())
-	} else {
-		description += fmt.Sprintf(",time:%d", int64(millisPerSecond*c.seconds()))
+		return fmt.Sprintf("%s,execs:%d", description, c.folder.earlier.status.Runs+c.budget.Used())
 	}
-	return c.folder.inputs.Save(kind, description, data)
+	return fmt.Sprintf("%s,time:%d", description, int64(millisPerSecond*c.seconds()))
 }
 
 func (c *campaign) saveFinding(kind corpus.Kind, description string, data []byte) (string, error) {
-	name, err := c.save(kind, description, data)
+	name, err := c.folder.inputs.Save(kind, c.dated(description), data)
 	if err == nil {
 		c.store.Offer(kind, description, data)
 	}
 	return name, err
-}
-
-// queueFiles is a campaign's queue on disk.
-type queueFiles struct{ campaign *campaign }
-
-func (q queueFiles) Add(description string, data []byte) (string, error) {
-	name, err := q.campaign.save(corpus.Queued, description, data)
-	if err == nil {
-		q.campaign.backlog.AddEntry(q.campaign.folder.entryPath(name), corpus.ID(name))
-	}
-	return name, err
-}
-
-func (q queueFiles) Replace(name string, data []byte) error {
-	return q.campaign.folder.inputs.Replace(corpus.Queued, name, data)
 }
 
 // teller calls Options.Log and Options.Progress, never two at once.
@@ -165,6 +174,13 @@ func (t *teller) log(format string, args ...any) {
 	if t.onLog != nil {
 		t.onLog(text.Safe(fmt.Sprintf(format, args...)))
 	}
+}
+
+// silence drops all that is told from now on.
+func (t *teller) silence() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.onLog, t.onProgress = nil, nil
 }
 
 func (t *teller) progress(s *Status) {

@@ -23,12 +23,15 @@ import (
 func Run(ctx context.Context, o Options) (*Status, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c, err := openCampaign(o, stop)
+	if o.Duration > 0 {
+		defer time.AfterFunc(o.Duration, stop).Stop()
+	}
+	c, err := openCampaign(ctx, o, stop)
 	if err != nil {
 		return nil, err
 	}
 	defer c.folder.close()
-	if c.options.Duration > 0 {
+	if o.Duration > 0 && o.TotalBudget {
 		defer time.AfterFunc(c.timeLeft(), stop).Stop()
 	}
 

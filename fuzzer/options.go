@@ -10,6 +10,7 @@ import (
 
 	"github.com/sieverw/sieverw/internal/campaign/share"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
 // Tripwires says how a campaign is directed.
@@ -69,6 +70,7 @@ type Options struct {
 	Memory    uint64 // bytes
 
 	InputName  string // the name that the program wants its input under
+	StdinPipe  bool   // standard input is a pipe, and not a file
 	WorkFolder string
 	Writable   []string
 	Network    bool
@@ -138,8 +140,17 @@ func (o Options) Validate() error {
 	for _, part := range o.Without {
 		wrong = append(wrong, oneOf("without", part, parts...))
 	}
-	wrong = append(wrong, executor.Invocation{Env: o.Env, CrashExits: o.CrashExitCodes}.Validate())
+	wrong = append(wrong, o.invocation().Validate())
 	return cmp.Or(wrong...)
+}
+
+// invocation says how the program is run, but for its name.
+func (o Options) invocation() executor.Invocation {
+	return executor.Invocation{
+		Args: o.Command[1:], InputName: o.InputName, Pipe: o.StdinPipe, Folder: o.WorkFolder,
+		Policy: sandbox.Policy{Writable: o.Writable, Network: o.Network, Memory: o.Memory},
+		Env:    o.Env, CrashExits: o.CrashExitCodes,
+	}
 }
 
 func oneOf[T ~string](flag string, value T, choices ...T) error {

@@ -24,6 +24,7 @@ type search struct {
 	clock       clock.Clock
 	mutator     *mutate.Mutator
 	queue       *queue.Queue
+	files       *queueFiles
 	cover       *cover.Map
 	runs        *runner.Meter
 	comparisons *hooks.Comparisons
@@ -42,7 +43,7 @@ type search struct {
 // newSearch wires a worker's pieces together.
 func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *mutate.Rand) *search {
 	p, m := c.subject.program, methodOf(c)
-	s := &search{clock: timer, queue: queue.New(int(p.Counters)), comparisons: hooks.NewComparisons(p)}
+	s := &search{clock: timer, files: newQueueFiles(c), queue: queue.New(int(p.Counters)), comparisons: hooks.NewComparisons(p)}
 	s.mutator = &mutate.Mutator{Rand: random, Other: func() []byte { return s.queue.Draw(random) }}
 	s.cover = cover.New(c.subject.coverage, p.Graph.Blocks(), at.executor.Virgin, c.total)
 	s.runs = runner.NewMeter(at.runner, timer, c.budget, seedLimits(c.options.Timeout))
@@ -71,7 +72,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	})
 	s.reviewer = review.New(review.Config{
 		Runs: s.runs, Queue: s.queue, Cover: s.cover, Tripwires: s.sieve, Schedule: s.schedule, Oracle: s.examiner,
-		Outbox: exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, Files: queueFiles{c},
+		Outbox: exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, Files: s.files,
 		OnAnalysis: func(change sieve.Change) { s.tellOf(change, c.teller, worker) }, Widen: m.uses(Shares), Seeds: worker == 0,
 	})
 	gate := bulk.New(bulk.Config{

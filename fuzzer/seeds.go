@@ -8,6 +8,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/base/limited"
 )
 
@@ -113,7 +114,7 @@ func (s seeding) try(data []byte, from queue.Origin) (took time.Duration, err er
 	if err != nil {
 		return 0, err
 	}
-	if r.Finished() {
+	if r.Finished() && r.Facts&abi.FactIdle == 0 { // a real process takes long to be seen as idle
 		took = time.Since(began)
 	}
 	s.publish()

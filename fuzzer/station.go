@@ -3,6 +3,7 @@ package fuzzer
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -34,7 +35,7 @@ func openStation(c *campaign, worker int) (*station, error) {
 	}
 	e, err := executor.New(executor.Config{
 		Program: c.subject.program, Workspace: workspace, Kind: executor.Kind(c.options.Executor),
-		MaxLen: c.options.MaxLen, FixedClock: c.options.repeats(),
+		MaxLen: c.options.MaxLen, FixedClock: c.options.repeats(), KeepsProcessor: runtime.GOMAXPROCS(0) > c.options.Workers,
 	})
 	if err != nil {
 		workspace.Remove()

@@ -1,6 +1,7 @@
 package fuzzer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -29,7 +30,7 @@ type subject struct {
 	seeds      []corpus.Seed
 }
 
-func openSubject(o *Options, tell *teller) (*subject, error) {
+func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error) {
 	p, err := program.Open(o.Command[0])
 	if err != nil {
 		return nil, err
@@ -42,6 +43,10 @@ func openSubject(o *Options, tell *teller) (*subject, error) {
 		if err := step(o, tell); err != nil {
 			return nil, err
 		}
+	}
+	if trace.NeedsPipe(ctx, p, s.invocation, s.middleSeed()) {
+		s.invocation.Pipe = true
+		tell.log("the program reads standard input only from a pipe, so it gets one")
 	}
 	s.crashExits = trace.CrashExitsOf(p, s.invocation)
 	return s, nil
@@ -82,15 +87,9 @@ func (s *subject) findSeeds(o *Options, tell *teller) (err error) {
 }
 
 func (s *subject) setInvocation(o *Options, tell *teller) error {
+	given := o.invocation().Anchored()
 	// The program sees its original's name, by which it may decide what to be or where its files are.
-	given := executor.Invocation{
-		Name: s.program.Modules[0].Path, Args: o.Command[1:], InputName: o.InputName, Folder: o.WorkFolder,
-		Policy: sandbox.Policy{
-			Writable: o.Writable,
-			Network:  o.Network,
-			Memory:   o.Memory,
-		}, Env: o.Env, CrashExits: o.CrashExitCodes,
-	}.Anchored()
+	given.Name = s.program.Modules[0].Path
 	s.invocation = record.InvocationIn(o.Folder, s.program, given)
 	for _, variable := range s.invocation.Env {
 		if !slices.Contains(given.Env, variable) {

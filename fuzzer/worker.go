@@ -48,6 +48,7 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 	const seedsApart = 1 << 32 // so that the workers of campaigns with consecutive seeds all differ
 	random := mutate.NewRand(c.options.Seed + uint64(index)*seedsApart)
 	w := &worker{index, c, progress, station, newSearch(c, index, station, timer, random)}
+	defer func() { err = cmp.Or(err, w.search.files.flush()) }()
 	if err := w.start(); err != nil {
 		return failure(err)
 	}
@@ -141,6 +142,9 @@ func (w *worker) finish(ctx context.Context) error {
 		return err
 	}
 	w.publish()
+	if err := s.files.flush(); err != nil {
+		return err
+	}
 	if err := s.auditor.FinishSeeds(); err != nil || c.book.Summary().GoalMet {
 		return err
 	}

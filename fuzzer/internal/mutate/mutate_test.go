@@ -12,7 +12,7 @@ func TestNumberEncodings(t *testing.T) {
 		"n=004660;": "n=043981;", "#1234 ": "#abcd ",
 	} {
 		var got []string
-		f := Finder{Rand: NewRand(1), Input: []byte(input)}
+		f := NewFinder(NewRand(1), []byte(input))
 		f.Number(0x1234, 0xabcd, 4, func(e Edit) { got = append(got, string(e.Apply(make([]byte, 0, 64), f.Input))) })
 		if !slices.Contains(got, want) {
 			t.Errorf("%q gave %q, not %q", input, got, want)
@@ -22,7 +22,7 @@ func TestNumberEncodings(t *testing.T) {
 
 func TestTextInAnyCase(t *testing.T) {
 	var got []string
-	f, pad := Finder{Rand: NewRand(1), Input: []byte("<NAME x>")}, strings.Repeat("\x00", 32)
+	f, pad := NewFinder(NewRand(1), []byte("<NAME x>")), strings.Repeat("\x00", 32)
 	f.Text([]byte("name" + pad)[:32], []byte("section" + pad)[:32], 0,
 		func(e Edit) { got = append(got, string(e.Apply(make([]byte, 0, 64), f.Input))) })
 	if !slices.Contains(got, "<section x>") {

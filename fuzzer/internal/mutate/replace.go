@@ -21,39 +21,18 @@ func (e Edit) Apply(buffer, input []byte) []byte {
 
 // Finder looks in one input for the operands of comparisons, in the ways that programs encode them.
 type Finder struct {
-	*Rand
-	Input  []byte
-	folded []byte
+	Input          []byte
+	rand           *Rand
+	exact, anyCase *haystack // the second has ASCII letters in lower case
 }
 
-// maxPlaces bounds the edits for a value that is all over the input.
-const maxPlaces = 12
+// NewFinder returns a finder for an input, which must not change while it is in use.
+func NewFinder(r *Rand, input []byte) *Finder {
+	return &Finder{Input: input, rand: r, exact: newHaystack(input), anyCase: newHaystack(fold(input))}
+}
 
 // shortOfBuffer is the length below which an input may not fill the buffer that it is read into.
 const shortOfBuffer = 64
-
-// places calls visit with where pattern is in data: everywhere, or at some places from a random one on.
-func (f *Finder) places(data, pattern []byte, visit func(at int)) {
-	start, found := f.Below(len(data)), 0
-	for _, part := range [2][2]int{{start, len(data)}, {0, min(start+len(pattern)-1, len(data))}} {
-		for at := part[0]; found < maxPlaces && at < part[1]; at, found = at+1, found+1 {
-			next := bytes.Index(data[at:part[1]], pattern)
-			if next < 0 {
-				break
-			}
-			at += next
-			visit(at)
-		}
-	}
-}
-
-// anyCase is the input with ASCII letters in lower case.
-func (f *Finder) anyCase() []byte {
-	if f.folded == nil {
-		f.folded = fold(f.Input)
-	}
-	return f.folded
-}
 
 func fold(data []byte) []byte {
 	folded := bytes.Clone(data)
@@ -85,31 +64,46 @@ func (f *Finder) Number(have, want uint64, size int, emit func(Edit)) {
 			continue
 		}
 		for _, big := range []bool{false, true}[:min(width, 2)] {
-			f.places(f.Input, encode(have, width, big), func(at int) { emit(Edit{at, width, encode(want, width, big)}) })
+			f.stored(have, want, width, big, emit)
 		}
 		if width == 1 && isLetter(byte(have)) { // the program may have changed its case
-			f.places(f.Input, []byte{byte(have) ^ 32}, func(at int) { emit(Edit{at, 1, []byte{byte(want)}}) })
+			f.stored(have^32, want, 1, false, emit)
 		}
 	}
 	if have == 0 && len(f.Input) < shortOfBuffer { // a short input is often read into a buffer of zeros
 		emit(Edit{len(f.Input), 0, bytes.TrimRight(encode(want, size, false), "\x00")})
 	}
 	if have == 0 && want > 0xff && want < 1<<32 { // strtol gives zero where a number is missing
-		for _, mark := range []string{"=", ":", " "} {
-			f.places(f.Input, []byte(mark), func(at int) { emit(Edit{at + 1, 0, strconv.AppendUint(nil, want, 10)}) })
+		for _, mark := range []byte("=: ") {
+			f.exact.places(f.rand, []byte{mark}, func(at int) { emit(Edit{at + 1, 0, strconv.AppendUint(nil, want, 10)}) })
 		}
 	}
 	if size > 1 {
-		f.spelled(strconv.FormatInt(signed(have, size), 10), strconv.FormatInt(signed(want, size), 10), isDigit, emit)
-		isHex := func(b byte) bool { return isDigit(b) || b|32-'a' < 6 }
-		f.spelled(strconv.FormatUint(have, 16), strconv.FormatUint(want, 16), isHex, emit)
+		var a, b [len("-9223372036854775808")]byte
+		f.spelled(strconv.AppendInt(a[:0], signed(have, size), 10), strconv.AppendInt(b[:0], signed(want, size), 10), isDigit, emit)
+		f.spelled(strconv.AppendUint(a[:0], have, 16), strconv.AppendUint(b[:0], want, 16), isHex, emit)
 	}
 }
 
+func isHex(b byte) bool { return isDigit(b) || b|32-'a' < 6 }
+
+// stored replaces a number that is a field of some width.
+func (f *Finder) stored(have, want uint64, width int, big bool, emit func(Edit)) {
+	var pattern [8]byte
+	var with []byte
+	store(pattern[:width], big, have)
+	f.exact.places(f.rand, pattern[:width], func(at int) {
+		if with == nil {
+			with = encode(want, width, big)
+		}
+		emit(Edit{at, width, with})
+	})
+}
+
 // spelled replaces a number that is written as text. If it has leading zeros, its width is kept.
-func (f *Finder) spelled(have, want string, isPart func(byte) bool, emit func(Edit)) {
-	data := f.anyCase()
-	f.places(data, []byte(have), func(at int) {
+func (f *Finder) spelled(have, want []byte, isPart func(byte) bool, emit func(Edit)) {
+	data := f.anyCase.data
+	f.anyCase.places(f.rand, have, func(at int) {
 		start, end := at, at+len(have)
 		for start > 0 && data[start-1] == '0' {
 			start--
@@ -118,7 +112,7 @@ func (f *Finder) spelled(have, want string, isPart func(byte) bool, emit func(Ed
 			return
 		}
 		zeros := max(min(end-start-len(want), at-start), 0)
-		emit(Edit{start + zeros, end - start - zeros, []byte(want)})
+		emit(Edit{start + zeros, end - start - zeros, append([]byte(nil), want...)})
 	})
 }
 
@@ -135,7 +129,7 @@ func (f *Finder) Text(have, want []byte, length int, emit func(Edit)) {
 	// The operand may run on past the input, or past a word in it, so ever shorter starts of it are tried.
 	for size := max(len(word), length); size > 0; size = min(size-1, size*2/3) {
 		found := false
-		f.places(f.anyCase(), fold(have[:size]), func(at int) {
+		f.anyCase.places(f.rand, fold(have[:size]), func(at int) {
 			found = true
 			if length > 0 {
 				emit(Edit{at, length, want[:length]})

@@ -92,6 +92,7 @@ type Queue struct {
 	Entries []*Entry
 	ranking *corpus.Queue
 	counts  Counts
+	pool    [][]byte // to draw from: each entry's data, and that of a favoured one twice
 }
 
 // Counts sums a queue up.
@@ -112,6 +113,7 @@ func (q *Queue) Add(e *Entry, from Origin) {
 	}
 	q.Entries = append(q.Entries, e)
 	q.ranking.Add(&e.Entry)
+	q.offer(e)
 	q.counts.MaxDepth = max(q.counts.MaxDepth, e.Depth)
 	if e.Favoured {
 		e.Owned = 1
@@ -140,13 +142,18 @@ func (q *Queue) Hits(counter abi.Counter) bool { return q.ranking.Hits(int(count
 // Favour chooses the favoured entries anew, for the counters that matter.
 func (q *Queue) Favour(matters func(abi.Counter) bool) {
 	q.counts.Favoured = q.ranking.Favour(func(counter int) bool { return matters(abi.Counter(counter)) })
+	q.pool = q.pool[:0]
+	for _, e := range q.Entries {
+		q.offer(e)
+	}
+}
+
+func (q *Queue) offer(e *Entry) {
+	q.pool = append(q.pool, e.Data)
+	if e.Favoured {
+		q.pool = append(q.pool, e.Data)
+	}
 }
 
 // Draw returns the data of a random entry, more often a favoured one.
-func (q *Queue) Draw(r *mutate.Rand) []byte {
-	e := q.Entries[r.Below(len(q.Entries))]
-	if !e.Favoured {
-		e = q.Entries[r.Below(len(q.Entries))]
-	}
-	return e.Data
-}
+func (q *Queue) Draw(r *mutate.Rand) []byte { return q.pool[r.Below(len(q.pool))] }

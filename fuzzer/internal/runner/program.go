@@ -35,7 +35,9 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 	if b.Log {
 		e.ResetCompares()
 	}
-	options := executor.Options{Arm: b.Arm, Learn: b.Learn, Trace: b.Trace, Fresh: b.Fresh, Timeout: b.Timeout, Cut: b.Cut}
+	options := executor.Options{
+		Arm: b.Arm, Learn: b.Learn, Trace: b.Trace, Fresh: b.Fresh, Timeout: b.Timeout, Cut: b.Cut, Slept: b.Slept,
+	}
 	runs, cutShort := e.Run(options) // even then, the runs that had finished count
 	var results []*Result
 	for i := range runs {

@@ -26,6 +26,7 @@ type Options struct {
 	Arm     uint32 // abi.Arm bits
 	Timeout time.Duration
 	Cut     time.Duration // if it is set, a run is ended this early, and is then no suspect
+	Slept   time.Duration // see executor.Options
 	Learn   bool          // mark new coverage as seen, and trace the runs that have some
 	Trace   bool          // trace every run
 	Fresh   bool          // use a new process for each run

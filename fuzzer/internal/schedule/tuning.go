@@ -28,7 +28,7 @@ const (
 	leastStall = time.Second
 
 	// Weighing gets one part in weighingParts of the time, and is done no more often than leastPause allows.
-	weighingParts = 40
+	weighingParts = 64
 	leastPause    = 10 * TurnTime
 	// What weighing is thought to take, where the clock is virtual.
 	costPerCounter     = 4 * time.Nanosecond

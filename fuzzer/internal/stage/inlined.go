@@ -2,7 +2,6 @@ package stage
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -26,16 +25,18 @@ func (s *solver) inlinedStrings(log []abi.Compare) []abi.Compare {
 				continue
 			}
 			for _, second := range bothWays(&log[i+1], int(log[i+1].Size)) {
-				found = appendIfWord(found, c.Site, joined(first, second))
-				found = appendIfWord(found, c.Site, joined(second, first))
+				found = appendIfJoinedWord(found, c.Site, first, second)
+				found = appendIfJoinedWord(found, c.Site, second, first)
 			}
 		}
 	}
 	return found
 }
 
-func joined(a, b operands) operands {
-	return operands{slices.Concat(a.have, b.have), slices.Concat(a.want, b.want)}
+func appendIfJoinedWord(log []abi.Compare, site uint32, a, b operands) []abi.Compare {
+	var have, want [2 * widestNumber]byte
+	joined := operands{append(append(have[:0], a.have...), b.have...), append(append(want[:0], a.want...), b.want...)}
+	return appendIfWord(log, site, joined)
 }
 
 // appendIfWord adds a record of strings, if the wanted bytes are text with at most one zero after it.

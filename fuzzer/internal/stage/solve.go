@@ -97,12 +97,11 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil {
 		return err
 	}
-	attempts, err := s.solver.spell(coloured, arm, log)
+	spelled, err := s.solver.spell(coloured, arm, log)
 	if err != nil {
 		return err
 	}
-	attempts = append(attempts, s.solver.attemptsFor(coloured, log)...)
-	s.setWaiting(e, slices.Clone(attempts[:min(len(attempts), maxAttempts)]))
+	s.setWaiting(e, slices.Insert(s.solver.attemptsFor(coloured, log), 0, spelled...))
 	return nil
 }
 

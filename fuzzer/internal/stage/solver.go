@@ -2,7 +2,6 @@ package stage
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"hash/maphash"
 	"math"
@@ -60,18 +59,21 @@ type solver struct {
 	tools *Tools
 	tries map[uint64]uint8 // by comparison and wanted value
 	seed  maphash.Seed
+
+	// These describe one search, and are kept only for their memory.
+	listed  map[uint64]bool // edits
+	byValue map[uint64]int  // how many edits there are for a key of tries
 }
 
-func newSolver(t *Tools) *solver { return &solver{t, map[uint64]uint8{}, maphash.MakeSeed()} }
+func newSolver(t *Tools) *solver {
+	return &solver{t, map[uint64]uint8{}, maphash.MakeSeed(), map[uint64]bool{}, map[uint64]int{}}
+}
 
 func (s *solver) hash(number uint64, parts ...[]byte) uint64 {
-	var h maphash.Hash
-	h.SetSeed(s.seed)
-	maphash.WriteComparable(&h, number)
 	for _, part := range parts {
-		_, _ = h.Write(part) // it never fails
+		number = maphash.Comparable(s.seed, [2]uint64{number, maphash.Bytes(s.seed, part)})
 	}
-	return h.Sum64()
+	return number
 }
 
 // urgency says how much passing a comparison is worth.
@@ -114,10 +116,8 @@ func (u urgency) delay(tries uint8) int {
 // search turns one log into attempts.
 type search struct {
 	solver   *solver
-	finder   mutate.Finder
+	finder   *mutate.Finder
 	attempts []attempt
-	listed   map[uint64]bool // edits
-	byValue  map[uint64]int  // how many edits there are for a key of solver.tries
 }
 
 // attemptsFor returns the edits that a log of an input suggests, in the order in which to run them.
@@ -125,8 +125,9 @@ func (s *solver) attemptsFor(input []byte, log []abi.Compare) []attempt {
 	if len(s.tries) > maxRemembered {
 		clear(s.tries)
 	}
-	finder := mutate.Finder{Rand: s.tools.Mutator.Rand, Input: input}
-	found := search{solver: s, finder: finder, listed: map[uint64]bool{}, byValue: map[uint64]int{}}
+	clear(s.listed)
+	clear(s.byValue)
+	found := search{solver: s, finder: mutate.NewFinder(s.tools.Mutator.Rand, input)}
 	late, end := false, s.tools.allow(searchRuns)
 	log = append(log, s.inlinedStrings(log)...)
 	for i := range log {
@@ -142,8 +143,21 @@ func (s *solver) attemptsFor(input []byte, log []abi.Compare) []attempt {
 			found.add(c, ways[1], u)
 		}
 	}
-	slices.SortStableFunc(found.attempts, func(a, b attempt) int { return cmp.Compare(a.delay, b.delay) })
-	return found.attempts
+	return soonest(found.attempts)
+}
+
+// soonest returns up to maxAttempts, by their delay and then in the order given. It sorts numbers, which is far faster.
+func soonest(attempts []attempt) []attempt {
+	keys := make([]int64, len(attempts))
+	for i, a := range attempts {
+		keys[i] = int64(a.delay)<<32 | int64(i)
+	}
+	slices.Sort(keys)
+	sorted := make([]attempt, min(len(keys), maxAttempts))
+	for i := range sorted {
+		sorted[i] = attempts[uint32(keys[i])]
+	}
+	return sorted
 }
 
 // add lists the edits for one wanted value, unless enough other entries have tried it.
@@ -153,26 +167,29 @@ func (f *search) add(c *abi.Compare, o operands, u urgency) {
 		wanted = mutate.CString(o.want)
 	}
 	key := s.hash(uint64(c.Site), wanted)
-	tries := s.tries[key]
-	if f.byValue[key] > 0 {
+	tries, earlier := s.tries[key], s.byValue[key]
+	if earlier > 0 {
 		tries-- // this entry's own
 	} else if !u.allows(tries) {
 		return
 	}
+	count := earlier
 	emit := func(edit mutate.Edit) {
 		id := s.hash(uint64(edit.At)<<32|uint64(edit.Size), edit.With)
-		if f.listed[id] {
+		if s.listed[id] {
 			return
 		}
-		f.listed[id] = true
-		f.attempts = append(f.attempts, attempt{edit, u.delay(tries) + f.byValue[key]})
-		f.byValue[key]++
-		s.tries[key] = min(tries, math.MaxUint8-1) + 1
+		s.listed[id] = true
+		f.attempts = append(f.attempts, attempt{edit, u.delay(tries) + count})
+		count++
 	}
 	if ofNumbers(c) {
 		f.findNumber(s.tools.siteOf(c), o, int(c.Size), emit)
 	} else {
 		f.findText(o, int(c.Length), emit)
+	}
+	if count > earlier {
+		s.byValue[key], s.tries[key] = count, min(tries, math.MaxUint8-1)+1
 	}
 }
 

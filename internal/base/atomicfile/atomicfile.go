@@ -38,7 +38,7 @@ func Fill(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	if err == nil {
 		err = errors.Join(fill(f), f.Chmod(mode), f.Close())
 		if err == nil {
-			err = os.Rename(f.Name(), path)
+			err = syscall.Rename(f.Name(), path) // os.Rename would look the path up once more
 		}
 		if err != nil {
 			_ = os.Remove(f.Name()) // the first error is the one to tell

@@ -35,6 +35,8 @@ type Config struct {
 	ServeEarly bool
 	// NoKeys makes the snapshot work as on a processor that has no protection keys.
 	NoKeys bool
+	// KeepsProcessor makes waiting for the program cheaper. Go must have a processor more for each such executor.
+	KeepsProcessor bool
 }
 
 // Options says how to run one batch.
@@ -46,6 +48,8 @@ type Options struct {
 	Timeout time.Duration
 	// Cut, if it is set, takes the place of Timeout. The batch then goes on after a timeout, for a few milliseconds.
 	Cut time.Duration
+	// Slept is how long the snapshot let the same input wait. A fresh run is not taken for idle before then.
+	Slept time.Duration
 }
 
 // Executor runs one program. Only Interrupt may be called from another goroutine.
@@ -156,7 +160,7 @@ func (e *Executor) post(o Options) time.Duration {
 	if o.Trace {
 		c.Options |= abi.OptionTrace
 	}
-	c.CutMicros = uint32(o.Cut.Microseconds())
+	c.CutMicros, c.SleptMillis = uint32(o.Cut.Microseconds()), uint32(o.Slept.Milliseconds())
 	c.StartLimitMillis = uint32(e.startLimit.Milliseconds())
 	e.batch.post(c)
 	return e.startLimit + extended*timeout + margin
@@ -193,7 +197,8 @@ func (e *Executor) RunOne(input []byte, o Options) (*abi.Run, error) {
 // Repeat gives the fork server an input whose first run the snapshot could not finish.
 func (e *Executor) Repeat(input []byte, first abi.Run, o Options) (*abi.Run, error) {
 	o.Fresh, o.Cut = true, 0 // a cut is made for the speed of the snapshot
-	o.Timeout += time.Duration(first.Slept) * time.Millisecond // a fresh process really sleeps
+	o.Slept = time.Duration(first.Slept) * time.Millisecond
+	o.Timeout += o.Slept // a fresh process really sleeps
 	run, err := e.RunOne(input, o)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -22,11 +21,10 @@ type server struct {
 }
 
 const (
-	futexWait, futexWake = 0, 1
-	orphaned             = syscall.Signal(63) // tells the server to end its run, and itself
-	stopTimeout          = time.Second
-	startTimeout         = 30 * time.Second
-	pollPeriod           = 50 * time.Millisecond
+	orphaned     = syscall.Signal(63) // tells the server to end its run, and itself
+	stopTimeout  = time.Second
+	startTimeout = 30 * time.Second
+	pollPeriod   = 50 * time.Millisecond
 )
 
 // deathError says that the fork server has ended.
@@ -110,11 +108,6 @@ func (e *Executor) stopServer() {
 	e.server = nil
 }
 
-func futex(word *uint32, op, value uint32, timeout *unix.Timespec) {
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX,
-		uintptr(unsafe.Pointer(word)), uintptr(op), uintptr(value), uintptr(unsafe.Pointer(timeout)), 0, 0)
-}
-
 // command hands shared memory to a process and waits to get it back. patience is how long one run may take.
 func (e *Executor) command(process int, command uint32, patience time.Duration) error {
 	return e.commandSince(atomic.LoadUint32(&e.control.Replies), process, command, patience)
@@ -126,7 +119,7 @@ func (e *Executor) commandSince(replies uint32, process int, command uint32, pat
 	c := e.control
 	c.Command = command
 	atomic.AddUint32(&c.Doorbell[process], 1)
-	futex(&c.Doorbell[process], futexWake, 1, nil)
+	wake(&c.Doorbell[process])
 	err := e.await(replies, patience)
 	var death *deathError
 	if errors.As(err, &death) {
@@ -143,7 +136,7 @@ func (e *Executor) await(replies uint32, patience time.Duration) error {
 			return ErrInterrupted
 		}
 		began := time.Now()
-		futex(&c.Replies, futexWait, replies, &period)
+		e.sleepOn(&c.Replies, replies, &period)
 		if atomic.LoadUint32(&c.Replies) != replies {
 			break
 		}

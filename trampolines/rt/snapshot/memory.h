@@ -86,9 +86,9 @@ void protect_really(u64 start, u64 end, u8 prot, u8 key);
 struct hot {
   u64 addr;
   const u8 *saved;
-  struct history *history;
-  u32 idle;
-  u8 prot, key; // with a key, the key's access holds
+  u16 idle, patience; // in clean runs: how many it has had, and after how many it goes cold
+  u16 filled;         // a bit for each chunk of the saved copy that is not all zero
+  u8 prot, key;       // with a key, the key's access holds
 };
 extern struct hot *hot;
 extern u32 hot_count;

@@ -8,13 +8,15 @@
 #include <immintrin.h>
 
 enum { MAX_HOT = 1 << 18, MAX_SAVED = 1 << 16, HISTORIES = 1 << 20, MAX_HISTORIES = HISTORIES / 2 };
-enum { MIN_PATIENCE = 2, MAX_PATIENCE = 8, PINNED = 31 };
+// A fault and the cooling that follows cost about as much as a hundred comparisons of a page.
+enum { MIN_PATIENCE = 4, MAX_PATIENCE = 128, PATIENCE_GROWTH = 4, PINNED = UINT16_MAX };
+enum { CHUNKS = 16, CHUNK_SIZE = PAGE_SIZE / CHUNKS };
 
 // What is remembered of a page that has ever been hot.
 struct history {
   u64 addr;
-  u32 saved;   // 1 + the index of its copy, or 0 if it is all zero
-  u8 patience; // it goes cold after 2^patience clean runs
+  u32 saved; // 1 + the index of its copy, or 0 if it is all zero
+  u16 patience, filled;
 };
 
 struct hot *hot; // in order of address
@@ -57,10 +59,14 @@ static struct history *find_history(u64 addr) {
   }
 }
 
-static bool is_zero(const u8 *page) {
-  u64 any = 0;
-  for (u64 at = 0; at < PAGE_SIZE; at += sizeof any) any |= *(const u64 *)(page + at);
-  return !any;
+static u16 filled_chunks(const u8 *page) {
+  u16 filled = 0;
+  for (u64 chunk = 0; chunk < CHUNKS; chunk++) {
+    u64 any = 0;
+    for (u64 at = 0; at < CHUNK_SIZE; at += sizeof any) any |= *(const u64 *)(page + chunk * CHUNK_SIZE + at);
+    if (any) filled |= 1 << chunk;
+  }
+  return filled;
 }
 
 static void save_pages(const struct area *first, u64 start, u64 end) {
@@ -70,7 +76,8 @@ static void save_pages(const struct area *first, u64 start, u64 end) {
     u8 *room = saved_pages + (u64)saved_count * PAGE_SIZE;
     if (!starts_zero(first)) {
       if (copy_in(room, addr, PAGE_SIZE)) step_aside(REASON_MEMORY, 0); // it lies past the end of its file
-      if (!is_zero(room)) h->saved = ++saved_count;
+      h->filled = filled_chunks(room);
+      if (h->filled) h->saved = ++saved_count;
     }
     h->addr = addr;
     history_count++;
@@ -90,31 +97,47 @@ void heat(const struct area *first, u64 start, u64 end, u8 access) {
   hot_count += count;
   for (u64 addr = start; addr < end; addr += PAGE_SIZE) {
     struct history *h = find_history(addr);
-    h->patience = h->patience ? MIN(h->patience + 2, MAX_PATIENCE) : MIN_PATIENCE;
+    h->patience = h->patience ? MIN(h->patience * PATIENCE_GROWTH, MAX_PATIENCE) : MIN_PATIENCE;
     const u8 *saved = h->saved ? saved_pages + (h->saved - 1UL) * PAGE_SIZE : zero_page;
-    *added++ = (struct hot){.addr = addr, .saved = saved, .history = h, .prot = access};
+    *added++ = (struct hot){.addr = addr, .saved = saved, .patience = h->patience, .filled = h->filled, .prot = access};
   }
 }
 
 // Keeps a hot page so for good.
-void pin(u64 addr) { find_history(addr)->patience = PINNED; }
+void pin(u64 addr) { hot_from(addr)->patience = PINNED; }
 
-// Each returns whether the page differed. Reading both costs less than writing, as most of a dirty page is clean.
-__attribute__((target("avx2"))) static bool restore_avx2(u8 *page, const u8 *saved) {
-  enum { VECTORS = 8 };
+enum { VECTORS = CHUNK_SIZE / sizeof(__m256i) };
+#define AVX2 __attribute__((target("avx2")))
+#define UNROLLED _Pragma("GCC unroll 8")
+
+// These return whether the memory differed. Comparing costs less than writing, as most of a dirty page is clean.
+AVX2 static inline bool restore_chunk(__m256i *to, const __m256i *saved) {
+  __m256i from[VECTORS], differs = _mm256_setzero_si256();
+  UNROLLED for (int i = 0; i < VECTORS; i++) {
+    from[i] = saved[i];
+    differs |= from[i] ^ to[i];
+  }
+  if (_mm256_testz_si256(differs, differs)) return false;
+  UNROLLED for (int i = 0; i < VECTORS; i++) to[i] = from[i];
+  return true;
+}
+
+AVX2 static inline bool clear_chunk(__m256i *to) {
+  __m256i any = _mm256_setzero_si256();
+  UNROLLED for (int i = 0; i < VECTORS; i++) any |= to[i];
+  if (_mm256_testz_si256(any, any)) return false;
+  UNROLLED for (int i = 0; i < VECTORS; i++) to[i] = _mm256_setzero_si256();
+  return true;
+}
+
+// The caches set the pace, so the saved copy is read only where it is not zero.
+AVX2 static bool restore_avx2(const struct hot *h) {
+  __m256i *page = (__m256i *)h->addr;
+  const __m256i *saved = (const __m256i *)h->saved;
   bool dirty = false;
-  for (u64 at = 0; at < PAGE_SIZE; at += VECTORS * sizeof(__m256i)) {
-    __m256i *to = (__m256i *)(page + at);
-    __m256i from[VECTORS], differs = _mm256_setzero_si256();
-#pragma GCC unroll 8
-    for (int i = 0; i < VECTORS; i++) {
-      from[i] = ((const __m256i *)(saved + at))[i];
-      differs |= from[i] ^ to[i];
-    }
-    if (_mm256_testz_si256(differs, differs)) continue;
-    dirty = true;
-#pragma GCC unroll 8
-    for (int i = 0; i < VECTORS; i++) to[i] = from[i];
+  for (u32 chunk = 0, filled = h->filled; chunk < CHUNKS; chunk++, filled >>= 1) {
+    if (filled & 1) dirty |= restore_chunk(page + chunk * VECTORS, saved + chunk * VECTORS);
+    else dirty |= clear_chunk(page + chunk * VECTORS);
   }
   return dirty;
 }
@@ -130,9 +153,9 @@ static bool restore_portable(u8 *page, const u8 *saved) {
 static bool restore_page(struct hot *h) {
   bool dirty = false;
   if (access_to(h) & PROT_WRITE)
-    dirty = has_avx2 ? restore_avx2((u8 *)h->addr, h->saved) : restore_portable((u8 *)h->addr, h->saved);
-  h->idle = dirty ? 0 : h->idle + 1;
-  return !h->idle || h->history->patience == PINNED || !(h->idle >> h->history->patience);
+    dirty = has_avx2 ? restore_avx2(h) : restore_portable((u8 *)h->addr, h->saved);
+  h->idle = dirty || h->patience == PINNED ? 0 : h->idle + 1;
+  return h->idle < h->patience;
 }
 
 // Pages that go cold side by side take one system call.
@@ -162,7 +185,7 @@ void restore_pages(bool give_up_keys) {
   struct hot *kept = hot;
   for (struct hot *h = hot; h < hot + hot_count; h++) {
     bool stays = restore_page(h);
-    if (!stays || (give_up_keys && h->key && h->history->patience != PINNED)) {
+    if (!stays || (give_up_keys && h->key && h->patience != PINNED)) {
       cool(&cooling, h);
       continue;
     }
