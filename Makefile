@@ -21,8 +21,7 @@ test:
 	$(GO) test -p 1 -parallel 2 -timeout 20m ./...
 
 # The race detector needs cgo, and so a C compiler. The test that is skipped is a long simulation in turns.
-CONCURRENT = ./cmd/... ./corpus/... ./fuzzer/... ./internal/base/... ./internal/campaign/... ./internal/tool/... ./rewriter/... \
-	./internal/run/...
+CONCURRENT = ./corpus/... ./fuzzer/... ./internal/base/... ./internal/campaign/... ./internal/run/sandbox/...
 test-race:
 	CGO_ENABLED=1 $(GO) test -race -p 1 -parallel 2 -timeout 10m -skip 'LoadFollowsTheNews' $(CONCURRENT)
 

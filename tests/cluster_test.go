@@ -38,6 +38,7 @@ func TestClusterSharesInputsAndEdges(t *testing.T) {
 }
 
 func TestClusterLosesNothing(t *testing.T) {
+	t.Parallel() // with the other test that mostly waits, which needs no S3 server
 	b, bucket := relay(t)
 	server, err := strconv.Atoi(os.Getenv("S3_SERVER_PID"))
 	b.check(err)
@@ -112,6 +113,7 @@ func TestClusterCampaignOnSlurm(t *testing.T) {
 }
 
 func TestClusterTasksThatDoNotFinish(t *testing.T) {
+	t.Parallel()
 	b, _ := relay(t)
 	const campaign = "sieverw fuzz --slurm 2 -V 1h %s program.sieve @@ 2>&1 || echo exit $?"
 	b.expect(b.sh(campaign, "-o short --sbatch=--partition=short"), `(?s)can never start \(Partition\w+\).*exit 1`)
