@@ -37,7 +37,7 @@ func TestMemoryThatIsGoneFaults(t *testing.T) {
 	}
 }
 
-func TestOnlyAnAlarmThatGoesOffLeavesTheSnapshot(t *testing.T) {
+func TestAnAlarmEndsASleep(t *testing.T) {
 	e := start(t, Config{Program: build(t, "gcc -w", "world.c"), Kind: Snapshot})
 	if run := runAll(e, patient, "a")[0]; run.Status != abi.StatusExited || run.Code != 0 {
 		t.Errorf("an alarm that is cancelled gives %+v", run)
@@ -74,7 +74,7 @@ func TestTimeCountsFromTheFirstTouch(t *testing.T) {
 func TestThreadOfAConstructorIsKept(t *testing.T) {
 	e := start(t, Config{Program: build(t, "gcc -w", "world.c"), Kind: Auto}, "thread")
 	expectEnd(t, e, "q", abi.StatusExited, 0)
-	if kind, why := e.Active(); kind != Fork || !strings.Contains(why, "thread") {
+	if kind, why := e.Active(); kind != Snapshot {
 		t.Errorf("the executor is %s: %s", kind, why)
 	}
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 bool starting_up = true;
+RESTORED u64 input_uses;
 
 struct file *new_file(const struct file_ops *ops, u32 flags, i64 real) {
   struct file *f = allocate(sizeof *f);

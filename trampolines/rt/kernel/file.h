@@ -48,6 +48,7 @@ static inline bool is_writable(const struct file *f) { return !(f->flags & O_PAT
 
 // file.c
 extern bool starting_up; // until the snapshot
+extern u64 input_uses;   // how often some of the input has been read or mapped
 struct file *new_file(const struct file_ops *ops, u32 flags, i64 real);
 i64 keep_flags(struct file *f, u32 flags);
 i64 always_ready(struct file *f, u16 events);

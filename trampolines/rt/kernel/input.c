@@ -50,6 +50,7 @@ static i64 input_read(struct file *f, const struct transfer *t) {
     u64 copied = copy_some_out((u64)part->iov_base, input.bytes + *t->offset, wanted);
     *t->offset += copied;
     total += copied;
+    input_uses++;
     if (copied < wanted) return total ? total : -EFAULT;
   }
   return total;
@@ -88,6 +89,7 @@ static i64 input_ioctl(struct file *f, const struct call *c) {
 static i64 input_map(struct file *f, struct mapping *m) {
   bool shared = (m->flags & MAP_TYPE) != MAP_PRIVATE;
   if (!is_readable(f) || (shared && is_writable(f))) step_aside(REASON_INPUT, SYS_mmap);
+  input_uses++;
   m->contents = input.bytes;
   m->contents_size = input.size;
   return memory->map(m);

@@ -1,5 +1,6 @@
 // Calls on open files. They check their arguments in the order that Linux does, and leave the rest to the file.
 #include "file.h"
+#include "wait.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -117,7 +118,7 @@ i64 sys_poll(const struct call *c) {
     polled[i].revents = events_of(&polled[i]);
     ready += polled[i].revents != 0;
   }
-  if (!ready && wait_for(timeout < 0 ? FOR_EVER : (u64)timeout) == NOT_YET) return NOT_YET;
+  if (!ready && wait_up_to(timeout < 0 ? FOR_EVER : (u64)timeout * NANOS_PER_MILLI) == NOT_YET) return NOT_YET;
   struct pollfd *given = (struct pollfd *)c->arg[0];
   for (u32 i = 0; i < count; i++)
     if (copy_out((u64)&given[i].revents, &polled[i].revents, sizeof polled[i].revents)) return -EFAULT;

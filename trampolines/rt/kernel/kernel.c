@@ -7,7 +7,7 @@ void start_kernel(void) {
   find_sink();
   adopt_descriptors();
   hold_input();
-  adopt_signals();
+  adopt_threads();
 }
 
 void adopt_process(void) {
@@ -48,9 +48,5 @@ i64 emulate(struct call *c) {
   c->row = row_of(c->number);
   if (starting_up && !c->row->from_start && is_real_at_start(c->number)) return pass_at_start(c);
   if (!c->row->handler) step_aside(REASON_SYSCALL, c->number);
-  for (;;) {
-    i64 result = c->row->handler(c);
-    if (result != NOT_YET) return result;
-    pass_time(c);
-  }
+  return carry_out(c);
 }

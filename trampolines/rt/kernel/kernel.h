@@ -59,9 +59,3 @@ bool recover_from_fault(ucontext_t *context);
 // real.c
 i64 map_for_real(const struct mapping *m);
 bool is_blocked_in_real_call(u64 pc);
-
-// wait.c
-_Noreturn void time_out(void);
-
-// signals.c
-_Noreturn void deliver(int number, u64 pc, u64 sp);

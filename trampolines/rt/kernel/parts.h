@@ -16,7 +16,7 @@ struct undo *on_undo(void (*action)(u64 a, u64 b), u64 a, u64 b);
 // The rows of the table of system calls.
 
 typedef i64 syscall_fn(const struct call *);
-// A handler that returns this has changed nothing, and is called again when time has passed.
+// A handler that returns this has changed nothing, and is called again later; wait.h has the details.
 #define NOT_YET (-(i64)MAX_ERRNO)
 
 enum exactness {
@@ -59,16 +59,21 @@ i64 pass(const struct call *c);
 i64 pass_with_descriptor(const struct call *c, i64 real);
 void note_changed_files(void);
 
-// wait.c
-i64 wait_for(u64 millis); // NOT_YET until so long after the call was first made, and then 0
-#define FOR_EVER (~0UL)
-void pass_time(const struct call *c);
-i64 carry_out(struct call *c); // calls the handler of its row, as often as it takes
-syscall_fn sys_alarm, sys_nanosleep, sys_clock_nanosleep, sys_futex;
-
-// signals.c
-void adopt_signals(void);
-syscall_fn sys_rt_sigaction, sys_rt_sigprocmask, sys_rt_sigpending, sys_sigaltstack, sys_kill, sys_tgkill;
+// Threads, signals and time. thread.h has their parts, and wait.h what a handler needs in order to wait.
+void adopt_threads(void);
+i64 carry_out(struct call *c); // calls its row's handler; c may come back as the call of another thread
+bool is_own_task(u32 id);      // it is a thread of this process, or was one
+u64 real_task(u64 id);         // the id by which the real kernel knows it
+u64 thread_block(void);        // the base of fs
+void set_thread_block(u64 block);
+syscall_fn sys_clone_thread, sys_clone3_thread, sys_exit_thread, sys_futex, sys_sched_yield;
+syscall_fn sys_gettid, sys_set_tid_address, sys_set_robust_list, sys_get_robust_list, sys_rseq, sys_membarrier, name_thread;
+syscall_fn sys_rt_sigaction, sys_rt_sigprocmask, sys_rt_sigpending, sys_sigaltstack, sys_rt_sigreturn;
+syscall_fn sys_kill, sys_tkill, sys_tgkill, sys_rt_sigqueueinfo, sys_rt_tgsigqueueinfo;
+syscall_fn sys_pause, sys_rt_sigsuspend, sys_rt_sigtimedwait, sys_nanosleep, sys_clock_nanosleep;
+syscall_fn sys_alarm, sys_getitimer, sys_setitimer;
+syscall_fn sys_timer_create, sys_timer_gettime, sys_timer_settime, sys_timer_getoverrun, sys_timer_delete;
+syscall_fn sys_clock_gettime, sys_clock_getres, sys_gettimeofday, sys_time, sys_times;
 
 // process.c
 void note_process_id(void);

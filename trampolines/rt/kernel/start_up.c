@@ -4,10 +4,10 @@
 
 static const u16 real_calls[] = {
     // Threads and scheduling
-    SYS_arch_prctl, SYS_set_tid_address, SYS_set_robust_list, SYS_get_robust_list, SYS_rseq, SYS_futex, SYS_membarrier,
+    SYS_arch_prctl,
     SYS_sched_setaffinity, SYS_sched_getparam, SYS_sched_setparam, SYS_sched_getscheduler, SYS_sched_setscheduler,
     SYS_sched_getattr, SYS_sched_setattr, SYS_sched_get_priority_min, SYS_sched_get_priority_max, SYS_sched_rr_get_interval,
-    SYS_getcpu, SYS_setpriority, SYS_ioprio_get, SYS_ioprio_set, SYS_getitimer,
+    SYS_getcpu, SYS_setpriority, SYS_ioprio_get, SYS_ioprio_set,
     // The process
     SYS_prctl, SYS_personality, SYS_ptrace, SYS_prlimit64, SYS_setrlimit, SYS_umask, SYS_setpgid, SYS_setsid, SYS_getsid,
     SYS_wait4, SYS_syslog,

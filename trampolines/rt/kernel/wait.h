@@ -16,6 +16,7 @@ u64 time_on(u32 clock);                 // what the program reads on a clock, su
 u64 run_time_at(u32 clock, u64 time);   // the run's time when that clock shows this; 0 if that was before it began
 i64 nanos_from(struct timespec time, u64 *nanos); // 0 or -EINVAL
 i64 read_nanos(u64 addr, u64 *nanos);   // the same for a timespec of the program's, or -EFAULT
+i64 write_nanos(u64 addr, u64 nanos);   // as a timespec
 
 // wait.c
 // Each returns NOT_YET, or 0 once the time has come, or -EINTR. The deadline is fixed when the call is first tried.

@@ -1,11 +1,11 @@
-// A clock that tells every run the same story, for campaigns that must repeat.
-// Programs read the time through the vDSO, with no system call, so that is patched.
-#include "run.h"
+// Programs read the time through the vDSO, with no system call, so that is patched. The snapshot has its own clock.
+// The one here tells every forked run the same story, for campaigns that must repeat.
+#include "clock.h"
 
 #include <elf.h>
 #include <sys/time.h>
 
-enum { EPOCH = 1700000000, STEP_MICROS = 100, MICROS_PER_SECOND = 1000000 };
+enum { STEP_MICROS = 100, MICROS_PER_SECOND = 1000000 };
 
 static const struct run *timed;
 static u64 micros;
@@ -17,7 +17,7 @@ void reset_clock(const struct run *r) {
 
 static u64 tick(void) {
   micros += STEP_MICROS;
-  return (u64)EPOCH * MICROS_PER_SECOND + timed->slept * 1000UL + micros;
+  return FIXED_EPOCH * MICROS_PER_SECOND + timed->slept * 1000UL + micros;
 }
 
 static int fixed_gettime(int clock, struct timespec *time) {
@@ -38,38 +38,49 @@ static time_t fixed_time(time_t *time) {
   return now;
 }
 
-static const struct {
-  const char *name;
-  void *function;
-} replacements[] = {
-    {"__vdso_clock_gettime", fixed_gettime},
-    {"__vdso_gettimeofday", fixed_timeofday},
-    {"__vdso_time", fixed_time},
-};
+static void *replacement_of(const char *name, const struct clock_functions *to) {
+  if (same_text(name, "__vdso_clock_gettime")) return to->clock_gettime;
+  if (same_text(name, "__vdso_gettimeofday")) return to->gettimeofday;
+  return same_text(name, "__vdso_time") ? to->time : NULL;
+}
 
-static void redirect(const char *name, void *code) {
+// A kernel may seal the vDSO against mprotect. It can then still be written as a debugger would.
+static bool write_code(void *code, const void *bytes, u64 size) {
+  i64 memory = sys(open, "/proc/self/mem", O_WRONLY);
+  i64 written = failed(memory) ? memory : sys(pwrite64, memory, bytes, size, code);
+  if (!failed(memory)) sys(close, memory);
+  return written == (i64)size;
+}
+
+static bool redirect(void *code, void *to, bool is_writable) {
   struct __attribute__((packed)) {
     u8 load_rax[2];
     void *to;
     u8 jump_rax[2];
-  } jump = {{0x48, 0xb8}, NULL, {0xff, 0xe0}};
-  for (u64 i = 0; i < LENGTH(replacements); i++)
-    if (same_text(name, replacements[i].name)) jump.to = replacements[i].function;
-  if (jump.to) copy(code, &jump, sizeof jump);
+  } jump = {{0x48, 0xb8}, to, {0xff, 0xe0}};
+  if (!is_writable) return write_code(code, &jump, sizeof jump);
+  copy(code, &jump, sizeof jump);
+  return true;
 }
 
-void fix_clock(void) {
+bool redirect_clocks(const struct clock_functions *to) {
   u8 *vdso = (u8 *)auxiliary_value(AT_SYSINFO_EHDR);
-  if (!vdso) return;
+  if (!vdso) return true;
   const Elf64_Ehdr *file = (const void *)vdso;
   const Elf64_Shdr *sections = (const void *)(vdso + file->e_shoff);
   u64 size = page_up(file->e_shoff + file->e_shnum * sizeof *sections);
-  if (failed(sys(mprotect, vdso, size, PROT_RWX))) return;
+  bool is_writable = !failed(sys(mprotect, vdso, size, PROT_RWX)), is_whole = true;
   for (const Elf64_Shdr *s = sections; s < sections + file->e_shnum; s++) {
     if (s->sh_type != SHT_DYNSYM) continue;
     const Elf64_Sym *symbols = (const void *)(vdso + s->sh_offset);
     const char *names = (const char *)vdso + sections[s->sh_link].sh_offset;
-    for (u64 i = 0; i < s->sh_size / sizeof *symbols; i++) redirect(names + symbols[i].st_name, vdso + symbols[i].st_value);
+    for (u64 i = 0; i < s->sh_size / sizeof *symbols; i++) {
+      void *replacement = replacement_of(names + symbols[i].st_name, to);
+      if (replacement) is_whole &= redirect(vdso + symbols[i].st_value, replacement, is_writable);
+    }
   }
   sys(mprotect, vdso, size, PROT_READ | PROT_EXEC);
+  return is_whole;
 }
+
+void fix_clock(void) { redirect_clocks(&(struct clock_functions){fixed_gettime, fixed_timeofday, fixed_time}); }

@@ -1,4 +1,7 @@
 // The way from the program's system calls into the runtime.
+#include <asm/errno.h>
+#include <asm/unistd.h>
+
   .text
   .globl enter_syscall
   .hidden enter_syscall
@@ -20,5 +23,25 @@ enter_syscall:
   call serve_syscall
   mov %rsp, %rdi
   jmp resume_program
+
+// Stands in for a function of the vDSO. That faults on a bad pointer, where the system call gives an error.
+.macro clock_function name, number, pointer
+  .globl enter_\name
+  .hidden enter_\name
+enter_\name:
+  mov $\number, %eax
+  lea 1f(%rip), %rcx
+  jmp enter_syscall
+1:
+  cmp $-EFAULT, %rax
+  jne 2f
+  movq $0, (%\pointer)
+2:
+  ret
+.endm
+
+  clock_function clock_gettime, __NR_clock_gettime, rsi
+  clock_function gettimeofday, __NR_gettimeofday, rdi
+  clock_function time, __NR_time, rdi
 
   .section .note.GNU-stack, "", @progbits

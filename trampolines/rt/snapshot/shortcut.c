@@ -78,12 +78,21 @@ struct plan {
   u8 prot;
 };
 
+static bool jumps_to_shortcut(const u8 *code) {
+  u64 to = (u64)code + JUMP_SIZE + *(const i32 *)(code + 1);
+  for (const struct pool *p = pools; p < pools + LENGTH(pools); p++)
+    if (code[0] == JUMP && p->end && within(to, (u64)p->end - POOL_SIZE, (u64)p->end)) return true;
+  return false;
+}
+
 static struct plan plan_shortcut(u64 site, u64 number) {
   u8 *before = (u8 *)site - JUMP_SIZE;
   if (module_of_copy(site)) return (struct plan){before[JUMP_SIZE - 1] == SYSCALL_MARK ? before : NULL, 0, 0, PROT_RWX};
   const struct area *r = area_at(current_areas(), site);
   bool is_fixed_code = r && r->kind == OF_FILE && !r->altered && !r->shared && r->prot == (PROT_READ | PROT_EXEC);
   if (!is_fixed_code || !within(site, r->start + MARGIN, r->end - MARGIN)) return (struct plan){0};
+  if (number == SYS_rt_sigreturn) return (struct plan){0}; // unwinders and probes know a signal's frame by these bytes
+  if (jumps_to_shortcut(before)) return (struct plan){0};  // it has one, and traps because its call is made again
   bool has_prefix = (before[-1] & 0xf1) == 0x41; // it would load r8d
   if (before[0] == LOAD_EAX && *(u32 *)(before + 1) == number && !has_prefix)
     return (struct plan){before, JUMP_SIZE, 0, r->prot};
@@ -92,26 +101,32 @@ static struct plan plan_shortcut(u64 site, u64 number) {
   return (struct plan){(u8 *)site, 0, after, r->prot};
 }
 
-// Returns where the program goes on after this call. The shortcut is:
+// The shortcut is one of these:
 //
-//   (the instruction before)  lea 1f(%rip), %rcx;  jmp *handler;  1: (the instruction after)  jmp back
-u64 add_shortcut(u64 site, u64 number, void (*handler)(void)) {
-  static const u8 call_handler[] = {0x48, 0x8d, 0x0d, 0x0e, 0, 0, 0, 0xff, 0x25, 0, 0, 0, 0};
+//   (the instruction before)  lea (after the site)(%rip), %rcx;  jmp *handler
+//   lea 1f(%rip), %rcx;  jmp *handler;  1: (the instruction after)  jmp back
+static void write_shortcut(u8 *at, u64 next, const struct plan *plan, void (*handler)(void)) {
+  static const u8 load_rcx[] = {0x48, 0x8d, 0x0d}, jump_through_next[] = {0xff, 0x25, 0, 0, 0, 0};
+  at = put(at, plan->patch, plan->before);
+  i32 *distance = (i32 *)put(at, load_rcx, sizeof load_rcx);
+  at = put((u8 *)(distance + 1), jump_through_next, sizeof jump_through_next);
+  at = put(at, &handler, sizeof handler);
+  *distance = (plan->after ? (u64)at : next) - (u64)(distance + 1);
+  if (!plan->after) return;
+  note_moved_instruction(next, (u64)at);
+  put_jump(put(at, (u8 *)next, plan->after), next + plan->after);
+}
+
+void add_shortcut(u64 site, u64 number, void (*handler)(void)) {
   static u64 tried[64];
   u64 *last = &tried[mix(site) % LENGTH(tried)];
-  u64 next = site + SYSCALL_SIZE;
-  if (*last == site) return next;
+  if (*last == site) return;
   *last = site;
   struct plan plan = plan_shortcut(site, number);
   u8 *shortcut = plan.patch ? allocate_near(site) : NULL;
-  if (!shortcut || !protect_code(shortcut, SHORTCUT_SIZE, PROT_RWX) || !protect_code(plan.patch, JUMP_SIZE, PROT_RWX))
-    return next;
-  u8 *at = put(shortcut, plan.patch, plan.before);
-  at = put(at, call_handler, sizeof call_handler);
-  u8 *resume = put(at, &handler, sizeof handler);
-  put_jump(put(resume, (u8 *)next, plan.after), next + plan.after);
+  if (!shortcut || !protect_code(shortcut, SHORTCUT_SIZE, PROT_RWX) || !protect_code(plan.patch, JUMP_SIZE, PROT_RWX)) return;
+  write_shortcut(shortcut, site + SYSCALL_SIZE, &plan, handler);
   put_jump(plan.patch, (u64)shortcut);
   protect_code(plan.patch, JUMP_SIZE, plan.prot);
   protect_code(shortcut, SHORTCUT_SIZE, PROT_READ | PROT_EXEC);
-  return (u64)resume;
 }

@@ -3,40 +3,21 @@
 #include "glibc.h"
 #include "snapshot.h"
 
-#include <cpuid.h>
-
 bool snapshot_taken;
 
 static struct call first_call;
-static u8 vector_state[4096] __attribute__((aligned(64)));
-static bool has_xsave;
 static volatile bool running;
 static u16 early_targets[MAX_TARGETS]; // those that start-up reaches
 static u32 early_target_count;
-
-// The mask selects x87, SSE, AVX and AVX-512.
-#define VECTOR_STATE(instruction) __asm__ volatile(instruction " %0" : "+m"(vector_state) : "a"(0xe7), "d"(0))
-
-static void save_vectors(void) {
-  u32 a, b, features, d;
-  __cpuid(1, a, b, features, d);
-  has_xsave = features & bit_OSXSAVE;
-  if (has_xsave) VECTOR_STATE("xsave64");
-  else VECTOR_STATE("fxsave64");
-}
-
-static void restore_vectors(void) {
-  if (has_xsave) VECTOR_STATE("xrstor64");
-  else VECTOR_STATE("fxrstor64");
-}
 
 static _Noreturn void start_run(void) {
   begin_run();
   for (u32 i = 0; i < early_target_count; i++) mark_target(early_targets[i]);
   restart_ticks();
   running = true;
-  restore_vectors();
+  restore_processor();
   struct call c = first_call;
+  c.resume = actual_pc(c.resume);
   serve_syscall(&c);
   resume_program(&c);
 }
@@ -49,6 +30,7 @@ static _Noreturn void start_batch(void) {
 }
 
 static _Noreturn void next_run(void) {
+  conclude_run();
   bool more = finish_run();
   restore_memory();
   restore_kernel();
@@ -74,14 +56,15 @@ static void report_start_up(void) {
 }
 
 static _Noreturn void take_snapshot(struct call *c) {
-  save_vectors();
+  save_processor();
   first_call = *c;
   report_start_up();
   adopt_process();
   read_layout();
   claim_shortcuts();
   shorten_printing();
-  start_tracking();
+  with_first_thread_block(start_tracking);
+  forget_waits();
   memory = &snapshot_memory;
   if (!save_kernel()) step_aside(REASON_MEMORY, 0);
   watch_counters();
@@ -98,19 +81,33 @@ void prepare_snapshot(void) {
   if (!create_timer()) step_aside(REASON_KERNEL, 0);
 }
 
-// A shortcut may cover the instruction at which every run starts.
-void moved_resume(u64 from, u64 to) {
-  if (first_call.resume == from) first_call.resume = to;
+// Returns whether the call has been put off.
+static bool serve_start_up(struct call *c) {
+  if (!touches_input(c)) return false;
+  if (!let_others_go_first(c)) take_snapshot(c);
+  return true;
+}
+
+// The first runs with threads or timers show whether the program spins. Later, only a slow run is a reason to look.
+static void start_watching_for_spins(void) {
+  static bool started;
+  if (!started) watch_for_spins();
+  started = true;
 }
 
 void serve_syscall(struct call *c) {
-  if (!snapshot_taken && touches_input(c)) take_snapshot(c);
-  c->number = emulate(c);
+  if (!snapshot_taken && serve_start_up(c)) return;
   if (is_out_of_time()) time_out();
+  c->number = emulate(c);
+  if (was_concurrent) start_watching_for_spins();
 }
 
 // The runtime's own tables may be half changed, so a run is not ended while it is in there.
 void count_tick(u64 pc) {
+  static u32 ticked_run;
   note_tick(running);
-  if (running && is_out_of_time() && (!in_runtime(pc) || is_blocked_in_real_call(pc))) time_out();
+  if (!running) return;
+  if (is_out_of_time() && (!in_runtime(pc) || is_blocked_in_real_call(pc))) time_out();
+  if (was_concurrent && ticked_run == control->current) watch_for_spins();
+  ticked_run = control->current;
 }

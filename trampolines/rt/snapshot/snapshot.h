@@ -1,6 +1,7 @@
 // The snapshot executor. The program runs until it first touches its input.
 // From then on each run starts at that system call, in the same process.
 #pragma once
+#include "../kernel/scheduler.h"
 #include "../run/timer.h"
 #include "memory.h"
 
@@ -11,17 +12,23 @@ _Noreturn void resume_program(struct call *c);
 // shortcut.c
 void reserve_shortcuts(void);
 void claim_shortcuts(void);
-u64 add_shortcut(u64 site, u64 number, void (*handler)(void));
+void add_shortcut(u64 site, u64 number, void (*handler)(void));
+
+// spin.c
+enum { SPIN_TICK = 62 }; // the signal of its timer
+void watch_for_spins(void);
+// Returns 0, or else the thread is to be interrupted, and so many nanoseconds have passed.
+u64 look_for_spin(const ucontext_t *context, bool is_start_up);
 
 // snapshot.c
 extern bool snapshot_taken;
 void prepare_snapshot(void);
 void serve_syscall(struct call *c);
-void moved_resume(u64 from, u64 to);
 void count_tick(u64 pc);
 
 // enter.S
 void enter_syscall(void);
+void enter_clock_gettime(void), enter_gettimeofday(void), enter_time(void);
 
 // traps.c
 void start_snapshot_process(void);

@@ -1,25 +1,46 @@
-// The signals by which the snapshot process gets control: system calls, faults and the timer.
+// The signals by which the snapshot process gets control: system calls, faults and timers.
+#include "../run/clock.h"
 #include "snapshot.h"
 
 #include <sys/prctl.h>
 
-enum { BY_USER_DISPATCH = 2 };                 // a code of SIGSYS
-enum { FAULT_WRITE = 2, FAULT_FETCH = 16 };    // bits of a page fault's error code
+enum { BY_USER_DISPATCH = 2 }; // a code of SIGSYS
+enum { FAULT_WRITE = 2, FAULT_FETCH = 16, FAULT_KEY = 32 }; // bits of a page fault's error code
+
+// The real handler is never returned from. On the runtime's stack, it is the runtime that has failed.
+static _Noreturn void hand_to_program(const siginfo_t *info, const ucontext_t *context) {
+  const greg_t *registers = context->uc_mcontext.gregs;
+  if (is_runtime_memory(registers[REG_RSP])) die_of(info->si_signo, registers[REG_RIP], registers[REG_RSP]);
+  if (is_out_of_time()) time_out();
+  load_keys();
+  interrupt_by_fault(info, context);
+  on_own_stack(continue_program);
+}
 
 static void on_syscall(int number, siginfo_t *info, ucontext_t *context) {
+  (void)number;
   greg_t *registers = context->uc_mcontext.gregs;
   u64 next = registers[REG_RIP], site = next - SYSCALL_SIZE;
-  if (info->si_code != BY_USER_DISPATCH) deliver(number, next, registers[REG_RSP]);
+  if (info->si_code != BY_USER_DISPATCH) hand_to_program(info, context);
   if (!is_syscall_instruction(site)) step_aside(REASON_SYSCALL, info->si_syscall); // int $0x80
-  u64 resume = snapshot_taken ? add_shortcut(site, info->si_syscall, enter_syscall) : next;
-  moved_resume(next, resume);
-  registers[REG_RCX] = resume;
+  if (snapshot_taken) add_shortcut(site, info->si_syscall, enter_syscall);
+  registers[REG_RCX] = actual_pc(next);
   registers[REG_RIP] = (greg_t)enter_syscall;
 }
 
 static u8 attempted(u64 error) {
   if (error & FAULT_WRITE) return PROT_WRITE;
   return error & FAULT_FETCH ? PROT_EXEC : PROT_READ;
+}
+
+// What the program has unmapped is only protected, perhaps by a key. It is told what Linux would have told it.
+static void disguise_fault(int number, siginfo_t *info, greg_t *registers) {
+  const struct area *a = area_at(current_areas(), (u64)info->si_addr);
+  info->si_signo = number;
+  if (number == SIGBUS) info->si_code = BUS_ADRERR;
+  else info->si_code = a && is_vacant(a) ? SEGV_MAPERR : SEGV_ACCERR;
+  info->si_pkey = 0;
+  registers[REG_ERR] &= ~FAULT_KEY;
 }
 
 static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
@@ -29,14 +50,25 @@ static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
   if (snapshot_taken && number == SIGSEGV && (info->si_code == SEGV_ACCERR || info->si_code == SEGV_PKUERR)) {
     number = resolve_fault(addr, attempted(registers[REG_ERR]));
     if (!number || counters_fault(addr)) return;
+    disguise_fault(number, info, registers);
   }
-  if (!recover_from_fault(context)) deliver(number, registers[REG_RIP], registers[REG_RSP]);
+  if (!recover_from_fault(context)) hand_to_program(info, context);
 }
 
 static void on_tick(int number, siginfo_t *info, ucontext_t *context) {
   (void)number;
   (void)info;
   count_tick(context->uc_mcontext.gregs[REG_RIP]);
+}
+
+static void on_spin_tick(int number, siginfo_t *info, ucontext_t *context) {
+  (void)number;
+  (void)info;
+  u64 passed = look_for_spin(context, !snapshot_taken);
+  if (!passed) return;
+  load_keys();
+  interrupt_by_tick(context, passed);
+  on_own_stack(continue_program);
 }
 
 void start_snapshot_process(void) {
@@ -46,6 +78,9 @@ void start_snapshot_process(void) {
   for (u64 i = 0; i < LENGTH(faults); i++) handle_signal(faults[i], on_fault);
   handle_signal(SIGSYS, on_syscall);
   handle_signal(TICK, on_tick);
+  handle_signal(SPIN_TICK, on_spin_tick);
+  if (!redirect_clocks(&(struct clock_functions){enter_clock_gettime, enter_gettimeofday, enter_time}))
+    step_aside(REASON_KERNEL, 0);
   u64 size = __etext - __executable_start;
   if (failed(sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, __executable_start, size, NULL)))
     step_aside(REASON_KERNEL, 0);

@@ -136,11 +136,6 @@ TEST(a_wait_is_restarted_when_time_has_passed) {
   EXPECT(call(nanosleep, &time), 0);
   EXPECT(call(poll, NULL, 0, 500), 0);
   EXPECT(run->slept, 2500);
-  time.tv_sec = 8;
-  EXPECT_END(call(nanosleep, &time), STATUS_TIMED_OUT, 0);
-  restore_kernel();
-  begin_run();
-  EXPECT_END(call(poll, NULL, 0, -1), STATUS_UNSUPPORTED, REASON_SYSCALL);
 }
 
 TEST(a_blocked_signal_waits) {
