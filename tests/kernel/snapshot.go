@@ -88,6 +88,9 @@ func runOnce(e *executor.Executor, input []byte) (transcript, error) {
 		return transcript{}, errors.Join(err, fmt.Errorf("one input gave %d runs", len(runs)))
 	}
 	run := &runs[0]
+	if run.Facts&abi.FactIdle != 0 {
+		return transcript{left: "it waits for ever, and so would the kernel's run"}, nil
+	}
 	switch run.Status {
 	case abi.StatusExited:
 		return transcript{end: exitedWith(int(run.Code))}, nil

@@ -54,7 +54,7 @@ static uint64_t value_of(const struct operand *o) {
   case VARIABLE: return variables[o->index] + o->value;
   case ADDRESS: return address_of(o);
   case TEXT: return (uint64_t)step.text + o->value;
-  case WORDS: return (uint64_t)words;
+  case WORDS: return (uint64_t)words + o->value;
   case SYMBOL: return symbols[o->index] + o->value;
   }
   return o->value;

@@ -1,11 +1,11 @@
 // The program's descriptors are numbers in a table of ours. So closing one costs
 // nothing to undo, and the input and discarded output need no real file.
-#include "file.h"
+#include "events.h"
 
 #include <linux/close_range.h>
 #include <sys/resource.h>
 
-enum { FIRST_CAPACITY = 8, MAX_CAPACITY = 1 << 15 };
+enum { FIRST_CAPACITY = 8, LEAST_ROOM_IN_LINUX = 64 };
 
 struct descriptor {
   struct file *file;
@@ -16,6 +16,7 @@ bool descriptors_adopted;
 u64 descriptor_limit;
 static RESTORED struct descriptor *table;
 static RESTORED u32 capacity;
+static RESTORED u32 first_free; // no lower number is
 
 void adopt_descriptor_limit(void) {
   struct rlimit files = {0};
@@ -39,13 +40,23 @@ i64 real_descriptor(u64 fd, enum effect effect, u64 number) {
 i64 real_folder(u64 fd) { return (i32)fd == AT_FDCWD ? AT_FDCWD : real_descriptor(fd, LOOKS, 0); }
 
 i64 free_descriptor(u64 lowest) {
-  while (file_of(lowest)) lowest++;
-  return lowest < descriptor_limit ? (i64)lowest : -EMFILE;
+  while (file_of(first_free)) first_free++;
+  u64 fd = MAX(lowest, first_free);
+  while (file_of(fd)) fd++;
+  return fd < descriptor_limit ? (i64)fd : -EMFILE;
 }
+
+i64 free_pair(int fds[2]) {
+  fds[0] = free_descriptor(0);
+  fds[1] = fds[0] < 0 ? fds[0] : free_descriptor(fds[0] + 1);
+  return MIN(fds[1], 0);
+}
+
+u32 descriptor_room(void) { return MAX(capacity, LEAST_ROOM_IN_LINUX); }
 
 static void make_room(u32 fd) {
   if (fd < capacity) return;
-  if (fd >= MAX_CAPACITY) step_aside(REASON_LIMIT, 0);
+  if (fd >= MAX_DESCRIPTOR_ROOM) step_aside(REASON_LIMIT, 0);
   u32 wanted = FIRST_CAPACITY;
   while (wanted <= fd) wanted *= 2;
   table = copy(allocate(wanted * sizeof *table), table, capacity * sizeof *table);
@@ -57,7 +68,10 @@ static void release(u32 fd) {
   if (!f) return;
   table[fd].file = NULL;
   f->references--;
-  if (!f->references && f->ops->close) f->ops->close(f);
+  first_free = MIN(first_free, fd);
+  if (f->references) return;
+  while (f->watches) remove_watch(f->watches);
+  if (f->ops->close) f->ops->close(f);
 }
 
 // Closes what had the number before.

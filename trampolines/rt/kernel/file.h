@@ -25,8 +25,11 @@ struct transfer {
   i64 *offset; // the file's own, or the one that the call gave
 };
 
-// A read or a write that would block changes nothing, and returns NOT_YET.
+// A read or a write that would block changes nothing, and returns NOT_YET. One that is NULL gives EINVAL.
 struct file_ops {
+  bool is_input;      // what it gives depends on the input
+  bool notifies;      // it tells epoll of its events
+  bool is_unprompted; // they come with no call on it, so it has to be asked
   i64 (*read)(struct file *, const struct transfer *);
   i64 (*write)(struct file *, const struct transfer *);
   i64 (*seek)(struct file *, i64 offset, u32 whence); // NULL for a stream, on which pread too gives ESPIPE
@@ -64,6 +67,9 @@ void adopt_descriptor_limit(void);
 struct file *file_of(u64 fd);
 struct file *usable_file_of(u64 fd); // NULL also for O_PATH
 i64 free_descriptor(u64 lowest);     // or -EMFILE
+i64 free_pair(int fds[2]);           // 0 or -EMFILE
+enum { MAX_DESCRIPTOR_ROOM = 1 << 15 };
+u32 descriptor_room(void); // the size that Linux would have given the table
 void install(u32 fd, struct file *f, bool close_on_exec);
 i64 real_descriptor(u64 fd, enum effect effect, u64 number); // -1 if it is not open
 i64 real_folder(u64 fd);
@@ -99,12 +105,12 @@ u64 folder_before(const struct call *c, u32 path_index);
 
 // io.c
 syscall_fn sys_read, sys_write, sys_pread64, sys_pwrite64, sys_readv, sys_writev, sys_preadv, sys_pwritev;
-syscall_fn sys_lseek, sys_ioctl, sys_poll;
+syscall_fn sys_lseek, sys_ioctl;
 bool ioctl_only_looks(const struct call *c);
 
 // paths.c
 void remember_folder(void);
-syscall_fn sys_open, sys_openat, sys_creat, sys_socket, sys_chdir;
+syscall_fn sys_open, sys_openat, sys_creat, sys_chdir;
 syscall_fn sys_stat, sys_lstat, sys_fstat, sys_newfstatat, sys_statx;
 
 // survey.c

@@ -102,6 +102,7 @@ static i64 input_lend(struct file *f, enum effect effect, u64 number) {
 }
 
 const struct file_ops input_ops = {
+    .is_input = true,
     .read = input_read,
     .write = input_write,
     .seek = input_seek,

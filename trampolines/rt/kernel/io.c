@@ -2,11 +2,10 @@
 #include "file.h"
 #include "wait.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { MAX_PARTS = 1024, MAX_TRANSFER = 0x7ffff000, MAX_POLLED = 256 };
+enum { MAX_PARTS = 1024, MAX_TRANSFER = 0x7ffff000 };
 enum direction { READ, WRITE };
 #define TERMINAL_GET_2 0x802c542a // TCGETS2, which needs a header that clashes with those of the C library
 
@@ -18,9 +17,13 @@ INLINE struct file *file_for(u64 fd, enum direction direction) {
   return f && (direction == READ ? is_readable(f) : is_writable(f)) ? f : NULL;
 }
 
+INLINE bool can_transfer(const struct file *f, enum direction direction) {
+  return direction == READ ? f->ops->read : f->ops->write;
+}
+
 INLINE bool is_stream(u64 fd) {
   const struct file *f = usable_file_of(fd);
-  return f && !f->ops->seek;
+  return f && (!f->ops->seek || f->ops->notifies);
 }
 
 INLINE i64 transfer(struct file *f, enum direction direction, struct transfer *t, i64 *offset) {
@@ -35,6 +38,7 @@ INLINE i64 transfer_buffer(const struct call *c, enum direction direction, i64 *
   if (offset && is_stream(c->arg[0])) return -ESPIPE;
   struct file *f = file_for(c->arg[0], direction);
   if (!f) return -EBADF;
+  if (!can_transfer(f, direction)) return -EINVAL;
   if (!is_user_range(c->arg[1], c->arg[2])) return -EFAULT;
   struct iovec part = {(void *)c->arg[1], c->arg[2]};
   return transfer(f, direction, &(struct transfer){.call = c, .parts = &part, .count = 1, .size = part.iov_len}, offset);
@@ -45,6 +49,7 @@ static i64 transfer_vector(const struct call *c, enum direction direction, i64 *
   if (offset && is_stream(c->arg[0])) return -ESPIPE;
   struct file *f = file_for(c->arg[0], direction);
   if (!f) return -EBADF;
+  if (!can_transfer(f, direction)) return -EINVAL;
   struct iovec parts[MAX_PARTS];
   struct transfer t = {.call = c, .parts = parts, .count = c->arg[2]};
   if (t.count > MAX_PARTS) return -EINVAL;
@@ -58,7 +63,7 @@ static i64 transfer_vector(const struct call *c, enum direction direction, i64 *
     if (!is_user_range((u64)parts[i].iov_base, parts[i].iov_len)) return -EFAULT;
     t.size += parts[i].iov_len;
   }
-  return t.size || f->ops->seek ? transfer(f, direction, &t, offset) : 0;
+  return t.size || !is_stream(c->arg[0]) ? transfer(f, direction, &t, offset) : 0;
 }
 
 i64 sys_read(const struct call *c) { return transfer_buffer(c, READ, NULL); }
@@ -99,28 +104,4 @@ i64 sys_ioctl(const struct call *c) {
   case TIOCGPGRP: return f->ops->ioctl(f, c); // these only ask
   }
   step_aside(REASON_SYSCALL, c->number);
-}
-
-static u16 events_of(const struct pollfd *p) {
-  if (p->fd < 0) return 0;
-  struct file *f = usable_file_of(p->fd);
-  return f ? f->ops->ready(f, p->events) : POLLNVAL;
-}
-
-i64 sys_poll(const struct call *c) {
-  struct pollfd polled[MAX_POLLED];
-  u32 count = c->arg[1];
-  i32 timeout = c->arg[2];
-  if (count > MAX_POLLED || count > descriptor_limit) step_aside(REASON_LIMIT, c->number);
-  if (count && copy_in(polled, c->arg[0], count * sizeof *polled)) return -EFAULT;
-  i64 ready = 0;
-  for (u32 i = 0; i < count; i++) {
-    polled[i].revents = events_of(&polled[i]);
-    ready += polled[i].revents != 0;
-  }
-  if (!ready && wait_up_to(timeout < 0 ? FOR_EVER : (u64)timeout * NANOS_PER_MILLI) == NOT_YET) return NOT_YET;
-  struct pollfd *given = (struct pollfd *)c->arg[0];
-  for (u32 i = 0; i < count; i++)
-    if (copy_out((u64)&given[i].revents, &polled[i].revents, sizeof polled[i].revents)) return -EFAULT;
-  return ready;
 }

@@ -1,5 +1,5 @@
 // Hands each system call to its handler. Files are this kernel's from the start, and memory from the snapshot.
-#include "file.h"
+#include "events.h"
 
 void start_kernel(void) {
   note_process_id();
@@ -20,7 +20,7 @@ void adopt_process(void) {
 static bool names_input(const struct call *c, u32 index) {
   switch (c->row->args[index]) {
   case FD:
-  case FOLDER: return file_of(c->arg[index]) && file_of(c->arg[index])->ops == &input_ops;
+  case FOLDER: return file_of(c->arg[index]) && file_of(c->arg[index])->ops->is_input;
   case PATH: {
     enum name name = classify_name(folder_before(c, index), c->arg[index]);
     return name == INPUT_NAME || name == LINK_TO_INPUT;
@@ -32,6 +32,7 @@ static bool names_input(const struct call *c, u32 index) {
 // Says whether what a call of start-up does may depend on the input.
 bool touches_input(struct call *c) {
   c->row = row_of(c->number);
+  if (polls_piped_input(c)) return true;
   if (c->row->effect == LOOKS || (c->row->only_looks && c->row->only_looks(c))) return false;
   for (u32 i = 0; i < LENGTH(c->arg); i++)
     if (names_input(c, i)) return true;

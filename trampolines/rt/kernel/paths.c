@@ -2,8 +2,6 @@
 #include "arena.h"
 #include "file.h"
 
-#include <sys/socket.h>
-
 static i64 home; // the folder in which runs start
 
 void remember_folder(void) { home = sys(open, ".", O_PATH); }
@@ -52,7 +50,6 @@ static i64 open_at(const struct call *c, u64 folder, u64 path, u32 flags, u64 mo
 i64 sys_open(const struct call *c) { return open_at(c, AT_FDCWD, c->arg[0], c->arg[1], c->arg[2]); }
 i64 sys_openat(const struct call *c) { return open_at(c, c->arg[0], c->arg[1], c->arg[2], c->arg[3]); }
 i64 sys_creat(const struct call *c) { return open_at(c, AT_FDCWD, c->arg[0], O_CREAT | O_WRONLY | O_TRUNC, c->arg[1]); }
-i64 sys_socket(const struct call *c) { return open_real_file(c, c->arg[1] & SOCK_CLOEXEC); }
 
 static i64 stat_file(u64 fd, u64 to) {
   struct file *f = file_of(fd);
@@ -95,7 +92,9 @@ i64 sys_statx(const struct call *c) {
   struct statx s;
   i64 error = sys(statx, real_folder(folder), path, flags, c->arg[3], &s);
   if (error) return error;
-  bool by_descriptor = name == EMPTY_NAME && file_of(folder) && file_of(folder)->ops == &input_ops;
-  if (by_descriptor || is_input_inode(device_of(&s), s.stx_ino)) statx_input(&s);
+  struct file *f = name == EMPTY_NAME ? file_of(folder) : NULL;
+  if ((f && f->ops == &input_ops) || is_input_inode(device_of(&s), s.stx_ino)) statx_input(&s);
+  struct stat own; // the real file was only a model of its kind
+  if (f && f->ops->notifies && !f->ops->stat(f, &own)) s.stx_ino = own.st_ino;
   return copy_out(c->arg[4], &s, sizeof s);
 }

@@ -1,5 +1,5 @@
 // Fills the table of descriptors with those that the process has, and says at the snapshot which real files are open.
-#include "file.h"
+#include "events.h"
 
 #include <unistd.h>
 
@@ -28,6 +28,7 @@ static struct file *describe(u32 fd, const struct stat *s) {
   struct file *f = new_file(ops, sys(fcntl, fd, F_GETFL), fd);
   // It was opened by a name that is not known as the input's, and its bytes may have been read already.
   if (ops == &input_ops && !(fd == 0 && setup.uses_stdin)) step_aside(REASON_INPUT, 0);
+  if (ops == &input_ops && setup.piped_stdin) return new_file(&piped_input_ops, O_RDONLY, -1);
   return f;
 }
 

@@ -1,5 +1,6 @@
 // The table of system calls, whose rows are grouped by subject. docs/runtime.md says how to add one.
 #include "file.h"
+#include "socket.h"
 
 #include <sys/resource.h>
 #include <sys/statfs.h>

@@ -139,7 +139,7 @@ static bool only_waits(struct watch *w) {
 
 static bool is_overdue(struct watch *w) {
   if (now() < w->deadline) return false;
-  w->idle = !w->ended && ends_at_timeout(&w->idleness);
+  w->idle = !w->ended && ends_at_timeout(&w->idleness, w->id);
   return w->idle || !extend(w);
 }
 

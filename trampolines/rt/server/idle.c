@@ -21,6 +21,10 @@ static u64 *find_haunt(u64 place) {
   return NULL;
 }
 
+static void add_haunt(u64 place) {
+  if (!find_haunt(place)) haunts[next_haunt++ % MAX_HAUNTS] = place;
+}
+
 struct idleness new_idleness(u64 slept, u64 now) {
   began = now;
   return (struct idleness){.slept = slept, .trusts_haunts = !slept && now < trusted_until};
@@ -30,9 +34,10 @@ u64 excused_time(const struct idleness *i) { return MIN(i->rested, idle_after); 
 
 // The look was taken so long after the one before.
 bool has_ended(struct idleness *i, const struct look *now, u64 interval) {
+  i->last = *now;
   if (now->posture != TICKING) {
     i->awake++;
-    return now->posture == SETTLED;
+    return now->posture == SETTLED || (now->posture == STUCK && now->sleeper && find_haunt(now->place));
   }
   i->awake = 0;
   i->rested += interval;
@@ -43,7 +48,12 @@ bool has_ended(struct idleness *i, const struct look *now, u64 interval) {
 }
 
 // Says whether a run whose time is up was ticking over, and so is no hang.
-bool ends_at_timeout(const struct idleness *i) { return i->rested && i->awake < BUSY_LOOKS; }
+bool ends_at_timeout(struct idleness *i, i64 process) {
+  if (i->last.posture != STUCK) return i->rested && i->awake < BUSY_LOOKS;
+  if (!sleeps_again(process, &i->last)) return false;
+  add_haunt(i->last.place);
+  return true;
+}
 
 void note_run_end(const struct idleness *i, bool idle) {
   if (!i->rested) return;
@@ -51,6 +61,6 @@ void note_run_end(const struct idleness *i, bool idle) {
   bool stayed = idle && i->awake < BUSY_LOOKS;
   if (!stayed && known) *known = 0;
   if (!stayed || i->rested < idle_after) return;
-  if (!known) haunts[next_haunt++ % MAX_HAUNTS] = i->first.place;
+  add_haunt(i->first.place);
   trusted_until = began + (1 + TRUSTED_TIMES) * i->rested;
 }

@@ -23,8 +23,13 @@ struct look {
   enum posture posture;
   u64 place;    // stands for the calls that the threads wait in
   u64 switches; // grows whenever one of them has woken, and waits again
+  i64 sleeper;  // a thread that is in a long sleep, or 0
 };
 struct look look_at(i64 process);
+struct look look_at_orphans(i64 group); // which have become our children
+
+// sleeper.c
+bool sleeps_again(i64 process, const struct look *before);
 
 // idle.c
 struct idleness {
@@ -32,10 +37,11 @@ struct idleness {
   bool trusts_haunts;
   u64 rested;        // how long the run has been seen ticking
   struct look first; // of those since it was last seen elsewhere
+  struct look last;
   u32 awake;         // looks in a row that did not find it ticking
 };
 struct idleness new_idleness(u64 slept, u64 now);
 bool has_ended(struct idleness *i, const struct look *now, u64 interval);
 u64 excused_time(const struct idleness *i);
-bool ends_at_timeout(const struct idleness *i);
+bool ends_at_timeout(struct idleness *i, i64 process);
 void note_run_end(const struct idleness *i, bool idle);

@@ -66,21 +66,22 @@ static bool read_blocked_call(i64 thread, struct blocked_call *c) {
 
 static enum posture event_wait(bool has_timeout) { return has_timeout ? TICKING : SETTLED; }
 
-// Of a wait until the time at addr.
-static enum posture sleep_until(i64 process, u64 addr, bool absolute, int clock) {
+// Of a wait until the time at addr. The sleeps of one function have the same sp and pc, so their lengths tell them apart.
+static enum posture sleep_until(struct survey *s, u64 addr, bool absolute, int clock) {
   struct timespec time, now = {0};
   struct iovec local = {&time, sizeof time}, remote = {(void *)addr, sizeof time};
-  if (!addr || sys(process_vm_readv, process, &local, 1, &remote, 1, 0) != sizeof time) return STUCK;
+  if (!addr || sys(process_vm_readv, s->process, &local, 1, &remote, 1, 0) != sizeof time) return STUCK;
   if (absolute) sys(clock_gettime, clock, &now);
+  else s->look.place += mix(time.tv_sec * NANOS_PER_SECOND + time.tv_nsec);
   return time.tv_sec - now.tv_sec < MAX_SLEPT / MILLIS_PER_SECOND ? TICKING : STUCK;
 }
 
-static enum posture futex_wait(i64 process, u32 operation, u64 addr) {
+static enum posture futex_wait(struct survey *s, u32 operation, u64 addr) {
   int clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-  return sleep_until(process, addr, (operation & FUTEX_CMD_MASK) != FUTEX_WAIT, clock);
+  return sleep_until(s, addr, (operation & FUTEX_CMD_MASK) != FUTEX_WAIT, clock);
 }
 
-static enum posture posture_in(i64 process, const struct blocked_call *c) {
+static enum posture posture_in(struct survey *s, const struct blocked_call *c) {
   switch (c->number) {
   case SYS_read:
   case SYS_readv:
@@ -105,9 +106,9 @@ static enum posture posture_in(i64 process, const struct blocked_call *c) {
   case SYS_epoll_pwait2: return event_wait(c->arg[3]);
   case SYS_select:
   case SYS_pselect6: return event_wait(c->arg[4]);
-  case SYS_nanosleep: return sleep_until(process, c->arg[0], false, 0);
-  case SYS_clock_nanosleep: return sleep_until(process, c->arg[2], c->arg[1] & TIMER_ABSTIME, c->arg[0]);
-  case SYS_futex: return futex_wait(process, c->arg[1], c->arg[3]);
+  case SYS_nanosleep: return sleep_until(s, c->arg[0], false, 0);
+  case SYS_clock_nanosleep: return sleep_until(s, c->arg[2], c->arg[1] & TIMER_ABSTIME, c->arg[0]);
+  case SYS_futex: return futex_wait(s, c->arg[1], c->arg[3]);
   case SYS_wait4:
   case SYS_waitid:
   case SYS_flock:
@@ -156,7 +157,7 @@ static bool may_be_woken(i64 id) {
   return found;
 }
 
-static void add_process(struct survey *s, i64 id);
+static void add_family(struct survey *s, i64 id);
 
 static void add_children(struct survey *s, i64 thread) {
   char children[LINE_SIZE];
@@ -165,8 +166,7 @@ static void add_children(struct survey *s, i64 thread) {
   for (const char *rest = children; *rest && s->look.posture != BUSY; rest = after_label(rest, " ")) {
     u64 id;
     read_decimal(rest, &id);
-    add_process(s, id);
-    if (s->look.posture == SETTLED && may_be_woken(id)) s->look.posture = TICKING;
+    add_family(s, id);
   }
 }
 
@@ -186,7 +186,9 @@ static void add_thread(i64 threads, const char *name, void *context) {
   u64 switches;
   char state = read_status(thread, &switches);
   if (state == 'S' && read_blocked_call(thread, &c)) {
-    enum posture posture = posture_in(s->process, &c);
+    enum posture posture = posture_in(s, &c);
+    if (posture == STUCK && (c.number == SYS_nanosleep || c.number == SYS_clock_nanosleep))
+      read_decimal(name, (u64 *)&s->look.sleeper);
     s->look.posture = MAX(s->look.posture, posture);
     s->look.place += mix(mix(c.pc) ^ c.sp);
     s->look.switches += switches;
@@ -197,24 +199,36 @@ static void add_thread(i64 threads, const char *name, void *context) {
   sys(close, thread);
 }
 
-static void add_process(struct survey *s, i64 id) {
+static void add_family(struct survey *s, i64 id) {
   struct survey inner = {s->look, id, s->generation + 1};
   i64 process = open_process(id), threads = open_folder(process, "task");
   if (failed(threads) || inner.generation > MAX_GENERATIONS) inner.look.posture = BUSY;
   each_entry(threads, add_thread, &inner);
   sys(close, threads);
   sys(close, process);
+  if (inner.look.posture == SETTLED && may_be_woken(id)) inner.look.posture = TICKING;
   s->look = inner.look;
 }
 
-// It reads the threads twice, since one that has been read may be woken by one that has not.
-struct look look_at(i64 process) {
-  struct survey first = {0}, second = {0};
-  add_process(&first, process);
-  if (first.look.posture == BUSY) return first.look;
-  add_process(&second, process);
-  struct look look = second.look;
-  if (look.place != first.look.place || look.switches != first.look.switches) look.posture = BUSY;
-  if (look.posture == SETTLED && may_be_woken(process)) look.posture = TICKING;
-  return look;
+static void add_orphans(struct survey *s, i64 group) {
+  char children[LINE_SIZE];
+  if (!read_text(AT_FDCWD, "/proc/thread-self/children", children, sizeof children)) s->look.posture = BUSY;
+  for (const char *rest = children; *rest; rest = after_label(rest, " ")) {
+    u64 id;
+    read_decimal(rest, &id);
+    if (sys(getpgid, id) == group) add_family(s, id);
+  }
 }
+
+// It reads the threads twice, since one that has been read may be woken by one that has not.
+static struct look look_twice(void (*add)(struct survey *, i64), i64 id) {
+  struct survey first = {0}, second = {0};
+  add(&first, id);
+  if (first.look.posture == BUSY) return first.look;
+  add(&second, id);
+  if (second.look.place != first.look.place || second.look.switches != first.look.switches) second.look.posture = BUSY;
+  return second.look;
+}
+
+struct look look_at(i64 process) { return look_twice(add_family, process); }
+struct look look_at_orphans(i64 group) { return look_twice(add_orphans, group); }

@@ -6,8 +6,38 @@
 [SYS_dup3] = {sys_dup3, EXACT, READS, {FD, FD}},
 [SYS_fcntl] = {sys_fcntl, EXACT, READS, {FD}, .only_looks = fcntl_only_looks},
 
+// Pipes, and files that tell of events
+[SYS_pipe] = {sys_pipe, EXACT},
+[SYS_pipe2] = {sys_pipe2, EXACT},
+[SYS_eventfd] = {sys_eventfd, EXACT},
+[SYS_eventfd2] = {sys_eventfd2, EXACT},
+[SYS_timerfd_create] = {sys_timerfd_create, EXACT},
+[SYS_timerfd_settime] = {sys_timerfd_settime, EXACT},
+[SYS_timerfd_gettime] = {sys_timerfd_gettime, EXACT},
+[SYS_signalfd] = {sys_signalfd, EXACT},
+[SYS_signalfd4] = {sys_signalfd4, EXACT},
+
 // Waiting for files
 [SYS_poll] = {sys_poll, EXACT},
+[SYS_ppoll] = {sys_ppoll, EXACT},
+[SYS_select] = {sys_select, EXACT},
+[SYS_pselect6] = {sys_pselect6, EXACT},
+[SYS_epoll_create] = {sys_epoll_create, EXACT},
+[SYS_epoll_create1] = {sys_epoll_create1, EXACT},
+[SYS_epoll_ctl] = {sys_epoll_ctl, EXACT, READS, {NUMBER, NUMBER, FD}, .only_looks = has_no_piped_input},
+[SYS_epoll_wait] = {sys_epoll_wait, EXACT},
+[SYS_epoll_pwait] = {sys_epoll_pwait, EXACT},
+[SYS_epoll_pwait2] = {sys_epoll_pwait2, EXACT},
 
 // Sockets
 [SYS_socket] = {sys_socket, FORWARDED},
+[SYS_socketpair] = {sys_socketpair, SIMPLIFIED},
+[SYS_shutdown] = {sys_shutdown, EXACT},
+[SYS_getsockname] = {sys_getsockname, EXACT},
+[SYS_getpeername] = {sys_getpeername, EXACT},
+[SYS_sendto] = {sys_sendto, EXACT},
+[SYS_recvfrom] = {sys_recvfrom, EXACT},
+[SYS_sendmsg] = {sys_sendmsg, EXACT},
+[SYS_recvmsg] = {sys_recvmsg, EXACT},
+[SYS_getsockopt] = {sys_getsockopt, EXACT},
+[SYS_setsockopt] = {sys_setsockopt, EXACT},
