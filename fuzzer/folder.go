@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
 // folder is a campaign's folder, locked, and what earlier campaigns left in it.
@@ -20,7 +21,8 @@ type folder struct {
 	subject *subject
 	inputs  *corpus.Folder
 	earlier earlier
-	ours    atomic.Bool // its records may be replaced
+	ours    atomic.Bool    // its records may be replaced
+	needs   executor.Needs // as the first worker has found them at its start
 }
 
 // claimFolder locks a folder, checks that it is this program's, and reads what is there.
@@ -90,6 +92,7 @@ func (f *folder) describe(hang time.Duration) error {
 	described := record.Campaign{
 		Invocation: s.invocation, Targets: target.Store(s.program, s.targets), Timeout: hang.Seconds(), OldBuild: s.oldBuild,
 	}
+	described.Invocation.Needs = f.needs
 	return described.Save(f.path, s.program)
 }
 

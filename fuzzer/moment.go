@@ -28,7 +28,7 @@ func (m *moment) status() *Status {
 	c, first := m.campaign, &m.views[0]
 	s := &Status{
 		Version: record.Version, State: string(first.sieve.State), Running: m.running, GoalMet: m.findings.GoalMet,
-		Executor: string(first.executor), ExecutorReason: first.forkReason, Workers: len(m.views),
+		Executor: string(first.executor), ExecutorReason: first.forkReason, Workers: len(m.views), Advice: first.advice,
 		Seconds: c.seconds(), TimeoutMS: first.limits.Run.Milliseconds(),
 
 		Functions: c.subject.program.Functions(), Tripwired: first.sieve.Tripwired, IndirectEdges: first.indirectEdges,

@@ -34,6 +34,7 @@ type view struct {
 
 	queued, fuzzed, indirectEdges int
 	executor                      executor.Kind
+	advice                        []string
 	forkReason                    string
 	forkRuns, checked             uint64
 }
@@ -68,6 +69,11 @@ func (p *progress) publish(worker int, v view) {
 	p.mutex.Unlock()
 	if worker == 0 && v.executor == executor.Fork && before.executor != executor.Fork {
 		p.campaign.teller.log("using the fork server: %s", v.forkReason)
+	}
+	if worker == 0 {
+		for _, advice := range v.advice[len(before.advice):] {
+			p.campaign.teller.log("advice: %s", advice)
+		}
 	}
 }
 

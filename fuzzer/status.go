@@ -14,6 +14,8 @@ type Status struct {
 	Executor       string `json:"executor"`
 	ExecutorReason string `json:"executor_reason,omitempty"` // why some or all runs go by fork
 	Workers        int    `json:"workers"`
+	// Advice says what could be changed to get more of the campaign, such as a library to rewrite too.
+	Advice []string `json:"advice,omitempty"`
 
 	Seconds     float64 `json:"seconds"`
 	Runs        uint64  `json:"runs"`

@@ -85,6 +85,7 @@ func (w *worker) start() error {
 	if err := w.station.start(c.subject.middleSeed()); err != nil || w.index != 0 {
 		return err
 	}
+	c.folder.needs = w.station.executor.Workspace.Needs
 	return c.folder.takeOver()
 }
 
@@ -203,5 +204,6 @@ func (w *worker) publish() {
 		sieve: s.sieve.Summary(), runs: s.runs, limits: s.runs.Limits, queue: s.queue.Counts(), obstacle: s.guide.Obstacle(),
 		queued: len(s.queue.Entries), fuzzed: s.schedule.Fuzzed(), indirectEdges: len(s.sieve.Graph().Observed()),
 		executor: kind, forkReason: cmp.Or(why, w.station.runner.ForkReason), forkRuns: w.station.runner.ForkRuns, checked: s.crossCheck.Agreed(),
+		advice: w.station.executor.Advice(),
 	})
 }

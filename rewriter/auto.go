@@ -5,26 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/loader"
 )
 
 // autoLibraries, among Options.Libraries, stands for every needed library but the C and C++ runtimes.
 const autoLibraries = "auto"
-
-// runtimes are the libraries that come with the C library or the compiler, by their sonames up to ".so".
-var runtimes = []string{
-	"libc", "libm", "libmvec", "libdl", "libpthread", "librt", "libutil", "libanl", "libresolv", "libBrokenLocale",
-	"libgcc_s", "libatomic", "libssp", "libstdc++", "libc++", "libc++abi",
-	"libasan", "libubsan", "libtsan", "liblsan", "libhwasan",
-}
-
-func isRuntime(soname string) bool {
-	stem, _, _ := strings.Cut(soname, ".so")
-	hasPrefix := func(prefix string) bool { return strings.HasPrefix(stem, prefix) }
-	return slices.Contains(runtimes, stem) || slices.ContainsFunc([]string{"ld-", "libc.musl-", "libclang_rt."}, hasPrefix)
-}
 
 // withoutAuto returns the libraries that were named one by one, and whether the others are wanted too.
 func withoutAuto(libraries []string) (named []string, auto bool) {
@@ -40,7 +27,7 @@ var errStartOver = errors.New("the rewrite must start over")
 
 // offer takes a library that nobody named, if it can be rewritten. If not, that is only worth a note.
 func (s *fileSet) offer(o Options, f *file) {
-	if isRuntime(f.name) || f.object.Preloaded || !hasCode(f) {
+	if loader.IsRuntime(f.name) || f.object.Preloaded || !hasCode(f) {
 		return
 	}
 	f.optional = true

@@ -173,6 +173,7 @@ type Setup struct {
 
 	InputPath, Folder, Temporary [MaxPath]uint8
 	Modules                      [MaxModules]Slot
+	Launch                       Launch
 }
 
 // Control starts shared memory.
@@ -201,6 +202,7 @@ type Control struct {
 	// CutMicros, if it is set, takes the place of TimeoutMillis, and a batch goes on after a run that timed out.
 	CutMicros, Unused uint32
 
+	Seen        Sightings
 	Loaded      [MaxModules]uint8 // set by the runtime
 	Runs        [MaxBatch]Run
 	CompareHits [65536]uint8 // by site

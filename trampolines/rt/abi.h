@@ -34,6 +34,17 @@
 #define ACCESS_READ 0
 #define ACCESS_WRITE 1
 #define ACCESS_VECTOR 2
+#define MAX_NOTICES 256
+#define NOTICE_SIZE 500
+#define MAX_SAMPLES 256
+#define MAX_PROCESSES 1024
+#define REASON_DIED 40
+#define REASON_DAEMON 41
+#define NOTICE_DLOPEN 1
+#define NOTICE_MISSED 2
+#define NOTICE_EXEC 3
+#define NOTICE_LEFT_ROOT 4
+#define NOTICE_RESERVED 5
 #define PRIVATE_ADDR 34011846017024
 #define RUNTIME_ADDR 34016140984320
 #define OWN_CALL 1936287094
@@ -157,6 +168,37 @@ struct state {
 };
 _Static_assert(sizeof(struct state) == 16, "C and Go disagree");
 
+struct notice {
+  uint64_t addr;
+  uint32_t kind;
+  uint8_t text[500];
+};
+_Static_assert(sizeof(struct notice) == 512, "C and Go disagree");
+
+struct launch {
+  uint8_t program[4096];
+  uint8_t original[4096];
+  uint8_t libraries[4096];
+  uint32_t follows_exec;
+  uint32_t execs;
+  uint64_t resident_limit;
+};
+_Static_assert(sizeof(struct launch) == 12304, "C and Go disagree");
+
+struct sightings {
+  uint32_t serving;
+  uint32_t execs;
+  uint32_t daemons;
+  uint32_t death;
+  uint64_t keeper;
+  uint32_t notice_count;
+  uint32_t sample_count;
+  uint64_t samples[256];
+  struct notice notices[256];
+  uint32_t told[1024];
+};
+_Static_assert(sizeof(struct sightings) == 137248, "C and Go disagree");
+
 struct run {
   uint32_t offset;
   uint32_t size;
@@ -228,8 +270,9 @@ struct setup {
   uint8_t folder[4096];
   uint8_t temporary[4096];
   struct slot modules[512];
+  struct launch launch;
 };
-_Static_assert(sizeof(struct setup) == 36952, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 49256, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -256,6 +299,7 @@ struct control {
   uint32_t slept_millis;
   uint32_t cut_micros;
   uint32_t unused;
+  struct sightings seen;
   uint8_t loaded[512];
   struct run runs[1024];
   uint8_t compare_hits[65536];
@@ -264,5 +308,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7205624, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7355176, "C and Go disagree");
 #endif

@@ -14,6 +14,7 @@ type Symbol struct {
 	Type       elf.SymType
 	Defined    bool
 	Local      bool
+	Weak       bool
 }
 
 // Reloc is a dynamic relocation. Sym is always a valid index of DynSyms.
@@ -222,7 +223,7 @@ func (im *Image) readSymbols(table, names []byte) []Symbol {
 	for ; len(table) >= symbolSize; table = table[symbolSize:] {
 		symbols = append(symbols, Symbol{
 			Name: im.name(names, uint64(le.Uint32(table))),
-			Type: elf.ST_TYPE(table[4]), Local: elf.ST_BIND(table[4]) == elf.STB_LOCAL,
+			Type: elf.ST_TYPE(table[4]), Local: elf.ST_BIND(table[4]) == elf.STB_LOCAL, Weak: elf.ST_BIND(table[4]) == elf.STB_WEAK,
 			Defined: le.Uint16(table[6:]) != 0, Addr: le.Uint64(table[8:]), Size: le.Uint64(table[16:]),
 		})
 	}

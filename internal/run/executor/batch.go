@@ -63,7 +63,7 @@ func (b *batch) collect(c *abi.Control, spoilt abi.Run) []abi.Run {
 	for i, s := range b.spans[:count] {
 		run := &b.results[i]
 		if run.Offset != s.offset || run.Size != s.size || run.Status > abi.StatusUnsupported || run.Slept > abi.MaxSlept {
-			*run = abi.Run{Offset: s.offset, Size: s.size, Status: spoilt.Status, Code: spoilt.Code}
+			*run = abi.Run{Offset: s.offset, Size: s.size, Status: spoilt.Status, Code: spoilt.Code, Detail: spoilt.Detail}
 			return b.results[:i+1]
 		}
 	}

@@ -146,9 +146,6 @@ func (w *Workspace) Settings() []string {
 // environment returns all the variables of a program that runs in dir.
 func (w *Workspace) environment(dir string) []string {
 	env := overridden(w.Inherited(), "TMPDIR="+w.Scratch, "PWD="+dir)
-	if Lookup(w.Env, "LD_BIND_LAZY") == "" {
-		env = overridden(env, "LD_BIND_NOW=1") // binding at the start is paid once
-	}
 	if Lookup(env, "RUST_BACKTRACE") != "" {
 		env = overridden(env, "RUST_BACKTRACE=0") // each panic would take a good part of a second
 	}

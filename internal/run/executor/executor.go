@@ -65,6 +65,9 @@ type Executor struct {
 	record      snapshotRecord
 	startLimit  time.Duration // for a forked run to get to its input; 0 if that takes no time to speak of
 	interrupted atomic.Bool
+	adviser     adviser
+	signs       signs
+	outdated    bool // the server was started before one of the program's needs was known
 
 	// StartUp is the trace of the program's start, which the snapshot's runs leave out.
 	StartUp abi.Trace
@@ -134,11 +137,15 @@ func (e *Executor) Run(o Options) ([]abi.Run, error) {
 	if e.batch.empty() {
 		return nil, nil
 	}
+	if err := e.renewServer(); err != nil {
+		return nil, err
+	}
 	run := e.runFresh
 	if !o.Fresh && e.reason == "" {
 		run = e.runFromSnapshot
 	}
 	runs, err := run(o)
+	e.observe(runs)
 	for i := range runs {
 		runs[i].Facts &^= abi.FactCut
 		if o.Cut != 0 && runs[i].Status == abi.StatusTimedOut {

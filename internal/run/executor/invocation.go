@@ -26,6 +26,9 @@ type Invocation struct {
 	EnvIsWhole bool  `json:"env_is_whole,omitempty"`
 	CrashExits []int `json:"crash_exit_codes,omitempty"`
 
+	// Needs is what an executor has found out about the program.
+	Needs Needs `json:"needs,omitzero"`
+
 	// Copies is the folder in which the campaign keeps the program's files, or "".
 	Copies string `json:"-"`
 }
@@ -71,9 +74,18 @@ func (i Invocation) OutsideInput() string {
 func (i Invocation) ArgsFor(input string) []string {
 	args := make([]string, len(i.Args))
 	for k, arg := range i.Args {
-		args[k] = strings.ReplaceAll(arg, InputMark, input)
+		args[k] = substituted(arg, input)
 	}
 	return args
+}
+
+// substituted reads marks from the right, so that "@@@" is an at sign before the path, as a response file needs.
+func substituted(arg, input string) string {
+	at := strings.LastIndex(arg, InputMark)
+	if at < 0 {
+		return arg
+	}
+	return substituted(arg[:at], input) + input + arg[at+len(InputMark):]
 }
 
 // Anchored returns an invocation that means the same from any folder and any shell, since the program runs elsewhere,
@@ -108,6 +120,8 @@ func (i Invocation) anchorArgument(arg string) string {
 	prefix, path := "", arg
 	if option, value, joined := strings.Cut(arg, "="); joined && value != "" && strings.HasPrefix(option, "-") {
 		prefix, path = option+"=", value
+	} else if file, isResponse := strings.CutPrefix(arg, "@"); isResponse && !strings.Contains(arg, InputMark) && file != "" {
+		prefix, path = "@", file
 	}
 	if i.InputName != "" && filepath.Clean(path) == filepath.Clean(i.InputName) {
 		return arg

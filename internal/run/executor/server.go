@@ -40,6 +40,7 @@ func (e *Executor) startServer() error {
 		return err
 	}
 	defer null.Close()
+	e.describeLaunch()
 	files, err := e.welcome(e.Program.Modules[0])
 	if err != nil {
 		return err
@@ -49,6 +50,9 @@ func (e *Executor) startServer() error {
 	}
 	process := e.Workspace.Process(e.Program.Modules[0].File)
 	process.Env = append(process.Env, "SIEVERW_CAMPAIGN=1")
+	if e.bindsAtStart() {
+		process.Env = append(process.Env, "LD_BIND_NOW=1")
+	}
 	process.Files = append([]*os.File{null, null, null}, files...)
 	replies := atomic.LoadUint32(&e.control.Replies)
 	e.server, err = launch(process, e.Workspace.Policy)

@@ -54,13 +54,15 @@ func (e *Executor) runFromSnapshot(o Options) ([]abi.Run, error) {
 		return e.batch.finished(e.control), err
 	}
 	c := e.control
+	spoilt := abi.Run{Status: abi.StatusUnsupported, Code: abi.ReasonMemory}
 	if !e.hasSnapshot() && int(c.Done) < len(e.batch.spans) {
+		spoilt.Code, spoilt.Detail = abi.ReasonDied, c.Seen.Death
 		// The run took its process with it, perhaps by writing over the runtime.
 		clear(e.counters)
 		c.Runs[c.Done%abi.MaxBatch].Status = abi.StatusRunning
 		c.Done++
 	}
-	runs := e.batch.collect(c, abi.Run{Status: abi.StatusUnsupported, Code: abi.ReasonMemory})
+	runs := e.batch.collect(c, spoilt)
 	if passedOn := e.record.add(runs); passedOn != nil && e.Kind == Auto {
 		e.UseFork(Explain(passedOn))
 	}
@@ -98,16 +100,25 @@ func (e *Executor) takeSnapshot() (*abi.Run, error) {
 		e.StartUp = e.CopyTrace(&run)
 		return nil, nil
 	}
+	if err == nil && run.Status == abi.StatusRunning {
+		run.Status, run.Code, run.Detail = abi.StatusUnsupported, abi.ReasonDied, c.Seen.Death
+	}
 	clear(e.counters)
 	return &run, err
 }
 
 // retakeSnapshot replaces a snapshot process that died.
 func (e *Executor) retakeSnapshot() error {
+	death := describeDeath(e.control.Seen.Death)
 	failure, err := e.takeSnapshot()
 	e.record.deaths++
-	if failure != nil || e.record.deaths > maxDeaths {
-		e.UseFork("the snapshot process keeps dying")
+	switch {
+	case failure != nil && failure.Status == abi.StatusUnsupported:
+		e.UseFork(Explain(failure))
+	case failure != nil:
+		e.UseFork("the snapshot process " + death + ", and the program did not get to its input again")
+	case e.record.deaths > maxDeaths:
+		e.UseFork("the snapshot process keeps dying; the last one " + death)
 	}
 	return err
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,12 +18,44 @@ import (
 type StartError struct {
 	What string // continues "the program …"
 	Next string
+
+	waited bool // for so long that no second try is made
 }
 
 func (e *StartError) Error() string { return "the program " + e.What + "; " + e.Next }
 
 // Start starts the program, and checks with a first input that it gets as far as reading it.
+// If the program shows a need on the way, it is started again.
 func (e *Executor) Start(input []byte) error {
+	err := e.start(input)
+	for _, guess := range guesses {
+		if errors.Is(err, ErrInterrupted) {
+			return err
+		}
+		err = e.try(guess, input, err)
+	}
+	var failed *StartError
+	if errors.As(err, &failed) {
+		failed.Next = strings.Join(append(slices.Clone(e.Advice()), failed.Next), "; or else ")
+	}
+	return err
+}
+
+// start starts the program until it has shown all its needs.
+func (e *Executor) start(input []byte) error {
+	for {
+		needs := e.Workspace.Needs
+		e.stopServer()
+		e.reason, e.record, e.outdated, e.signs = "", snapshotRecord{}, false, signs{}
+		err := e.startOnce(input)
+		e.observe(nil)
+		if e.Workspace.Needs == needs {
+			return err
+		}
+	}
+}
+
+func (e *Executor) startOnce(input []byte) error {
 	err := e.startServer()
 	if err == nil && e.control.ConstructorsMadeThreads != 0 {
 		e.stopServer()
@@ -30,7 +64,11 @@ func (e *Executor) Start(input []byte) error {
 	}
 	var death *deathError
 	if errors.As(err, &death) {
-		return &StartError{"died at start-up (" + describeStatus(death.how) + ")", e.Workspace.sanitizer.deathAdvice()}
+		const loaderGaveUp = 127
+		if death.how.ExitStatus() == loaderGaveUp && e.bindsAtStart() {
+			e.Workspace.Needs.LazyBinding = true
+		}
+		return &StartError{What: "died at start-up (" + describeStatus(death.how) + ")", Next: e.Workspace.sanitizer.deathAdvice()}
 	}
 	if err != nil {
 		return err
@@ -49,23 +87,50 @@ func (e *Executor) Start(input []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case failure == nil && e.Kind == Fork:
-		e.UseFork("--executor fork was given")
-		return nil
 	case failure == nil:
-		return nil
-	case failure.Status == abi.StatusUnsupported && e.Kind == Snapshot:
-		return fmt.Errorf("a snapshot cannot be exact: %s; use --executor auto", Explain(failure))
+		return e.rehearse(input)
 	case failure.Status == abi.StatusUnsupported:
-		e.reason = Explain(failure)
+		return e.doWithoutSnapshot(failure, input)
 	case failure.Status == abi.StatusTimedOut:
-		return &StartError{"waited or ran for a long time without reading its input", e.inputAdvice()}
+		return &StartError{What: "waited or ran for a long time without reading its input", Next: e.inputAdvice(), waited: true}
 	case e.Kind == Snapshot:
 		return e.neverRead(failure)
 	default:
 		e.reason = "the program reads its input by another name"
 	}
 	return e.checkReads(input)
+}
+
+// rehearse runs the first input from the snapshot, so that what the program needs after reading it is known at once.
+func (e *Executor) rehearse(input []byte) error {
+	const brief = 100 * time.Millisecond
+	e.Add(input)
+	runs, err := e.Run(Options{Timeout: brief})
+	if err != nil {
+		return err
+	}
+	e.signs.refusedMemory = runs[0].Facts&abi.FactRefusedMemory != 0
+	if e.Kind == Fork {
+		e.UseFork("--executor fork was given")
+	}
+	return nil
+}
+
+// doWithoutSnapshot takes a start-up that has stepped aside. Perhaps it need not, the next time.
+func (e *Executor) doWithoutSnapshot(failure *abi.Run, input []byte) error {
+	needs := &e.Workspace.Needs
+	if failure.Code == abi.ReasonDaemon && needs.Daemons < mostRestarts {
+		needs.Daemons++
+		return nil
+	}
+	e.reason = Explain(failure)
+	err := e.checkReads(input)
+	executesItself := failure.Code == abi.ReasonProcess && failure.Detail == unix.SYS_EXECVE && e.control.Seen.Execs > needs.Execs
+	e.signs.executesItself = err == nil && executesItself
+	if e.Kind == Snapshot && !errors.Is(err, ErrInterrupted) {
+		return fmt.Errorf("a snapshot cannot be exact: %s; use --executor auto", e.reason)
+	}
+	return err
 }
 
 // allowForStart takes how long the program was seen to need to get to its input.
@@ -118,9 +183,10 @@ func (e *Executor) checkReads(input []byte) error {
 
 func (e *Executor) neverRead(run *abi.Run) error {
 	if run.Status == abi.StatusCrashed {
-		return &StartError{"died of " + SignalName(int(run.Code)) + " before reading its input", e.Workspace.sanitizer.deathAdvice()}
+		what := "died of " + SignalName(int(run.Code)) + " before reading its input"
+		return &StartError{What: what, Next: e.Workspace.sanitizer.deathAdvice()}
 	}
-	return &StartError{fmt.Sprintf("exited with status %d and never read its input", run.Code), e.inputAdvice()}
+	return &StartError{What: fmt.Sprintf("exited with status %d and never read its input", run.Code), Next: e.inputAdvice()}
 }
 
 func (e *Executor) inputAdvice() string {

@@ -27,8 +27,6 @@ type Workspace struct {
 	InputFile string // the same for us; it differs where a file of ours stands in for the user's
 	UsesStdin bool
 	Core      int // the one core that the program runs on, or cpu.Any
-	// Background has the program give way to every other process.
-	Background bool
 
 	hosted    *program.Program
 	sanitizer sanitizer
@@ -60,7 +58,7 @@ func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace,
 	w.Policy.Writable = append(slices.Clone(i.Policy.Writable), scratch)
 	w.Policy.Temporary, w.Policy.OneGroup = w.Temporary, true
 	w.Remove() // what a campaign that was killed has left
-	if err := errors.Join(os.MkdirAll(w.Scratch, 0o700), os.MkdirAll(w.Temporary, 0o700)); err != nil {
+	if err := w.makeFolders(); err != nil {
 		return nil, fmt.Errorf("cannot make the program's scratch folder: %w", err)
 	}
 	if err := w.placeInput(hasNamespaces); err != nil {
@@ -69,6 +67,13 @@ func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace,
 	}
 	defer w.Hold()()
 	return w, w.Reset(nil)
+}
+
+// makeFolders gives them the usual modes whatever the umask, since the program may become another user.
+func (w *Workspace) makeFolders() error {
+	return errors.Join(
+		os.MkdirAll(w.Scratch, 0o755), os.Chmod(w.Scratch, 0o755),
+		os.MkdirAll(w.Temporary, 0o700), os.Chmod(w.Temporary, 0o777|os.ModeSticky))
 }
 
 // Uncontained returns the workspace for a program that runs outside the sandbox, and so sees the real files.
@@ -194,7 +199,7 @@ func emptyBut(folder, kept string) error {
 	if name == "" || !isFolder {
 		return nil
 	}
-	if err := os.Mkdir(filepath.Join(folder, name), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(filepath.Join(folder, name), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return emptyBut(filepath.Join(folder, name), rest)
@@ -202,7 +207,7 @@ func emptyBut(folder, kept string) error {
 
 // overwrite truncates after the write, not before, which spares the file system a flush.
 func overwrite(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o644)
 	if err != nil {
 		return err
 	}
@@ -226,6 +231,8 @@ func (w *Workspace) Process(path string) sandbox.Process {
 	dir := cmp.Or(w.Folder, w.Scratch)
 	return sandbox.Process{
 		Path: path, Args: append([]string{w.Name}, w.ArgsFor(w.Input)...), Env: w.environment(dir), Dir: dir,
-		Core: w.Core, Background: w.Background, Reserves: w.sanitizer.reserves,
+		Core: w.Core, Reserves: w.reserves(), KeepsAccess: w.Needs.Access,
 	}
 }
+
+func (w *Workspace) reserves() bool { return w.sanitizer.reserves || w.Needs.Room }

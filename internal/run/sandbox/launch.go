@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -18,6 +19,8 @@ import (
 const (
 	// MaxFileSize is the size to which a program may grow a file.
 	MaxFileSize = 256 << 20
+	// MaxDescriptors is how many descriptors a program may have open, unless it asks for more.
+	MaxDescriptors = 4096
 	// maxStack stands in for an unlimited stack, so that endless recursion still ends soon.
 	maxStack = 64 << 20
 	// stackMargin makes sure that an overflow seen here is one in the user's own shell too.
@@ -83,6 +86,10 @@ func (b *Box) spawn(p Process) (Child, error) {
 		s.Do("dup", unix.SYS_DUP2, uintptr(fd), uintptr(number))
 	}
 	b.setLimits(s, p)
+	if p.KeepsAccess {
+		const noSetuidFixup = 1 << 2
+		s.Try(unix.SYS_PRCTL, unix.PR_SET_SECUREBITS, noSetuidFixup)
+	}
 	s.AllowSignals()
 	if p.Traced {
 		s.Do(traceStep, unix.SYS_PTRACE, unix.PTRACE_TRACEME, 0, abi.OwnCall)
@@ -102,8 +109,21 @@ func (b *Box) setLimits(s *spawn.Script, p Process) {
 	if b.policy.Memory > 0 && !p.Reserves {
 		limit(unix.RLIMIT_DATA, b.policy.Memory)
 	}
-	s.Try(unix.SYS_SETRLIMIT, unix.RLIMIT_NOFILE, spawn.Pointer(s, usersFileLimit))
+	if b.private != nil && b.private.user != 0 && countsByNamespace() {
+		limit(unix.RLIMIT_NPROC, abi.MaxProcesses)
+	}
+	descriptors := unix.Rlimit{Cur: min(usersFileLimit.Cur, MaxDescriptors), Max: usersFileLimit.Max}
+	s.Try(unix.SYS_SETRLIMIT, unix.RLIMIT_NOFILE, spawn.Pointer(s, descriptors))
 }
+
+// countsByNamespace reports whether RLIMIT_NPROC counts only the processes in the user namespace, as from Linux 5.14 on.
+var countsByNamespace = sync.OnceValue(func() bool {
+	var name unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&name) // it fails only on a bad argument
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
+	return major > 5 || major == 5 && minor >= 14
+})
 
 func limitOf(resource int) unix.Rlimit {
 	var limit unix.Rlimit

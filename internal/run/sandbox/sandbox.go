@@ -59,10 +59,10 @@ type Process struct {
 	Files  []*os.File
 	Core   int // or cpu.Any
 	Traced bool
-	// Background has it give way to every other process.
-	Background bool
 	// Reserves says that the program maps far more memory than it uses, so that Policy.Memory cannot bind it.
 	Reserves bool
+	// KeepsAccess lets a program of root's keep its capabilities when it becomes another user.
+	KeepsAccess bool
 }
 
 // Child is a started process. It leads a process group.
@@ -142,10 +142,6 @@ func (b *Box) Run(p Process, attend func(Child) error) error {
 		}
 		defer child.Close()
 		b.lifeline.tie(child.ID)
-		if p.Background { // only now: until its execve, a thread of ours waits for it
-			const lowest = 19
-			_ = unix.Setpriority(unix.PRIO_PROCESS, child.ID, lowest) // it may be gone already
-		}
 		return attend(child)
 	})
 }

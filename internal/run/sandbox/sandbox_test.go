@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -154,7 +155,8 @@ func TestNoChildOutlivesItsKilledParent(t *testing.T) {
 
 func TestProgramStartsAsFromAShell(t *testing.T) {
 	const show = "ulimit -Sn; grep -E 'SigBlk' /proc/self/status; ls /proc/self/fd"
-	want, err := exec.Command("bash", "-c", show).Output()
+	lowered := fmt.Sprintf("(( $(ulimit -Sn) <= %d )) || ulimit -Sn %[1]d; ", MaxDescriptors)
+	want, err := exec.Command("bash", "-c", lowered+show).Output()
 	check(t, err)
 	if got := output(t, Policy{}, show); got != string(want) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

@@ -11,14 +11,15 @@ import (
 )
 
 // Landlock does not guard a file's mode, owner, times or attributes, and a filter cannot see paths.
-// So these calls succeed and do nothing, as does the one that would take a process out of reach.
+// So these calls succeed and do nothing, as do the one that would take a process out of reach,
+// and the one that would fill all the room that the runtime has set aside.
 var ignored = []uint32{
 	unix.SYS_CHMOD, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2,
 	unix.SYS_CHOWN, unix.SYS_FCHOWN, unix.SYS_LCHOWN, unix.SYS_FCHOWNAT,
 	unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT, unix.SYS_UTIMENSAT,
 	unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
 	unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
-	unix.SYS_SETSID,
+	unix.SYS_SETSID, unix.SYS_MLOCKALL,
 }
 
 // These change the machine, which matters when the user is root, or would get around the filter.

@@ -1,8 +1,12 @@
 // Hands each system call to its handler. Files are this kernel's from the start, and memory from the snapshot.
 #include "events.h"
+#include "process.h"
 
 void start_kernel(void) {
   note_process_id();
+  adopt_identity();
+  adopt_limits();
+  adopt_settings();
   find_input();
   find_sink();
   adopt_descriptors();
@@ -39,15 +43,9 @@ bool touches_input(struct call *c) {
   return false;
 }
 
-static i64 pass_at_start(const struct call *c) {
-  i64 result = pass(c);
-  if (c->number == SYS_prlimit64 || c->number == SYS_setrlimit) adopt_descriptor_limit();
-  return result;
-}
-
 i64 emulate(struct call *c) {
   c->row = row_of(c->number);
-  if (starting_up && !c->row->from_start && is_real_at_start(c->number)) return pass_at_start(c);
+  if (starting_up && !c->row->from_start && is_real_at_start(c->number)) return pass(c);
   if (!c->row->handler) step_aside(REASON_SYSCALL, c->number);
   return carry_out(c);
 }

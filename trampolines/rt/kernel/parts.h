@@ -76,10 +76,8 @@ syscall_fn sys_timer_create, sys_timer_gettime, sys_timer_settime, sys_timer_get
 syscall_fn sys_clock_gettime, sys_clock_getres, sys_gettimeofday, sys_time, sys_times;
 
 // process.c
-void note_process_id(void);
 extern u32 process_id;
-syscall_fn sys_exit, sys_clone, sys_clone3, sys_fork, sys_getpid, sys_getrandom, sys_umask, sys_prlimit64;
-syscall_fn sys_sched_getaffinity, sys_nothing;
+syscall_fn sys_exit, sys_fork, sys_getpid, sys_getrandom, sys_umask;
 
 // mappings.c
 syscall_fn sys_brk, sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise, sys_msync, sys_munlock;

@@ -1,9 +1,9 @@
 // Calls about the process itself.
-#include "parts.h"
+#include "process.h"
 
-#include <linux/sched.h>
+#include "../run/notices.h"
+
 #include <sys/random.h>
-#include <sys/resource.h>
 
 u32 process_id;
 static RESTORED u64 random_state;
@@ -11,26 +11,21 @@ static RESTORED bool changed_umask;
 
 void note_process_id(void) { process_id = sys(getpid); }
 
+bool means_own_task(u32 id) { return !id || is_own_task(id); }
+
 i64 sys_getpid(const struct call *c) {
   (void)c;
   return process_id;
-}
-
-i64 sys_nothing(const struct call *c) {
-  (void)c;
-  return 0;
 }
 
 i64 sys_exit(const struct call *c) { end_run(STATUS_EXITED, (u8)c->arg[0]); }
 
 i64 sys_fork(const struct call *c) { step_aside(REASON_PROCESS, c->number); }
 
-i64 sys_clone(const struct call *c) { step_aside(c->arg[0] & CLONE_THREAD ? REASON_THREAD : REASON_PROCESS, c->number); }
-
-i64 sys_clone3(const struct call *c) {
-  u64 flags = 0;
-  copy_in(&flags, c->arg[0], sizeof flags); // the fork server gives any error
-  step_aside(flags & CLONE_THREAD ? REASON_THREAD : REASON_PROCESS, c->number);
+i64 sys_execve(const struct call *c) {
+  char path[NOTICE_SIZE];
+  if (!copy_text_in(path, c->arg[c->number == SYS_execveat], sizeof path)) note(NOTICE_EXEC, 0, path);
+  step_aside(REASON_PROCESS, c->number);
 }
 
 // Every run draws the same numbers, so that hash seeds do not pass for new coverage.
@@ -63,15 +58,4 @@ i64 sys_umask(const struct call *c) {
   changed_umask = true;
   undo->a = pass(c);
   return undo->a;
-}
-
-i64 sys_prlimit64(const struct call *c) {
-  if (c->arg[2]) step_aside(REASON_SYSCALL, c->number); // it sets a limit
-  memory->expose(c->arg[3], sizeof(struct rlimit), PROT_WRITE);
-  return pass(c);
-}
-
-i64 sys_sched_getaffinity(const struct call *c) {
-  memory->expose(c->arg[2], (u32)c->arg[1], PROT_WRITE);
-  return pass(c);
 }

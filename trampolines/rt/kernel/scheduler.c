@@ -1,4 +1,5 @@
 // Gives the threads their turns, in a fixed order. A turn ends when a call waits, or after a count of calls.
+#include "process.h"
 #include "scheduler.h"
 #include "thread.h"
 
@@ -111,6 +112,7 @@ static i64 schedule_after(struct call *c) {
 
 i64 carry_out(struct call *c) {
   i64 result = c->row->handler(c);
+  if (result == -ENOENT) note_missed_path(c);
   calls_left--;
   if (result != NOT_YET && !needs_scheduler && calls_left) return result;
   if (!calls_left) {

@@ -1,13 +1,12 @@
 // The table of system calls, whose rows are grouped by subject. docs/runtime.md says how to add one.
 #include "file.h"
+#include "process.h"
 #include "socket.h"
 
 #include <sys/resource.h>
 #include <sys/statfs.h>
-#include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/times.h>
-#include <sys/utsname.h>
 
 #define FROM_START .from_start = true
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"

@@ -16,4 +16,5 @@ hook_fn on_probe;
 
 // attach.c
 void attach_modules(const struct header *program);
-void refuse_modules(void); // from now on, a run that loads one steps aside
+void drop_unloaded_modules(void); // before the snapshot
+void settle_modules(void);        // at it: one that a run loads from now on goes with that run

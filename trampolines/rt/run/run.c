@@ -1,5 +1,5 @@
 // The life of a run and of a batch.
-#include "run.h"
+#include "process.h"
 
 #include <linux/futex.h>
 
@@ -43,7 +43,7 @@ void begin_run(void) {
   run->status = STATUS_RUNNING;
   run->code = run->detail = run->facts = run->handled = run->slept = run->trace_size = 0;
   for (u64 i = 0; i < LENGTH(run->places); i++) run->places[i] = 0;
-  for (u32 i = 0; i < setup.module_count; i++) *state_of(i) = (struct state){.armed = control->arm};
+  reset_states(control->arm);
   control->current++;
   reset_clock(run);
   started = cycles();
@@ -58,8 +58,7 @@ static bool has_time(void) {
 // Returns whether the batch goes on.
 bool finish_run(void) {
   run->cycles = cycles() - started;
-  run->length = 0;
-  for (u32 i = 0; i < setup.module_count; i++) run->length += state_of(i)->length;
+  run->length = finish_modules();
   collect_coverage(run);
   done++;
   control->done = done;

@@ -26,9 +26,10 @@ void forget_readable(void);
 // modules.c
 struct module {
   const struct header *header; // null until it is loaded
-  u64 bias, copy, end;
+  u64 bias, start, copy, end;
   struct state *state;
   struct recent *recents;
+  bool is_late; // it was loaded after the fork server had started
 };
 extern struct module modules[MAX_MODULES];
 const struct module *module_of_copy(u64 addr);
@@ -41,6 +42,8 @@ void set_armed(u64 sets);
 
 // patches.c
 void patch_module(const struct module *m);
+void patch_fleeting_module(const struct module *m); // one that is unmapped after this run
+void forget_patches(const struct module *m);        // it has been unloaded
 void apply_patches(void);
 
 // coverage.c

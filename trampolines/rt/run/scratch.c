@@ -18,7 +18,7 @@ void empty_scratch(void) {
   empty_folder(temporary, "");
 }
 
-static i64 open_input(void) { return sys(open, input_path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600); }
+static i64 open_input(void) { return sys(open, input_path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644); }
 
 // A run may have removed the input's folders, or put something else in its place.
 static void clear_way(void) {
@@ -30,7 +30,7 @@ static void clear_way(void) {
   for (const char *at = below; *at; at++) {
     if (*at != '/') continue;
     folder[at - input_path] = 0;
-    sys(mkdir, folder, 0700);
+    sys(mkdir, folder, 0755);
     folder[at - input_path] = '/';
   }
 }

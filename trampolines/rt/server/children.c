@@ -1,4 +1,5 @@
 // Makes the processes of a run, and waits for their end.
+#include "../run/process.h"
 #include "idle.h"
 #include "server.h"
 
@@ -62,6 +63,7 @@ struct watch {
   u64 used_by_start;  // processor time
   u64 used;           // since then, when it was last looked at
   int extensions;
+  u64 tasks;          // of the machine, at the first look
   struct idleness idleness;
   u64 looked; // when it last was
   bool ended, idle;
@@ -164,7 +166,7 @@ void await_run(i64 id, signal_set awaited) {
     }
     notice_touch(&w);
     if (!reap(&w)) break;
-    if (number == -EAGAIN && (only_waits(&w) || is_overdue(&w))) {
+    if (number == -EAGAIN && (only_waits(&w) || is_overdue(&w) || outgrows_limits(id, &w.tasks))) {
       kill_group(id);
       break;
     }

@@ -1,11 +1,9 @@
 // The fork server. It forks a process for each run, or one that goes on to take a snapshot.
+#include "follow.h"
 #include "server.h"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
-
-enum { MAX_STACK = 1 << 30 };
 
 static i64 server_id;
 
@@ -80,26 +78,33 @@ static bool start_snapshot(void) {
   if (snapshot_group) return false;
   i64 id = fork_child();
   if (!id) return true;
-  sys(wait4, id, NULL, 0);
+  sys(wait4, id, &control->seen.death, 0);
   control->snapshot_id = 0;
   control->starting_id = 0;
   reply();
   exit_process(0);
 }
 
-// The fuzzer sets the limit after it has started the process.
-static void read_stack_limit(void) {
-  struct rlimit stack;
-  sys(getrlimit, RLIMIT_STACK, &stack);
-  stack_size = MIN(stack.rlim_cur, MAX_STACK);
-}
-
-// Returns only in a process that is to run the program.
-void serve(const struct header *program) {
+static void prepare_process(const struct header *program) {
   detect_processor();
   attach_modules(program);
   catch_crashes();
   if (setup.fixed_clock) fix_clock();
+}
+
+// A program that a forked run has executed goes on with that run.
+void join_run(const struct header *program) {
+  run = &control->runs[control->done % MAX_BATCH];
+  prepare_process(program);
+  read_stack_limit();
+  apply_patches();
+  reset_clock(run);
+}
+
+// Returns only in a process that is to run the program.
+void serve(const struct header *program) {
+  prepare_process(program);
+  control->seen.serving = true;
   server_id = sys(getpid);
   handle_signal(ORPHANED, on_orphaned);
   sys(prctl, PR_SET_PDEATHSIG, ORPHANED);
@@ -109,8 +114,13 @@ void serve(const struct header *program) {
     await_command(SERVER_PROCESS);
     read_stack_limit();
     u32 command = *(volatile u32 *)&control->command; // once it has replied, the next one may be there
-    if (command == COMMAND_RUN && run_batch()) return take_input();
+    if (command == COMMAND_RUN && run_batch()) {
+      close_kept_descriptor();
+      return take_input();
+    }
     if (command == COMMAND_SNAPSHOT && start_snapshot()) {
+      close_kept_descriptor();
+      stop_following_exec();
       take_input_file();
       return start_snapshot_process();
     }

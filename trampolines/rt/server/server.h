@@ -19,6 +19,7 @@ void await_run(i64 id, signal_set awaited);
 
 // server.c
 void serve(const struct header *program);
+void join_run(const struct header *program);
 
 // version1.c
 void leave_version_1(const struct header *program);

@@ -1,5 +1,6 @@
 // Maps and unmaps memory. A run's heap and its usual mappings lie in room that was set aside,
 // and take no system call. Other mappings are real, and are removed after the run.
+#include "../run/notices.h"
 #include "memory.h"
 
 enum {
@@ -25,6 +26,7 @@ static i64 map_really(const struct mapping *m, u64 addr) {
   struct mapping placed = *m;
   placed.addr = addr;
   i64 result = map_for_real(&placed);
+  if (result == -ENOMEM && m->flags & MAP_NORESERVE) note(NOTICE_RESERVED, 0, "");
   if (failed(result)) return judge_refusal(result, a.prot & PROT_WRITE && !a.shared ? m->size : 0);
   a.start = result;
   a.end = result + page_up(m->size);

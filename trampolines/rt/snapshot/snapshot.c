@@ -1,5 +1,6 @@
 // Takes the snapshot, and starts each run from it.
 #include "../probes/probes.h"
+#include "../run/process.h"
 #include "glibc.h"
 #include "snapshot.h"
 
@@ -60,6 +61,7 @@ static _Noreturn void take_snapshot(struct call *c) {
   first_call = *c;
   report_start_up();
   adopt_process();
+  drop_unloaded_modules();
   read_layout();
   claim_shortcuts();
   shorten_printing();
@@ -68,7 +70,7 @@ static _Noreturn void take_snapshot(struct call *c) {
   memory = &snapshot_memory;
   if (!save_kernel()) step_aside(REASON_MEMORY, 0);
   watch_counters();
-  refuse_modules();
+  settle_modules();
   snapshot_taken = true;
   control->snapshot_id = sys(getpid);
   start_batch();
@@ -107,6 +109,7 @@ void count_tick(u64 pc) {
   static u32 ticked_run;
   note_tick(running);
   if (!running) return;
+  if (!in_runtime(pc)) look_at_run(pc);
   if (is_out_of_time() && (!in_runtime(pc) || is_blocked_in_real_call(pc))) time_out();
   if (was_concurrent && ticked_run == control->current) watch_for_spins();
   ticked_run = control->current;

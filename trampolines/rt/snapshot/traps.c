@@ -1,5 +1,6 @@
 // The signals by which the snapshot process gets control: system calls, faults and timers.
 #include "../run/clock.h"
+#include "../run/process.h"
 #include "snapshot.h"
 
 #include <sys/prctl.h>
@@ -49,7 +50,7 @@ static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
   load_keys();
   if (snapshot_taken && number == SIGSEGV && (info->si_code == SEGV_ACCERR || info->si_code == SEGV_PKUERR)) {
     number = resolve_fault(addr, attempted(registers[REG_ERR]));
-    if (!number || counters_fault(addr)) return;
+    if (!number || counters_fault(addr) || wake_module(addr)) return;
     disguise_fault(number, info, registers);
   }
   if (!recover_from_fault(context)) hand_to_program(info, context);

@@ -1,0 +1,138 @@
+package executor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/binary/program"
+)
+
+// Needs says where a program cannot be run in the usual way. An executor finds that out, and never takes it back.
+type Needs struct {
+	// Access has it keep root's rights to files when it becomes another user, who could not get to the input.
+	Access bool `json:"access,omitempty"`
+
+	// The judge has no use for the rest.
+	LazyBinding bool   `json:"-"` // it calls for functions that nothing defines
+	Room        bool   `json:"-"` // it maps more than the limit on memory, which then binds only what it touches
+	Execs       uint32 `json:"-"` // it executes itself so often before it reads its input
+	Daemons     uint32 `json:"-"` // it forks so often before that, and each parent only exits
+}
+
+// mostRestarts bounds Execs and Daemons. Programs need one or two.
+const mostRestarts = 4
+
+// signs are what the latest start has shown.
+type signs struct {
+	refusedMemory  bool
+	executesItself bool
+}
+
+// guess changes the needs if a start, which ended with err, suggests so. It reports whether it has.
+type guess func(e *Executor, needs *Needs, err error) bool
+
+// guesses are tried in turn. One that does not help is taken back.
+var guesses = []guess{guessRoom, guessExec}
+
+func failedQuickly(err error) bool {
+	var failed *StartError
+	return errors.As(err, &failed) && !failed.waited
+}
+
+func guessRoom(e *Executor, needs *Needs, err error) bool {
+	isLimited := e.Workspace.Policy.Memory > 0 && !e.Workspace.reserves()
+	isLikely := isLimited && (failedQuickly(err) || e.signs.refusedMemory)
+	needs.Room = needs.Room || isLikely
+	return isLikely
+}
+
+func guessExec(e *Executor, needs *Needs, _ error) bool {
+	if !e.signs.executesItself || needs.Execs == mostRestarts {
+		return false
+	}
+	needs.Execs++
+	return true
+}
+
+// try starts the program again for as long as a guess changes its needs. err is how the latest start has ended.
+func (e *Executor) try(g guess, input []byte, err error) error {
+	before := e.Workspace.Needs
+	first, worked := err, err == nil
+	for g(e, &e.Workspace.Needs, err) {
+		err = e.start(input)
+	}
+	if err == nil || e.Workspace.Needs == before || errors.Is(err, ErrInterrupted) {
+		return err
+	}
+	e.Workspace.Needs = before
+	if worked {
+		return e.start(input)
+	}
+	return first
+}
+
+// bindsAtStart reports whether the loader is told to bind every function at the start, where that is paid for once.
+func (e *Executor) bindsAtStart() bool {
+	w := e.Workspace
+	decides := func(entry string) bool { return nameOf(entry) == "LD_BIND_NOW" }
+	return !w.Needs.LazyBinding && Lookup(w.Env, "LD_BIND_LAZY") == "" && !slices.ContainsFunc(w.Env, decides)
+}
+
+// need notes one that a run has shown. The next batch gets a new server.
+func (e *Executor) need(flag *bool) {
+	e.outdated = e.outdated || !*flag
+	*flag = true
+}
+
+func (e *Executor) renewServer() error {
+	if !e.outdated {
+		return nil
+	}
+	e.outdated = false
+	e.stopServer()
+	return e.startServer()
+}
+
+// describeLaunch prepares shared memory for a new server.
+func (e *Executor) describeLaunch() {
+	first, w := e.Program.Modules[0], e.Workspace
+	launch := abi.Launch{FollowsExec: flag(mayExecute(e.Program)), Execs: w.Needs.Execs}
+	copy(launch.Program[:abi.MaxPath-1], first.File)
+	copy(launch.Original[:abi.MaxPath-1], first.Path)
+	copy(launch.Libraries[:abi.MaxPath-1], first.LibraryFolder()+"/")
+	if w.reserves() {
+		launch.ResidentLimit = w.Policy.Memory
+	}
+	e.setup.Launch = launch
+	e.control.Seen = abi.Sightings{Daemons: w.Needs.Daemons}
+	e.control.SnapshotID, e.control.StartingID = 0, 0
+	e.adviser.rewind()
+}
+
+// mayExecute reports whether rewritten code may start a program, other than through a shell. A static one does not say.
+func mayExecute(p *program.Program) bool {
+	starts := func(s image.Symbol) bool {
+		has := func(prefix string) bool { return strings.HasPrefix(s.Name, prefix) }
+		return !s.Defined && (has("execl") || has("execv") || has("posix_spawn"))
+	}
+	return p.Modules[0].Image.Interp == "" ||
+		slices.ContainsFunc(p.Modules, func(m *program.Module) bool { return slices.ContainsFunc(m.Image.DynSyms, starts) })
+}
+
+// isPublic reports whether every user may read a file.
+func isPublic(path string) bool {
+	const othersRead, othersEnter = 0o004, 0o001
+	for wanted := os.FileMode(othersRead); ; path, wanted = filepath.Dir(path), othersEnter {
+		if info, err := os.Stat(path); err != nil || info.Mode()&wanted == 0 {
+			return false
+		}
+		if path == "/" {
+			return true
+		}
+	}
+}
