@@ -52,7 +52,7 @@ campaign is undirected. It exits with 3 if --stop-on was given and the budget en
 			&cli.Uint64Flag{Name: "memory", Aliases: []string{"m"}, Value: fuzzer.DefaultMemory >> 20,
 				Usage: "let a run use `N` MiB"},
 			&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "give the input the file `NAME` that the program wants"},
-			&cli.BoolFlag{Name: "stdin-pipe", Usage: "make standard input a pipe, not a file", DefaultText: "if the program needs one"},
+			stdinPipeFlag(),
 			&cli.StringFlag{Name: "cwd", Usage: "run the program in `DIR`, not in its scratch folder"},
 			envFlag(),
 			crashExitFlag(),

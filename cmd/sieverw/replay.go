@@ -24,13 +24,17 @@ func crashExitFlag() cli.Flag {
 	return &cli.IntSliceFlag{Name: "crash-exit-code", Usage: "take a run that exits with status `N` for a crash"}
 }
 
+func stdinPipeFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "stdin-pipe", Usage: "make standard input a pipe, not a file", DefaultText: "if the program needs one"}
+}
+
 func sessionFlags() []cli.Flag {
 	return append(targetFlags(),
 		&cli.StringFlag{Name: "campaign", Aliases: []string{"c"},
 			Usage: "run the program as the campaign in `DIR` did", DefaultText: "the one that holds INPUT"},
 		&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "give the input the file `NAME` that the program wants"},
 		&cli.StringFlag{Name: "timeout", Value: "3s", Usage: "end a run after `TIME`"},
-		envFlag(), crashExitFlag(), jsonFlag())
+		stdinPipeFlag(), envFlag(), crashExitFlag(), jsonFlag())
 }
 
 // openSession starts the program that the command line names, or else that of the input's campaign.
@@ -46,7 +50,7 @@ func openSession(c *cli.Context) (*replay.Session, error) {
 	request := replay.Request{
 		Input: c.Args().First(), Command: c.Args().Tail(), InputName: c.String("file"), Campaign: c.String("campaign"),
 		Targets: specs, DebugFiles: debugFilesOf(c), Timeout: timeout,
-		Env: c.StringSlice("env"), CrashExits: c.IntSlice("crash-exit-code"),
+		Env: c.StringSlice("env"), CrashExits: c.IntSlice("crash-exit-code"), StdinPipe: c.Bool("stdin-pipe"),
 	}
 	if err := request.Validate(); err != nil {
 		return nil, usage(c, "%v", err)
@@ -116,6 +120,8 @@ func describeEnd(result *replay.Result) string {
 	switch {
 	case result.Crash != nil:
 		return "crash: " + result.Crash.Title()
+	case result.Idle:
+		return "it read its input, and then only waited"
 	case result.Outcome == "exit":
 		return fmt.Sprintf("exit status %d", result.Exit)
 	}

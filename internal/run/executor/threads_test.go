@@ -105,6 +105,10 @@ func TestThreadsSignalsAndTime(t *testing.T) {
 			// Start-up has had threads, and another one touches the input.
 			e := start(t, Config{Program: tests.program, Kind: Snapshot, FixedClock: true}, "each_thread_has_its_own_state")
 			tests.expectEnds(t, e)
+			e = start(t, Config{Program: tests.program, Kind: Snapshot}, "a_pipe_is_as_start_up_left_it")
+			for range 3 {
+				expectEnd(t, e, "a_pipe_is_as_start_up_left_it", abi.StatusExited, 0)
+			}
 		})
 	}
 }

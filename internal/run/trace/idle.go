@@ -24,7 +24,8 @@ type idleness struct {
 
 	rested time.Duration // how long it has been seen ticking
 	first  look          // of those since it was last seen elsewhere
-	awake  int           // looks in a row that did not find it ticking
+	last   look
+	awake  int // looks in a row that did not find it ticking
 }
 
 // excused is the time that does not count against the run's timeout.
@@ -32,9 +33,10 @@ func (i *idleness) excused() time.Duration { return min(i.rested, idleAfter) }
 
 // hasEnded takes a look, which was taken so long after the one before.
 func (i *idleness) hasEnded(now look, interval time.Duration) bool {
+	i.last = now
 	if now.posture != ticking {
 		i.awake++
-		return now.posture == settled
+		return now.posture == settled || now.isAsleep() && !i.patient && i.haunts[now.place]
 	}
 	i.awake = 0
 	i.rested += interval
@@ -57,5 +59,14 @@ func (i *idleness) endsAtTimeout() bool {
 	if i.rested >= idleAfter {
 		i.haunts[i.first.place] = true
 	}
+	return true
+}
+
+// sleepsInLoop is asked of a run whose time is up, once its long sleep has been ended.
+func (i *idleness) sleepsInLoop(pid int) bool {
+	if !comesToWait(pid, i.last.place) {
+		return false
+	}
+	i.haunts[i.last.place] = true
 	return true
 }

@@ -1,17 +1,13 @@
 package trace
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/sieverw/sieverw/internal/abi"
 )
 
 // posture is what a thread is doing, as /proc shows it. A run has the highest of its threads'.
@@ -19,9 +15,10 @@ import (
 type posture int
 
 const (
-	stuck   posture = iota // it waits for a lock or a child, or in one long sleep
-	settled                // it waits for an event, and only that can wake it
-	ticking                // it waits, and time may wake it
+	stuck      posture = iota // it waits for a lock, a child or room to write, or in one long sleep
+	settled                   // it waits for an event, and only that can wake it
+	ticking                   // it waits, and time may wake it
+	deadlocked                // it is one of a circle of threads that wait for each other's mutexes
 	busy
 )
 
@@ -30,7 +27,10 @@ type look struct {
 	posture
 	place    uint64 // stands for the calls that they wait in
 	switches uint64 // grows whenever one of them has woken, and waits again
+	sleeper  thread // one that is in a long sleep, or 0
 }
+
+func (l look) isAsleep() bool { return l.posture == stuck && l.sleeper != 0 }
 
 // lookAt reads the threads twice, since one that has been read may be woken by one that has not.
 func lookAt(pid int) look {
@@ -54,14 +54,16 @@ func (l *look) addProcess(pid int) {
 	if len(threads) == 0 {
 		l.posture = busy
 	}
-	for _, id := range threads {
+	for _, name := range threads {
 		if l.posture != busy {
-			l.addThread(pid, fmt.Sprintf("/proc/%d/task/%s/", pid, id))
+			id, _ := strconv.Atoi(name)
+			l.addThread(pid, thread(id))
 		}
 	}
 }
 
-func (l *look) addThread(pid int, folder string) {
+func (l *look) addThread(pid int, t thread) {
+	folder := fmt.Sprintf("/proc/%d/task/%d/", pid, t)
 	status := textOf(folder + "status")
 	state := statusField(status, "State")
 	if state == "Z" {
@@ -72,10 +74,8 @@ func (l *look) addThread(pid int, folder string) {
 		l.posture = busy
 		return
 	}
-	const odd = 0x9e3779b97f4a7c15
 	switches, _ := strconv.ParseUint(statusField(status, "voluntary_ctxt_switches"), 10, 64)
-	l.posture = max(l.posture, c.posture(thread(pid)))
-	l.place += (c.pc*odd ^ c.sp) * odd
+	l.addCall(pid, t, c)
 	l.switches += switches
 	children, err := os.ReadFile(folder + "children")
 	if err != nil && l.posture == settled {
@@ -90,92 +90,21 @@ func (l *look) addThread(pid int, folder string) {
 	}
 }
 
-// blockedCall is a system call that a thread is in.
-type blockedCall struct {
-	number uint64
-	args   [6]uint64
-	sp, pc uint64
-}
-
-// parseBlockedCall reads /proc/PID/syscall.
-func parseBlockedCall(line string) (c blockedCall, ok bool) {
-	into := []*uint64{&c.number, &c.args[0], &c.args[1], &c.args[2], &c.args[3], &c.args[4], &c.args[5], &c.sp, &c.pc}
-	fields := strings.Fields(line)
-	if len(fields) != len(into) {
-		return c, false
+func (l *look) addCall(pid int, t thread, c blockedCall) {
+	const odd = 0x9e3779b97f4a7c15
+	own, length := c.posture(thread(pid)), uint64(0)
+	if own == stuck && (c.number == unix.SYS_NANOSLEEP || c.number == unix.SYS_CLOCK_NANOSLEEP) {
+		l.sleeper = t
 	}
-	for i, field := range fields {
-		value, err := strconv.ParseUint(field, 0, 64)
-		if err != nil {
-			return c, false
-		}
-		*into[i] = value
+	if c.isInCircle(pid, t) {
+		own = deadlocked
 	}
-	return c, true
-}
-
-func (c blockedCall) posture(memory thread) posture {
-	switch c.number {
-	case unix.SYS_READ, unix.SYS_READV, unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_OPEN, unix.SYS_OPENAT,
-		unix.SYS_PAUSE, unix.SYS_RT_SIGSUSPEND:
-		return settled
-	case unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4,
-		unix.SYS_RESTART_SYSCALL:
-		return ticking // their timeouts cannot be seen
-	case unix.SYS_POLL:
-		return eventWait(int32(c.args[2]) >= 0)
-	case unix.SYS_EPOLL_WAIT, unix.SYS_EPOLL_PWAIT:
-		return eventWait(int32(c.args[3]) >= 0)
-	case unix.SYS_PPOLL, unix.SYS_RT_SIGTIMEDWAIT:
-		return eventWait(c.args[2] != 0)
-	case unix.SYS_EPOLL_PWAIT2:
-		return eventWait(c.args[3] != 0)
-	case unix.SYS_SELECT, unix.SYS_PSELECT6:
-		return eventWait(c.args[4] != 0)
-	case unix.SYS_NANOSLEEP:
-		return sleep(memory, c.args[0], 0)
-	case unix.SYS_CLOCK_NANOSLEEP:
-		return sleep(memory, c.args[2], clockIf(c.args[1]&unix.TIMER_ABSTIME != 0, int32(c.args[0])))
-	case unix.SYS_FUTEX:
-		return sleep(memory, c.args[3], futexClock(c.args[1]))
-	case unix.SYS_WAIT4, unix.SYS_WAITID, unix.SYS_FLOCK, unix.SYS_FCNTL:
-		return stuck
+	// The sleeps of one function have the same sp and pc, so their lengths tell them apart.
+	if span, ok := c.timeout(thread(pid)); ok && span.isRelative {
+		length = uint64(span.Nano())
 	}
-	return busy
-}
-
-func eventWait(hasTimeout bool) posture {
-	if hasTimeout {
-		return ticking
-	}
-	return settled
-}
-
-// sleep is the posture of a wait until the time at addr, which counts from now if now is 0.
-func sleep(memory thread, addr uint64, now int64) posture {
-	const longSleep = abi.MaxSlept * time.Millisecond
-	seconds := memory.read(addr, wordSize)
-	if len(seconds) < wordSize || int64(binary.LittleEndian.Uint64(seconds))-now >= int64(longSleep.Seconds()) {
-		return stuck
-	}
-	return ticking
-}
-
-// clockIf returns a clock's seconds if a time is absolute, and else 0.
-func clockIf(absolute bool, clock int32) int64 {
-	var now unix.Timespec
-	if absolute {
-		_ = unix.ClockGettime(clock, &now) // the call that waits has accepted this clock
-	}
-	return now.Sec
-}
-
-func futexClock(operation uint64) int64 {
-	const command, wait, onRealClock = 0x7f, 0, 0x100
-	if operation&onRealClock != 0 {
-		return clockIf(operation&command != wait, unix.CLOCK_REALTIME)
-	}
-	return clockIf(operation&command != wait, unix.CLOCK_MONOTONIC)
+	l.posture = max(l.posture, own)
+	l.place += ((c.pc*odd^c.sp)*odd ^ length) * odd
 }
 
 // mayBeWoken reports whether a process may have a timer, a socket, or an orphan that still works for it.

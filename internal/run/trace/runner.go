@@ -191,10 +191,10 @@ func (r *runner) attend(child sandbox.Child, asked request, into *result) {
 	}
 	into.touched = limits.startUp > 0
 	switch {
+	case limits.woken, status.Signal() == unix.SIGKILL && limits.cutShort():
+		into.TimedOut, into.OutOfMemory, into.idle = limits.timedOut, limits.outOfMemory, limits.idle
 	case status.Exited():
 		into.Exit = status.ExitStatus()
-	case status.Signal() == unix.SIGKILL && limits.cutShort():
-		into.TimedOut, into.OutOfMemory, into.idle = limits.timedOut, limits.outOfMemory, limits.idle
 	default:
 		into.Exit, into.Signal = -1, status.Signal()
 	}

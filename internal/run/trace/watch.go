@@ -78,6 +78,7 @@ type watch struct {
 
 	startUp                     time.Duration // how long it took to touch the input; 0 if it was not seen to
 	timedOut, outOfMemory, idle bool
+	woken                       bool // from a long sleep; how it ends after that does not count
 }
 
 // await returns when the run's first process has ended, only waits, or is over a limit.
@@ -111,7 +112,8 @@ func (w *watch) check(elapsed, interval time.Duration) {
 	case w.memory > 0 && memoryOf(w.child.ID, residentField) > w.memory:
 		w.outOfMemory = true
 	case w.isOverdue(elapsed):
-		w.idle = w.idleness.endsAtTimeout()
+		w.woken = w.idleness.last.isAsleep() && w.idleness.last.sleeper.endSleep()
+		w.idle = w.idleness.endsAtTimeout() || w.woken && w.idleness.sleepsInLoop(w.child.ID)
 		w.timedOut = !w.idle
 	}
 }

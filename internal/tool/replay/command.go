@@ -36,9 +36,12 @@ func (s *Session) Command(crash *trace.Crash, input string) string {
 	for _, arg := range w.Args {
 		words = append(words, sh.argument(arg, file))
 	}
-	if w.UsesStdin {
+	switch {
+	case w.Pipe:
+		words = slices.Insert(words, 0, "cat", file, "|")
+	case w.UsesStdin:
 		words = append(words, "<", file)
-	} else if !crash.IgnoresStdin {
+	case !crash.IgnoresStdin:
 		words = append(words, "< /dev/null")
 	}
 	return sh.line(strings.Join(words, " "))

@@ -21,7 +21,10 @@ func (s *Session) Debug(input []byte, crash *trace.Crash) error {
 	}
 	w := s.Executor.Workspace
 	start := "run " + text.Command(w.ArgsFor(w.Input)...)
-	if w.UsesStdin {
+	switch {
+	case w.Pipe:
+		start += " < <(cat " + text.Quote(w.Input) + ")"
+	case w.UsesStdin:
 		start += " < " + text.Quote(w.Input)
 	}
 	args := []string{"-q"}
@@ -31,6 +34,9 @@ func (s *Session) Debug(input []byte, crash *trace.Crash) error {
 	gdb := exec.Command("gdb", append(args, "-ex", strings.TrimSpace(start), "-ex", "backtrace 16", build.Path)...)
 	if gdb.Err != nil {
 		return fmt.Errorf("%w; install the package gdb", gdb.Err)
+	}
+	if w.Pipe { // gdb starts the program by $SHELL, and not every shell can make that pipe
+		gdb.Env = append(os.Environ(), "SHELL=/bin/bash")
 	}
 	gdb.Dir = w.Process(build.Path).Dir
 	gdb.Stdin, gdb.Stdout, gdb.Stderr = os.Stdin, os.Stdout, os.Stderr

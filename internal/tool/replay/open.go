@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
+	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
 // Request says which program an input is to be run in.
@@ -24,8 +26,9 @@ type Request struct {
 	Targets    []string
 	DebugFiles []string
 	Timeout    time.Duration
-	Env        []string // these two override a campaign's
+	Env        []string // these three override a campaign's
 	CrashExits []int
+	StdinPipe  bool
 }
 
 // Validate says what is wrong with a request by itself.
@@ -65,6 +68,13 @@ func Open(r Request) (*Session, error) {
 	how := &subject.Campaign.Invocation
 	given := r.overrides().Anchored().Continuing(*how)
 	how.Env, how.CrashExits = given.Env, given.CrashExits
+	how.Pipe = how.Pipe || r.StdinPipe
+	if err := how.Validate(); err != nil {
+		return nil, err
+	}
+	if len(r.Command) > 0 && trace.NeedsPipe(context.Background(), subject.Program, *how, nil) {
+		how.Pipe = true
+	}
 	return startSubject(subject, r.Timeout)
 }
 

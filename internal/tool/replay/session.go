@@ -109,6 +109,8 @@ type Result struct {
 	Crash   *trace.Crash `json:"crash,omitempty"`
 	Reached []string     `json:"reached"`
 	Refused []string     `json:"refused,omitempty"` // by containment
+	// Idle says that it did not exit, but had read its input and only waited.
+	Idle bool `json:"idle,omitempty"`
 	// OverLimit says that it allocates more than a campaign lets it.
 	OverLimit bool `json:"over_memory_limit,omitempty"`
 	// TrippedAt is where a campaign's tripwires would end the run, or "".
@@ -142,7 +144,7 @@ func (s *Session) examine(input []byte) (*Result, error) {
 	case outcome.OutOfMemory:
 		r.Outcome = "out-of-memory"
 	}
-	r.Exit, r.Refused, r.OverLimit = outcome.Exit, outcome.Refused, outcome.OverLimit
+	r.Exit, r.Idle, r.Refused, r.OverLimit = outcome.Exit, outcome.Idle, outcome.Refused, outcome.OverLimit
 	return r, nil
 }
 

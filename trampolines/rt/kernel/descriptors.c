@@ -1,6 +1,7 @@
 // The program's descriptors are numbers in a table of ours. So closing one costs
 // nothing to undo, and the input and discarded output need no real file.
 #include "events.h"
+#include "thread.h"
 
 #include <linux/close_range.h>
 #include <sys/resource.h>
@@ -63,15 +64,39 @@ static void make_room(u32 fd) {
   capacity = wanted;
 }
 
-static void release(u32 fd) {
-  struct file *f = file_of(fd);
-  if (!f) return;
-  table[fd].file = NULL;
+void drop_reference(struct file *f) {
   f->references--;
-  first_free = MIN(first_free, fd);
   if (f->references) return;
   while (f->watches) remove_watch(f->watches);
   if (f->ops->close) f->ops->close(f);
+}
+
+// In Linux, a call that waits for a file keeps it open, and goes on with it.
+static void hold_for_waiters(u32 fd, struct file *f) {
+  EACH_THREAD(t) {
+    if (t == current || t->state != CALLING || t->wait.held) continue;
+    if (t->call.row->args[0] != FD || (u32)t->call.arg[0] != fd) continue;
+    t->wait.held = f;
+    f->references++;
+  }
+}
+
+i64 call_with_file(const struct call *c, struct file *held) {
+  u32 fd = c->arg[0];
+  struct file *named = table[fd].file;
+  table[fd].file = held;
+  i64 result = c->row->handler(c);
+  table[fd].file = named;
+  return result;
+}
+
+static void release(u32 fd) {
+  struct file *f = file_of(fd);
+  if (!f) return;
+  if (live_threads > 1) hold_for_waiters(fd, f);
+  table[fd].file = NULL;
+  first_free = MIN(first_free, fd);
+  drop_reference(f);
 }
 
 // Closes what had the number before.

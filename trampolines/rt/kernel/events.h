@@ -43,7 +43,7 @@ u32 next_serial(void);
 i64 lend_model(enum model kind, enum effect effect, u64 number);
 
 // anonymous.c
-// What eventfd, timerfd, signalfd, inotify and epoll have in common. Such a file is the start of a larger block.
+// What eventfd, timerfd, signalfd and epoll have in common. Such a file is the start of a larger block.
 enum { CREATION_FLAGS = O_CLOEXEC | O_NONBLOCK };
 i64 open_anonymous(const struct file_ops *ops, u64 size, u32 flags); // returns the descriptor
 i64 stat_anonymous(struct file *f, struct stat *s);
@@ -101,6 +101,13 @@ bool polls_piped_input(const struct call *c);
 syscall_fn sys_epoll_create, sys_epoll_create1, sys_epoll_ctl, sys_epoll_wait, sys_epoll_pwait, sys_epoll_pwait2;
 syscall_fn sys_eventfd, sys_eventfd2, sys_timerfd_create, sys_timerfd_settime, sys_timerfd_gettime;
 syscall_fn sys_signalfd, sys_signalfd4;
+u64 next_single_timer_file(u64 after); // the run's time at which one that does not repeat is due
+
+// To poll and select, unlike any other wait, a signal matters more than a timeout that is over.
+static inline i64 wait_for_files(u64 span) { return is_interrupted() ? -EINTR : wait_up_to(span); }
+
+// A fault in telling it is ignored, as in Linux.
+static inline bool tells_time_left(i64 result, u64 span) { return result != NOT_YET && span && span != FOR_EVER; }
 
 // Of a call that was given this long, whether or not it has had to wait.
 static inline u64 time_left_of(u64 span) {

@@ -71,6 +71,8 @@ i64 free_pair(int fds[2]);           // 0 or -EMFILE
 enum { MAX_DESCRIPTOR_ROOM = 1 << 15 };
 u32 descriptor_room(void); // the size that Linux would have given the table
 void install(u32 fd, struct file *f, bool close_on_exec);
+void drop_reference(struct file *f);
+i64 call_with_file(const struct call *c, struct file *held); // as if its first argument still named that
 i64 real_descriptor(u64 fd, enum effect effect, u64 number); // -1 if it is not open
 i64 real_folder(u64 fd);
 syscall_fn sys_close, sys_close_range, sys_dup, sys_dup2, sys_dup3, sys_fcntl;

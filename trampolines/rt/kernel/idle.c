@@ -1,7 +1,7 @@
 // What happens when every thread waits: the clock jumps to the first thing that is due, or the run ends.
 // It ends as an exit if the program is idle, and as a hang if it is stuck or asleep. docs/runtime-threads.md has the rule.
 #include "../run/timer.h"
-#include "file.h"
+#include "events.h"
 #include "scheduler.h"
 #include "thread.h"
 
@@ -24,14 +24,15 @@ static RESTORED struct {
 
 void forget_waits(void) { zero(&so_far, sizeof so_far); }
 
+static _Noreturn void end_hung(void) { end_run(STATUS_TIMED_OUT, 0); }
+
 // Whoever repeats the run for real allows for its sleep, and need not wait beyond its target.
 static _Noreturn void end_idle(void) {
+  if (has_deadlock()) end_hung();
   run->facts |= FACT_IDLE;
   run->slept = run->facts & FACT_REACHED ? so_far.slept_to_target : 0;
   end_run(STATUS_EXITED, 0);
 }
-
-static _Noreturn void end_hung(void) { end_run(STATUS_TIMED_OUT, 0); }
 
 // A program that does much at each tick may use up its real time before its ticks.
 _Noreturn void time_out(void) {
@@ -53,9 +54,18 @@ void conclude_run(void) {
   zero(SHARED(setup.counters), MAX_TARGETS);
 }
 
+// Nothing from outside would make room in a program's own pipe, or give it a lock.
 static bool waits_for_event(const struct thread *t) {
-  u64 number = t->call.number;
-  return number != SYS_futex && number != SYS_nanosleep && number != SYS_clock_nanosleep;
+  switch (t->call.number) {
+  case SYS_futex:
+  case SYS_nanosleep:
+  case SYS_clock_nanosleep:
+  case SYS_write:
+  case SYS_writev:
+  case SYS_sendto:
+  case SYS_sendmsg: return false;
+  }
+  return true;
 }
 
 static struct timeout timeout_of(const struct thread *t) {
@@ -83,7 +93,7 @@ static bool awaits_more(u64 time) {
   EACH_THREAD(t) {
     if (t->wait.wake > time && is_within_horizon(t->wait.wake) && !waits_again(t)) return true;
   }
-  return is_within_horizon(next_single_timer(time));
+  return is_within_horizon(next_single_timer(time)) || is_within_horizon(next_single_timer_file(time));
 }
 
 // Returns whether every thread that wakes is as it was when it last woke.

@@ -14,7 +14,7 @@ static i64 poll_list(struct pollfd *polled, u64 addr, u32 count, u64 span) {
     polled[i].revents = events_of(&polled[i]);
     ready += polled[i].revents != 0;
   }
-  i64 result = ready ?: wait_up_to(span);
+  i64 result = ready ?: wait_for_files(span);
   if (result == NOT_YET) return NOT_YET;
   struct pollfd *given = (struct pollfd *)addr;
   for (u32 i = 0; i < count; i++)
@@ -40,9 +40,7 @@ i64 sys_ppoll(const struct call *c) {
   if (!error) error = wait_with_mask(c->arg[3], c->arg[4]);
   if (error) return error;
   i64 result = poll_files(c->arg[0], c->arg[1], span);
-  if (result == NOT_YET || !span || span == FOR_EVER) return result;
-  struct timespec left = timespec_of(time_left_of(span));
-  copy_out(c->arg[2], &left, sizeof left); // Linux too ignores a fault here
+  if (tells_time_left(result, span)) write_nanos(c->arg[2], time_left_of(span));
   return result;
 }
 

@@ -1,4 +1,5 @@
 // Gives the threads their turns, in a fixed order. A turn ends when a call waits, or after a count of calls.
+#include "file.h"
 #include "process.h"
 #include "scheduler.h"
 #include "thread.h"
@@ -51,7 +52,9 @@ static void interrupt_call(struct thread *t) {
 static void settle(i64 result) {
   if (result != NOT_YET) return_from_call(current, result);
   else if (due_signals(current)) interrupt_call(current);
-  if (current->state != CALLING) current->wait = (struct wait){0};
+  if (current->state == CALLING) return;
+  if (current->wait.held) drop_reference(current->wait.held);
+  current->wait = (struct wait){0};
 }
 
 // Makes a thread the current one. Returns whether it can go on, and notes if its call got further without ending.
@@ -60,7 +63,7 @@ static bool try_thread(struct thread *t, bool *moved) {
   if (t->state != CALLING) return t->state != EXITED;
   u64 progress = t->wait.progress;
   t->wait.wake = 0;
-  settle(t->call.row->handler(&t->call));
+  settle(t->wait.held ? call_with_file(&t->call, t->wait.held) : t->call.row->handler(&t->call));
   *moved |= t->wait.progress != progress;
   return t->state != CALLING;
 }

@@ -1,9 +1,7 @@
 // select and pselect6. A pipe whose writer has gone is always ready for them, so they learn nothing of a piped input.
 #include "events.h"
 
-#include <sys/time.h>
-
-enum { SETS = 3, WORD_BITS = 64, MAX_WORDS = MAX_DESCRIPTOR_ROOM / WORD_BITS, NANOS_PER_MICRO = 1000 };
+enum { SETS = 3, WORD_BITS = 64, MAX_WORDS = MAX_DESCRIPTOR_ROOM / WORD_BITS };
 
 // The events that count for each set.
 static const u16 events_for[SETS] = {READABLE | POLLRDBAND | ALWAYS_POLLED, WRITABLE | POLLWRBAND | POLLERR, POLLPRI};
@@ -57,14 +55,12 @@ static i64 select_files(const struct call *c, u64 span) {
     if (!given[set]) zero(sets.words[set], size);
     else if (size && copy_in(sets.words[set], given[set], size)) return -EFAULT;
   }
-  i64 result = sift_all(&sets, count) ?: wait_up_to(span);
+  i64 result = sift_all(&sets, count) ?: wait_for_files(span);
   if (failed(result)) return result;
   for (u32 set = 0; set < SETS; set++)
     if (given[set] && size && copy_out(given[set], sets.words[set], size)) return -EFAULT;
   return result;
 }
-
-static bool tells_time_left(i64 result, u64 span) { return result != NOT_YET && span && span != FOR_EVER; }
 
 static i64 read_micros(u64 addr, u64 *nanos) {
   const i64 per_second = NANOS_PER_SECOND / NANOS_PER_MICRO;
@@ -80,9 +76,8 @@ i64 sys_select(const struct call *c) {
   if (error) return error;
   i64 result = select_files(c, span);
   if (!tells_time_left(result, span)) return result;
-  struct timespec exact = timespec_of(time_left_of(span));
-  struct timeval left = {exact.tv_sec, exact.tv_nsec / NANOS_PER_MICRO};
-  copy_out(c->arg[4], &left, sizeof left); // Linux too ignores a fault here
+  struct timeval left = timeval_of(time_left_of(span));
+  copy_out(c->arg[4], &left, sizeof left);
   return result;
 }
 
@@ -96,8 +91,6 @@ i64 sys_pselect6(const struct call *c) {
   if (!error) error = wait_with_mask(mask.addr, mask.size);
   if (error) return error;
   i64 result = select_files(c, span);
-  if (!tells_time_left(result, span)) return result;
-  struct timespec left = timespec_of(time_left_of(span));
-  copy_out(c->arg[4], &left, sizeof left);
+  if (tells_time_left(result, span)) write_nanos(c->arg[4], time_left_of(span));
   return result;
 }

@@ -5,10 +5,8 @@
 
 // Linux counts its own records against the sender's buffer. These sizes are near those of its recent versions.
 enum { PIECE_OVERHEAD = 768, MAX_STREAM_PIECE = 32768, DATAGRAM_MARGIN = 32 };
-enum { HAS_DATA = READABLE | POLLPRI | POLLRDBAND, HAS_ROOM = WRITABLE | POLLWRBAND };
 
 static u32 cost_of(u32 size) { return size + PIECE_OVERHEAD; }
-static bool is_roomy(const struct socket *s) { return s->unread_cost <= s->buffer_size[SENDING] / 4; }
 
 i64 take_error(struct socket *s) {
   i64 error = s->error;

@@ -22,6 +22,9 @@ struct socket {
   u64 switches; // a bit for each option that is only on or off, by its number
 };
 
+enum { HAS_DATA = READABLE | POLLPRI | POLLRDBAND, HAS_ROOM = WRITABLE | POLLWRBAND };
+static inline bool is_roomy(const struct socket *s) { return s->unread_cost <= s->buffer_size[SENDING] / 4; }
+
 // What a call of the families of send and recv asks for, beside its buffers.
 struct message {
   const struct transfer *transfer;

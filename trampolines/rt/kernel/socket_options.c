@@ -1,10 +1,6 @@
 // The usual options of a socket. Any other steps aside.
 #include "socket.h"
 
-#include <sys/time.h>
-
-enum { NANOS_PER_MICRO = 1000 };
-
 // Options that are on or off, and make no difference to a socket of ours.
 static bool is_switch(u32 option) { return option == SO_REUSEADDR || option == SO_KEEPALIVE || option == SO_BROADCAST; }
 
@@ -32,7 +28,7 @@ static struct bounds bounds_of_buffer(enum direction_of_traffic direction, u32 o
 static i64 set_buffer_size(struct socket *s, enum direction_of_traffic direction, u32 option, u32 size) {
   struct bounds b = bounds_of_buffer(direction, option);
   s->buffer_size[direction] = MAX(MIN(2UL * size, b.most), b.least);
-  if (direction == SENDING && s->unread_cost <= s->buffer_size[SENDING] / 4) notify(&s->file, WRITABLE | POLLWRBAND);
+  if (direction == SENDING && is_roomy(s)) notify(&s->file, HAS_ROOM);
   return 0;
 }
 

@@ -2,8 +2,6 @@
 #pragma once
 #include "wait.h"
 
-#include <sys/time.h>
-
 // All the general registers, in the order of a signal's frame and of resume.S.
 struct registers {
   u64 r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, sp, pc, flags;
@@ -21,6 +19,7 @@ struct wait {
   u64 began, deadline;
   u64 wake; // when to try again at the latest, or 0
   u64 progress;
+  struct file *held; // that it waits for, once another thread has closed the descriptor
   bool has_deadline; // which may be FOR_EVER
   bool always_restarts;
   struct futex_wait {
@@ -103,10 +102,6 @@ _Noreturn void resume_registers(const struct registers *r);
 u64 nominal_pc(u64 pc); // the reverse of actual_pc
 
 // time.c
-enum { NANOS_PER_MICRO = 1000 };
-static inline struct timeval timeval_of(u64 nanos) {
-  return (struct timeval){nanos / NANOS_PER_SECOND, nanos % NANOS_PER_SECOND / NANOS_PER_MICRO};
-}
 void adopt_clocks(void);
 u64 work_time(void); // the run's clock without its jumps
 void count_work(u64 span);
@@ -173,6 +168,9 @@ bool has_armed_timer(void);
 u64 next_timer(void); // the run's time at which one is due
 u64 next_single_timer(u64 after); // the same, of those that do not repeat
 void expire_timers(void);
+
+// deadlock.c
+bool has_deadlock(void);
 
 // idle.c
 void pass_time(void);

@@ -9,7 +9,17 @@ struct timer_file {
   u64 due; // on the run's clock, or FOR_EVER
   u64 period;
   u64 expirations; // that have not been read
+  struct timer_file *next;
 };
+
+static RESTORED struct timer_file *timers;
+
+u64 next_single_timer_file(u64 after) {
+  u64 time = FOR_EVER;
+  for (const struct timer_file *timer = timers; timer; timer = timer->next)
+    if (!timer->period && timer->due > after) time = MIN(time, timer->due);
+  return time;
+}
 
 // One that is ready already need not wake anyone again.
 static void catch_up(struct timer_file *timer) {
@@ -38,7 +48,12 @@ static i64 timer_read(struct file *f, const struct transfer *t) {
   return (i64)scatter(t, 0, &count, sizeof count) ?: -EFAULT;
 }
 
-static void timer_close(struct file *f) { return_block(f, sizeof(struct timer_file)); }
+static void timer_close(struct file *f) {
+  struct timer_file **link = &timers;
+  while (&(*link)->file != f) link = &(*link)->next;
+  *link = (*link)->next;
+  return_block(f, sizeof(struct timer_file));
+}
 
 static const struct file_ops timer_ops = {
     ANONYMOUS_OPS,
@@ -59,6 +74,8 @@ i64 sys_timerfd_create(const struct call *c) {
   struct timer_file *timer = (struct timer_file *)file_of(fd);
   timer->clock = clock;
   timer->due = FOR_EVER;
+  timer->next = timers;
+  timers = timer;
   return fd;
 }
 

@@ -7,6 +7,8 @@ static struct wait *own_wait(void) {
   return &current->wait;
 }
 
+bool is_interrupted(void) { return due_signals(current); }
+
 i64 wait_until(u64 time) {
   struct wait *w = own_wait();
   if (!w->has_deadline) {
@@ -15,7 +17,7 @@ i64 wait_until(u64 time) {
     w->deadline = time;
   }
   if (run_time() >= w->deadline) return 0;
-  if (due_signals(current)) return -EINTR;
+  if (is_interrupted()) return -EINTR;
   wake_at(w->deadline);
   return NOT_YET;
 }

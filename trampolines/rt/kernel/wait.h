@@ -6,9 +6,16 @@
 #pragma once
 #include "parts.h"
 
+#include <sys/time.h>
+
 // Times are in nanoseconds. One that is too far off to count is FOR_EVER.
 #define FOR_EVER (~0UL)
 static inline u64 later_by(u64 time, u64 span) { return time + span < time ? FOR_EVER : time + span; }
+
+enum { NANOS_PER_MICRO = 1000 };
+static inline struct timeval timeval_of(u64 nanos) {
+  return (struct timeval){nanos / NANOS_PER_SECOND, nanos % NANOS_PER_SECOND / NANOS_PER_MICRO};
+}
 
 // time.c
 u64 run_time(void);                     // the run's clock, which never goes back
@@ -22,6 +29,7 @@ i64 write_nanos(u64 addr, u64 nanos);   // as a timespec
 // Each returns NOT_YET, or 0 once the time has come, or -EINTR. The deadline is fixed when the call is first tried.
 i64 wait_up_to(u64 span);
 i64 wait_until(u64 time);
+bool is_interrupted(void); // a handler is due
 u64 time_left(void);    // until that deadline
 void wake_at(u64 time); // something may be ready then; it holds until the call's next try
 // How many bytes the call has moved in its earlier tries, for one that goes on in steps, as a long write does.

@@ -9,7 +9,8 @@
 enum {
   CANNOT_FORK = 126,                   // an exit status
   LINGER_NANOS = 20 * NANOS_PER_MILLI, // how long a run's other processes may outlive its first
-  MAX_EXTENSIONS = 3,                  // of a timeout; the fuzzer takes a longer silence for a stuck server
+  MAX_EXTENSION = 3,                   // timeouts; the fuzzer takes a longer silence for a stuck server
+  FAIR_WAIT = 50 * NANOS_PER_MILLI,    // within which a process that can run gets a core, even on a busy machine
 };
 
 // The pause between two looks at a run is a share of the time that it has taken, within these bounds.
@@ -62,8 +63,8 @@ struct watch {
   bool starting;      // it is slow to start, and has not yet touched its input
   u64 used_by_start;  // processor time
   u64 used;           // since then, when it was last looked at
-  int extensions;
   u64 tasks;          // of the machine, at the first look
+  u64 extended, last_extension;
   struct idleness idleness;
   u64 looked; // when it last was
   bool ended, idle;
@@ -83,14 +84,17 @@ static bool reap(struct watch *w) {
   }
 }
 
-// A run that computes but was kept from its core has not had its time. One that sleeps has.
+// A run that computes but was kept from its core has not had its time, and gets what is missing. One that sleeps has had it.
 static bool extend(struct watch *w) {
-  if (w->ended || w->extensions == MAX_EXTENSIONS) return false;
-  u64 before = w->used;
+  u64 before = w->used, enough = w->timeout - w->timeout / 4, left = MAX_EXTENSION * w->timeout - w->extended;
+  if (!left) return false;
   w->used = processor_time(w->id) - w->used_by_start;
-  if (w->used - before <= w->timeout / 32 || w->used >= w->timeout - w->timeout / 4) return false;
-  w->extensions++;
-  w->deadline = now() + w->timeout;
+  bool computes = w->used - before > (w->last_extension ?: w->timeout) / 32;
+  if (!computes || w->used >= enough) return false;
+  u64 least = MIN(w->timeout, FAIR_WAIT), wanted = MAX(enough - w->used, least);
+  w->last_extension = MIN(wanted, left);
+  w->extended += w->last_extension;
+  w->deadline = now() + w->last_extension;
   return true;
 }
 
@@ -100,11 +104,6 @@ static void notice_touch(struct watch *w) {
   w->used_by_start = processor_time(w->id);
   control->start_millis = (now() - w->began) / NANOS_PER_MILLI + 1;
   if (!w->ended) w->deadline = now() + w->timeout;
-}
-
-static void kill_group(i64 id) {
-  sys(kill, -id, SIGKILL);
-  while (sys(wait4, -id, NULL, __WALL) > 0) {}
 }
 
 static void record_end(const struct watch *w) {
@@ -141,8 +140,11 @@ static bool only_waits(struct watch *w) {
 
 static bool is_overdue(struct watch *w) {
   if (now() < w->deadline) return false;
-  w->idle = !w->ended && ends_at_timeout(&w->idleness, w->id);
-  return w->idle || !extend(w);
+  if (w->ended) return true;
+  bool ticking = was_ticking(&w->idleness);
+  if (!ticking && extend(w)) return false;
+  w->idle = ticking || sleeps_in_loop(&w->idleness, w->id);
+  return true;
 }
 
 static u64 next_pause(const struct watch *w) {

@@ -32,12 +32,14 @@ struct idleness new_idleness(u64 slept, u64 now) {
 
 u64 excused_time(const struct idleness *i) { return MIN(i->rested, idle_after); }
 
+static bool is_asleep(const struct look *l) { return l->posture == STUCK && l->sleeper; }
+
 // The look was taken so long after the one before.
 bool has_ended(struct idleness *i, const struct look *now, u64 interval) {
   i->last = *now;
   if (now->posture != TICKING) {
     i->awake++;
-    return now->posture == SETTLED || (now->posture == STUCK && now->sleeper && find_haunt(now->place));
+    return now->posture == SETTLED || (is_asleep(now) && !i->slept && find_haunt(now->place));
   }
   i->awake = 0;
   i->rested += interval;
@@ -47,10 +49,11 @@ bool has_ended(struct idleness *i, const struct look *now, u64 interval) {
   return i->trusts_haunts && find_haunt(now->place);
 }
 
-// Says whether a run whose time is up was ticking over, and so is no hang.
-bool ends_at_timeout(struct idleness *i, i64 process) {
-  if (i->last.posture != STUCK) return i->rested && i->awake < BUSY_LOOKS;
-  if (!sleeps_again(process, &i->last)) return false;
+// These two are asked of a run whose time is up. If either holds, it is no hang.
+bool was_ticking(const struct idleness *i) { return i->rested && i->awake < BUSY_LOOKS; }
+
+bool sleeps_in_loop(const struct idleness *i, i64 process) {
+  if (!is_asleep(&i->last) || !waits_after_sleep(process, &i->last)) return false;
   add_haunt(i->last.place);
   return true;
 }

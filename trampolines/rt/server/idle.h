@@ -2,6 +2,13 @@
 #pragma once
 #include "../run/run.h"
 
+#include <sys/wait.h>
+
+static inline void kill_group(i64 id) {
+  sys(kill, -id, SIGKILL);
+  while (sys(wait4, -id, NULL, __WALL) > 0) {}
+}
+
 // feed.c
 void open_feed(void);
 bool feed_is_flowing(void);
@@ -13,9 +20,10 @@ void close_feed(void);
 // posture.c
 // What a thread is doing. A run has the highest of its threads'.
 enum posture {
-  STUCK,   // it waits for a lock or a child, or in one long sleep
-  SETTLED, // it waits for an event, and only that can wake it
-  TICKING, // it waits, and time may wake it
+  STUCK,      // it waits for a lock, a child or room to write, or in one long sleep
+  SETTLED,    // it waits for an event, and only that can wake it
+  TICKING,    // it waits, and time may wake it
+  DEADLOCKED, // it is one of a circle of threads that wait for each other's mutexes
   BUSY,
 };
 
@@ -26,10 +34,9 @@ struct look {
   i64 sleeper;  // a thread that is in a long sleep, or 0
 };
 struct look look_at(i64 process);
-struct look look_at_orphans(i64 group); // which have become our children
 
 // sleeper.c
-bool sleeps_again(i64 process, const struct look *before);
+bool waits_after_sleep(i64 process, const struct look *asleep); // it ends the run
 
 // idle.c
 struct idleness {
@@ -43,5 +50,6 @@ struct idleness {
 struct idleness new_idleness(u64 slept, u64 now);
 bool has_ended(struct idleness *i, const struct look *now, u64 interval);
 u64 excused_time(const struct idleness *i);
-bool ends_at_timeout(struct idleness *i, i64 process);
+bool was_ticking(const struct idleness *i);
+bool sleeps_in_loop(const struct idleness *i, i64 process);
 void note_run_end(const struct idleness *i, bool idle);

@@ -1,7 +1,7 @@
 // Sees in /proc what the threads of a forked run are doing. The judge has the same rules, in trace/posture.go.
+#include "../run/mutex.h"
 #include "idle.h"
 
-#include <linux/futex.h>
 #include <sys/uio.h>
 
 enum { STATUS_SIZE = 4096, LINE_SIZE = 512, MAX_GENERATIONS = 4 };
@@ -66,11 +66,30 @@ static bool read_blocked_call(i64 thread, struct blocked_call *c) {
 
 static enum posture event_wait(bool has_timeout) { return has_timeout ? TICKING : SETTLED; }
 
+static bool peek(i64 process, void *to, u64 addr, u64 size) {
+  struct iovec local = {to, size}, remote = {(void *)addr, size};
+  return sys(process_vm_readv, process, &local, 1, &remote, 1, 0) == (i64)size;
+}
+
+// Says whether a thread that is in this call waits, by way of other threads or not, for a mutex that it holds.
+static bool is_in_circle(i64 process, u64 thread, struct blocked_call c) {
+  for (u32 i = 0; i < MAX_CIRCLE && waits_for_mutex(c.number, c.arg); i++) {
+    u32 holder;
+    if (!peek(process, &holder, c.arg[0] + MUTEX_OWNER, sizeof holder)) return false;
+    if (holder == thread) return true;
+    if (sys(tgkill, process, holder, 0)) return false; // it is no thread of this process
+    i64 folder = open_process(holder);
+    bool is_blocked = read_blocked_call(folder, &c);
+    sys(close, folder);
+    if (!is_blocked) return false;
+  }
+  return false;
+}
+
 // Of a wait until the time at addr. The sleeps of one function have the same sp and pc, so their lengths tell them apart.
 static enum posture sleep_until(struct survey *s, u64 addr, bool absolute, int clock) {
   struct timespec time, now = {0};
-  struct iovec local = {&time, sizeof time}, remote = {(void *)addr, sizeof time};
-  if (!addr || sys(process_vm_readv, s->process, &local, 1, &remote, 1, 0) != sizeof time) return STUCK;
+  if (!addr || !peek(s->process, &time, addr, sizeof time)) return STUCK;
   if (absolute) sys(clock_gettime, clock, &now);
   else s->look.place += mix(time.tv_sec * NANOS_PER_SECOND + time.tv_nsec);
   return time.tv_sec - now.tv_sec < MAX_SLEPT / MILLIS_PER_SECOND ? TICKING : STUCK;
@@ -85,16 +104,12 @@ static enum posture posture_in(struct survey *s, const struct blocked_call *c) {
   switch (c->number) {
   case SYS_read:
   case SYS_readv:
-  case SYS_write:
-  case SYS_writev:
   case SYS_open:
   case SYS_openat:
   case SYS_pause:
   case SYS_rt_sigsuspend: return SETTLED;
   case SYS_recvfrom:
   case SYS_recvmsg:
-  case SYS_sendto:
-  case SYS_sendmsg:
   case SYS_accept:
   case SYS_accept4:
   case SYS_restart_syscall: return TICKING; // their timeouts cannot be seen
@@ -109,6 +124,10 @@ static enum posture posture_in(struct survey *s, const struct blocked_call *c) {
   case SYS_nanosleep: return sleep_until(s, c->arg[0], false, 0);
   case SYS_clock_nanosleep: return sleep_until(s, c->arg[2], c->arg[1] & TIMER_ABSTIME, c->arg[0]);
   case SYS_futex: return futex_wait(s, c->arg[1], c->arg[3]);
+  case SYS_write:
+  case SYS_writev:
+  case SYS_sendto:
+  case SYS_sendmsg:
   case SYS_wait4:
   case SYS_waitid:
   case SYS_flock:
@@ -178,6 +197,15 @@ static __attribute__((noinline)) char read_status(i64 thread, u64 *switches) {
   return *after_label(status, "\nState:\t");
 }
 
+static void add_blocked_thread(struct survey *s, const char *name, const struct blocked_call *c) {
+  u64 id;
+  read_decimal(name, &id);
+  enum posture posture = is_in_circle(s->process, id, *c) ? DEADLOCKED : posture_in(s, c);
+  if (posture == STUCK && (c->number == SYS_nanosleep || c->number == SYS_clock_nanosleep)) s->look.sleeper = id;
+  s->look.posture = MAX(s->look.posture, posture);
+  s->look.place += mix(mix(c->pc) ^ c->sp);
+}
+
 static void add_thread(i64 threads, const char *name, void *context) {
   struct survey *s = context;
   if (s->look.posture == BUSY) return;
@@ -186,11 +214,7 @@ static void add_thread(i64 threads, const char *name, void *context) {
   u64 switches;
   char state = read_status(thread, &switches);
   if (state == 'S' && read_blocked_call(thread, &c)) {
-    enum posture posture = posture_in(s, &c);
-    if (posture == STUCK && (c.number == SYS_nanosleep || c.number == SYS_clock_nanosleep))
-      read_decimal(name, (u64 *)&s->look.sleeper);
-    s->look.posture = MAX(s->look.posture, posture);
-    s->look.place += mix(mix(c.pc) ^ c.sp);
+    add_blocked_thread(s, name, &c);
     s->look.switches += switches;
     add_children(s, thread);
   } else if (state != 'Z') {
@@ -210,25 +234,12 @@ static void add_family(struct survey *s, i64 id) {
   s->look = inner.look;
 }
 
-static void add_orphans(struct survey *s, i64 group) {
-  char children[LINE_SIZE];
-  if (!read_text(AT_FDCWD, "/proc/thread-self/children", children, sizeof children)) s->look.posture = BUSY;
-  for (const char *rest = children; *rest; rest = after_label(rest, " ")) {
-    u64 id;
-    read_decimal(rest, &id);
-    if (sys(getpgid, id) == group) add_family(s, id);
-  }
-}
-
 // It reads the threads twice, since one that has been read may be woken by one that has not.
-static struct look look_twice(void (*add)(struct survey *, i64), i64 id) {
+struct look look_at(i64 process) {
   struct survey first = {0}, second = {0};
-  add(&first, id);
+  add_family(&first, process);
   if (first.look.posture == BUSY) return first.look;
-  add(&second, id);
+  add_family(&second, process);
   if (second.look.place != first.look.place || second.look.switches != first.look.switches) second.look.posture = BUSY;
   return second.look;
 }
-
-struct look look_at(i64 process) { return look_twice(add_family, process); }
-struct look look_at_orphans(i64 group) { return look_twice(add_orphans, group); }

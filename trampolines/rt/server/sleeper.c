@@ -5,7 +5,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-enum { LOOKS = 20, PAUSE = NANOS_PER_MILLI };
+enum { LOOKS = 200, PAUSE = NANOS_PER_MILLI }; // for one turn of the loop, on a busy machine
 
 // The call returns 0, as if its time had come.
 static bool end_sleep(i64 thread) {
@@ -17,14 +17,25 @@ static bool end_sleep(i64 thread) {
   return !sys(ptrace, PTRACE_DETACH, thread);
 }
 
-// This is for a run whose time is up: it is killed afterwards.
-bool sleeps_again(i64 process, const struct look *before) {
-  if (before->posture != STUCK || !before->sleeper || !end_sleep(before->sleeper)) return false;
+static bool comes_to_wait(i64 process, u64 place_of_sleep) {
   for (u32 i = 0; i < LOOKS; i++) {
     struct timespec pause = timespec_of(PAUSE);
     sys(nanosleep, &pause, NULL);
     struct look now = look_at(process);
-    if (now.posture != BUSY) return now.place == before->place;
+    if (now.posture != BUSY) return now.posture == SETTLED || now.posture == TICKING || now.place == place_of_sleep;
   }
   return false;
+}
+
+// No real run gets past the sleep in its time, so a crash or a target that lies there does not count.
+bool waits_after_sleep(i64 process, const struct look *asleep) {
+  static u8 target_counters[MAX_TARGETS];
+  struct run before;
+  copy(&before, run, sizeof before);
+  copy(target_counters, SHARED(setup.counters), sizeof target_counters);
+  bool waits = end_sleep(asleep->sleeper) && comes_to_wait(process, asleep->place);
+  kill_group(process);
+  copy(run, &before, sizeof before);
+  copy(SHARED(setup.counters), target_counters, sizeof target_counters);
+  return waits;
 }
