@@ -21,6 +21,7 @@ type Map struct {
 	total    *Total
 	seen     []byte // by counter: its buckets
 	covered  []bool // by block
+	listed   []bool // by block, and all false outside Blocks
 	virgin   []byte
 }
 
@@ -32,6 +33,7 @@ func New(relation Relation, blocks int, virgin []byte, total *Total) *Map {
 		total:    total,
 		seen:     make([]byte, len(virgin)),
 		covered:  make([]bool, blocks),
+		listed:   make([]bool, blocks),
 		virgin:   virgin,
 	}
 }
@@ -84,17 +86,19 @@ func (m *Map) Evidence() []int32 { return m.relation.Evidence(m.seen) }
 // Blocks returns the blocks that a trace implies, each once.
 func (m *Map) Blocks(trace abi.Trace) []cfg.Node {
 	var blocks []cfg.Node
-	listed := map[cfg.Node]bool{}
 	enter := func(n cfg.Node) bool {
-		if listed[n] {
+		if m.listed[n] {
 			return false
 		}
-		listed[n] = true
+		m.listed[n] = true
 		blocks = append(blocks, n)
 		return true
 	}
 	for hit := range trace.Hits() {
 		m.relation.Visit(hit.Counter(), enter)
+	}
+	for _, n := range blocks {
+		m.listed[n] = false
 	}
 	return blocks
 }

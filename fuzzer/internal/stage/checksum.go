@@ -45,6 +45,7 @@ func (s *checksums) find(input []byte, arm uint32, log []abi.Compare) ([]hooks.C
 			searches[id] = true
 		}
 	}
+	finder := mutate.NewFinder(s.tools.Mutator.Rand, input)
 	var found, untested []hooks.ComparisonID
 	candidates := map[hooks.ComparisonID]*candidate{}
 	for i := range log {
@@ -54,7 +55,7 @@ func (s *checksums) find(input []byte, arm uint32, log []abi.Compare) ([]hooks.C
 		case candidates[id] != nil || slices.Contains(found, id):
 		case s.known[id]:
 			found = append(found, id)
-		case s.doubts[id] < maxDoubts && len(storedAt(s.tools.Mutator.Rand, input, operands{c.A[:], c.A[:]}, c.Size)) > 0:
+		case s.doubts[id] < maxDoubts && len(storedAt(finder, operands{c.A[:], c.A[:]}, c.Size)) > 0:
 			candidates[id] = &candidate{binary.LittleEndian.Uint64(c.A[:]), map[uint64]bool{}}
 			untested = append(untested, id)
 		}
@@ -97,9 +98,8 @@ func (s *checksums) test(input []byte, arm uint32, candidates map[hooks.Comparis
 }
 
 // storedAt returns the edits that put the wanted number where the input holds the other, the widest first.
-func storedAt(r *mutate.Rand, input []byte, o operands, size uint16) []mutate.Edit {
+func storedAt(finder *mutate.Finder, o operands, size uint16) []mutate.Edit {
 	var edits []mutate.Edit
-	finder := mutate.NewFinder(r, input)
 	finder.Number(binary.LittleEndian.Uint64(o.have), binary.LittleEndian.Uint64(o.want), int(size), func(e mutate.Edit) {
 		if e.Size >= narrowestChecksum {
 			edits = append(edits, e)

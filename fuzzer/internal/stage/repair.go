@@ -3,6 +3,7 @@ package stage
 import (
 	"slices"
 
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
 )
@@ -58,10 +59,8 @@ func (t *Tools) repair(input []byte, arm uint32) ([]byte, error) {
 func (t *Tools) repairFirst(input []byte, arm uint32, log []abi.Compare) ([]byte, []abi.Compare, error) {
 	failed := &log[passed(log)]
 	ways := bothWays(failed, abi.OperandSize)
-	edits := slices.Concat(
-		storedAt(t.Mutator.Rand, input, ways[0], failed.Size),
-		storedAt(t.Mutator.Rand, input, ways[1], failed.Size),
-	)
+	finder := mutate.NewFinder(t.Mutator.Rand, input)
+	edits := slices.Concat(storedAt(finder, ways[0], failed.Size), storedAt(finder, ways[1], failed.Size))
 	for _, edit := range edits[:min(len(edits), repairPlaces)] {
 		edited := edit.Apply(make([]byte, 0, min(len(input)+abi.OperandSize, t.MaxLen)), input)
 		after, err := t.logOf(edited, arm)

@@ -24,6 +24,8 @@ type Comparison struct {
 	Ordered  bool   // the branch asks which is greater, not whether they are equal
 	Bias     uint64 // was taken from the first operand just before, as for a range or a switch
 	Cases    bool   // the constant is the last case of a switch
+
+	ways []cfg.Node // once they have been asked for
 }
 
 // MaxCase is the highest last case that a Comparison can have.
@@ -69,7 +71,15 @@ func (c *Comparisons) In(n cfg.Node) []ComparisonID {
 
 // Ways returns the blocks among which a comparison chooses.
 func (c *Comparisons) Ways(id ComparisonID) []cfg.Node {
-	m, block := c.program.Locate(c.all[id].Node)
+	comparison := &c.all[id]
+	if comparison.ways == nil {
+		comparison.ways = c.waysFrom(comparison.Node)
+	}
+	return comparison.ways
+}
+
+func (c *Comparisons) waysFrom(n cfg.Node) []cfg.Node {
+	m, block := c.program.Locate(n)
 	direct := m.Blocks[block].Succs
 	ways := direct
 	for _, to := range direct {

@@ -89,12 +89,21 @@ static u64 scan_portable(const u8 *counters, const u8 *virgin, bool *news) {
   return hit;
 }
 
+// Returns a bit for every counter of a line that is not zero.
+__attribute__((target("sse2"))) static u64 counted_in(const u8 *counters) {
+  const __m128i *line = (const __m128i *)counters;
+  u64 zeros = 0;
+  for (u64 i = 0; i < LINE / sizeof *line; i++)
+    zeros |= (u64)_mm_movemask_epi8(_mm_cmpeq_epi8(line[i], _mm_setzero_si128())) << i * sizeof *line;
+  return ~zeros;
+}
+
 static void trace_line(struct run *r, const u8 *counters, u32 first, bool learn) {
   u8 *virgin = (u8 *)SHARED(setup.virgin) + first;
   u32 *trace = (u32 *)SHARED(setup.traces) + r->trace_start;
-  for (u32 i = 0; i < LINE; i++) {
+  for (u64 rest = counted_in(counters); rest; rest &= rest - 1) {
+    u32 i = __builtin_ctzl(rest);
     u8 bucket = buckets[counters[i]];
-    if (!bucket) continue;
     trace[r->trace_size++] = (first + i) << 8 | bucket;
     if (!(bucket & virgin[i])) continue;
     r->facts |= virgin[i] == 0xff ? FACT_NEW_COUNTS | FACT_NEW_EDGE : FACT_NEW_COUNTS;
