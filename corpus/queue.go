@@ -55,6 +55,9 @@ func (q *Queue) Rate(e *Entry) (first bool) {
 // Hits reports whether some entry hits a counter.
 func (q *Queue) Hits(counter int) bool { return q.cheapest[counter] != nil }
 
+// Cheapest returns the entry with the lowest cost that hits a counter, or nil.
+func (q *Queue) Cheapest(counter int) *Entry { return q.cheapest[counter] }
+
 // Rerate starts afresh, after traces have changed in any way.
 func (q *Queue) Rerate() {
 	clear(q.cheapest)

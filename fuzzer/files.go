@@ -30,20 +30,20 @@ func newQueueFiles(c *campaign) *queueFiles {
 
 // Add implements review.Files.
 func (q *queueFiles) Add(description string, data []byte) (string, error) {
+	name := q.campaign.folder.inputs.Name(corpus.Queued, q.campaign.dated(description))
+	return name, q.Replace(name, data)
+}
+
+// Replace implements review.Files. The judge is to see what the file now holds.
+func (q *queueFiles) Replace(name string, data []byte) error {
 	c := q.campaign
-	name := c.folder.inputs.Name(corpus.Queued, c.dated(description))
-	return name, q.do(func() error {
+	return q.do(func() error {
 		err := c.folder.inputs.Replace(corpus.Queued, name, data)
 		if err == nil {
 			c.backlog.AddEntry(c.folder.entryPath(name), corpus.ID(name))
 		}
 		return err
 	})
-}
-
-// Replace implements review.Files.
-func (q *queueFiles) Replace(name string, data []byte) error {
-	return q.do(func() error { return q.campaign.folder.inputs.Replace(corpus.Queued, name, data) })
 }
 
 // do returns the error of this write or of an earlier one.

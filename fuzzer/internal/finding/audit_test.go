@@ -103,3 +103,18 @@ func TestACrossCheckKeepsTheCrashOfAFreshProcess(t *testing.T) {
 		t.Errorf("failed: %v, with %d in agreement", c.Failed(), c.Agreed())
 	}
 }
+
+func TestAFileThatChangesIsJudgedAgainUnlessItStillWaits(t *testing.T) {
+	b := NewBacklog(Audit{})
+	b.AddEntry("entry", 0)
+	b.AddEntry("entry", 0)
+	taken := b.take(entries)
+	if b.height(entries) != 0 {
+		t.Error("it waits twice")
+	}
+	b.AddEntry("entry", 0)
+	b.done(taken)
+	if got, want := b.Summary(), (Audit{Judged: 1, Unjudged: 1}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

@@ -25,6 +25,7 @@ type Backlog struct {
 	mutex   sync.Mutex
 	piles   [piles][]*unjudged
 	open    map[*unjudged]bool // in a pile, or taken
+	waiting map[string]bool    // the paths in the piles
 	summary Audit
 }
 
@@ -39,13 +40,13 @@ type Audit struct {
 
 // NewBacklog returns an empty one, which goes on from the counts of an earlier campaign.
 func NewBacklog(earlier Audit) *Backlog {
-	return &Backlog{summary: earlier, open: map[*unjudged]bool{}}
+	return &Backlog{summary: earlier, open: map[*unjudged]bool{}, waiting: map[string]bool{}}
 }
 
 // AddSeed lists a seed's file.
 func (b *Backlog) AddSeed(path string) { b.put(seeds, &unjudged{path: path, id: noID}) }
 
-// AddEntry lists an entry's file.
+// AddEntry lists an entry's file, unless it still waits.
 func (b *Backlog) AddEntry(path string, id int) { b.put(entries, &unjudged{path: path, id: id}) }
 
 // Summary returns the counts.
@@ -65,6 +66,10 @@ func (b *Backlog) Summary() Audit {
 func (b *Backlog) put(on pile, file *unjudged) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	if b.waiting[file.path] {
+		return
+	}
+	b.waiting[file.path] = true
 	b.piles[on] = append(b.piles[on], file)
 	b.open[file] = true
 	b.summary.FirstUnjudged = max(b.summary.FirstUnjudged, file.id+1)
@@ -87,6 +92,7 @@ func (b *Backlog) take(from pile) *unjudged {
 	file := files[0]
 	files[0] = nil
 	b.piles[from] = files[1:]
+	delete(b.waiting, file.path)
 	return file
 }
 

@@ -17,7 +17,8 @@ import (
 type Entry struct {
 	corpus.Entry
 	Index int
-	Depth int // how many entries it descends from
+	Depth int       // how many entries it descends from
+	News  abi.Trace // the hits that no entry before it had
 
 	// These describe its last run.
 	Length    uint64   // in function entries
@@ -127,10 +128,15 @@ func (q *Queue) Add(e *Entry, from Origin) {
 // Counts returns the counts so far.
 func (q *Queue) Counts() Counts { return q.counts }
 
-// Shorten gives an entry shorter data that runs as its own did.
+// Shorten gives an entry shorter data.
 func (q *Queue) Shorten(e *Entry, data []byte) {
 	e.Data = data
 	q.ranking.Rate(&e.Entry)
+}
+
+// IsCheapest reports whether no other entry that hits a counter is cheaper.
+func (q *Queue) IsCheapest(e *Entry, counter abi.Counter) bool {
+	return q.ranking.Cheapest(int(counter)) == &e.Entry
 }
 
 // Rerate ranks the entries afresh, after their traces have changed.

@@ -71,13 +71,19 @@ func (v *Reviewer) KeepEmpty() {
 	v.add(&runner.Result{Input: []byte{}, TrippedAt: cfg.NoNode}, &queue.Entry{Foreign: true})
 }
 
-// Shorten gives an entry shorter data that runs as its own did.
-func (v *Reviewer) Shorten(e *queue.Entry, data []byte) error {
-	v.config.Queue.Shorten(e, data)
-	if e.Foreign {
-		return nil
+// Shorten gives an entry the shorter input of a run, which must hit every counter for which the entry is the cheapest.
+func (v *Reviewer) Shorten(e *queue.Entry, r *runner.Result) error {
+	v.adopt(e, r)
+	v.config.Queue.Shorten(e, r.Input)
+	if v.wouldGoOn(e) { // the tripwires have moved since that run
+		v.work.addEntry(e)
 	}
-	return v.config.Files.Replace(e.Name, data)
+	if !e.Foreign {
+		if err := v.config.Files.Replace(e.Name, r.Input); err != nil {
+			return err
+		}
+	}
+	return v.drain()
 }
 
 // keep saves a run's input, unless it has a file already, and makes an entry of it.
@@ -96,7 +102,12 @@ func (v *Reviewer) keep(r *runner.Result, e *queue.Entry) (*queue.Entry, error) 
 
 func (v *Reviewer) add(r *runner.Result, e *queue.Entry) {
 	e.Data = r.Input
-	e.Wide = v.hasNews(r, func(abi.Counter) bool { return true }) && !v.hasNewsFor(r, sieve.Usual)
+	for hit := range r.Trace.Hits() {
+		if v.config.Cover.IsNews(hit) {
+			e.News = append(e.News, uint32(hit))
+		}
+	}
+	e.Wide = len(e.News) > 0 && !v.hasNewsFor(r, sieve.Usual)
 	v.adopt(e, r)
 	e.RunCost = max(v.config.Runs.MeanCost(), e.RunTime()/2) // most mutants end sooner than their parent
 	v.config.Queue.Add(e, r.From)

@@ -92,7 +92,7 @@ func (s *Schedule) Fuzzed() int { return s.fuzzed }
 // Add takes in the queue's newest entry.
 func (s *Schedule) Add(e *queue.Entry) {
 	a := &account{entry: e, weight: s.baseWeight(e)}
-	s.adjust(a)
+	s.addBonus(a)
 	s.accounts = append(s.accounts, a)
 	heap.Push(s.lineOf(e), a)
 }
@@ -174,17 +174,19 @@ func (s *Schedule) weigh() {
 	c.Queue.Favour(func(counter abi.Counter) bool { return c.Tripwires.Matters(counter, sieve.Sound) })
 	total, logWork := 0.0, 0.0
 	for _, a := range s.accounts {
+		logWork += math.Log(float64(a.entry.Work))
+	}
+	s.usualWork = math.Exp(logWork / float64(len(s.accounts)))
+	for _, a := range s.accounts {
 		a.weight = s.baseWeight(a.entry)
 		if !a.entry.Wide {
 			total += a.weight
 		}
-		logWork += math.Log(float64(a.entry.Work))
 	}
 	c.Guide.Update(total)
-	s.usualWork = math.Exp(logWork / float64(len(s.accounts)))
 	s.ordinary, s.wide = s.ordinary[:0], s.wide[:0]
 	for _, a := range s.accounts {
-		s.adjust(a)
+		s.addBonus(a)
 		s.lineOf(a.entry).Push(a)
 	}
 	heap.Init(&s.ordinary)
@@ -209,18 +211,26 @@ func (s *Schedule) baseWeight(e *queue.Entry) float64 {
 		weight = 1 + math.Log2(float64(1+e.Owned))/ownedDoublings
 	}
 	if seeksDepth {
-		weight *= diversity(float64(e.Length), s.config.MeanLength())
+		return weight * diversity(float64(e.Length), s.config.MeanLength()) * s.patienceWith(e)
 	}
-	return weight
+	return weight * min(maxSpeedGain, math.Sqrt(s.speedOf(e)))
 }
 
-// adjust adds the guide's bonus to a base weight, and takes time from an entry that is far slower than most, as
-// it finds far less in it.
-func (s *Schedule) adjust(a *account) {
-	a.weight += s.config.Guide.Bonus(a.entry)
-	if s.usualWork > 0 && !a.entry.Record {
-		a.weight *= min(1, math.Sqrt(toleratedSlowness*s.usualWork/float64(a.entry.Work)))
+// speedOf says how many times as fast as most an entry is. One that was kept for its length counts as usual.
+func (s *Schedule) speedOf(e *queue.Entry) float64 {
+	if s.usualWork == 0 || e.Record {
+		return 1
 	}
+	return s.usualWork / float64(e.Work)
+}
+
+// patienceWith only takes time from an entry that is far slower than most. It is for where long runs have their use.
+func (s *Schedule) patienceWith(e *queue.Entry) float64 {
+	return min(1, math.Sqrt(toleratedSlowness*s.speedOf(e)))
+}
+
+func (s *Schedule) addBonus(a *account) {
+	a.weight += s.config.Guide.Bonus(a.entry) * s.patienceWith(a.entry)
 }
 
 func (s *Schedule) seeksDepth() bool {

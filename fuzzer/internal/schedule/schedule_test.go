@@ -103,9 +103,17 @@ func TestASlowEntryGetsLessUnlessItSetARecord(t *testing.T) {
 	slow := b.add(12, func(e *queue.Entry) { e.Work *= 1000 })
 	record := b.add(13, func(e *queue.Entry) { e.Work, e.Record = 1000*e.Work, true })
 	shares, _ := b.run(4000)
-	near(t, "a record's share", shares[record], shares[usual])
-	if shares[slow] > shares[usual]/5 {
-		t.Errorf("a slow entry has %.3f, and a usual one %.3f", shares[slow], shares[usual])
+	if shares[slow] > shares[usual]/20 || shares[record] < shares[usual]/2 {
+		t.Errorf("a slow entry has %.3f, a record %.3f, and a usual one %.3f", shares[slow], shares[record], shares[usual])
+	}
+}
+
+func TestAFastEntryGetsMoreUnlessLongRunsAreSought(t *testing.T) {
+	for depth, want := range map[Depth]float64{Never: 2, Always: 1} {
+		b := newBench(false, depth)
+		usual, fast := b.add(1, nil), b.add(2, func(e *queue.Entry) { e.Work /= 4 })
+		shares, _ := b.run(1000)
+		near(t, "the share of an entry that is four times as fast", shares[fast]/shares[usual], want)
 	}
 }
 

@@ -22,7 +22,9 @@ const (
 	plainWeight = 0.08
 	// A favoured entry gains 1 for every ownedDoublings doublings of the counters for which it is the cheapest.
 	ownedDoublings = 4
-	// An entry loses weight once it is toleratedSlowness times as slow as most.
+	// An entry's weight goes by the root of its speed, as a fast one finds more in the same time, up to maxSpeedGain.
+	maxSpeedGain = 4
+	// A bonus, or any weight while long runs are sought, falls only once it is toleratedSlowness times as slow as most.
 	toleratedSlowness = 8
 	// Coverage has stalled when it last grew in the first half of the campaign, and leastStall ago.
 	leastStall = time.Second

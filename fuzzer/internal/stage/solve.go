@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
-	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
@@ -67,6 +66,9 @@ func (s *solve) Run(turn *schedule.Turn) error {
 	}
 	if !s.begun[e] {
 		s.begun[e] = true
+		if err := trim(s.tools, turn); err != nil {
+			return err
+		}
 		if err := s.begin(e, arm); err != nil {
 			return err
 		}
@@ -74,18 +76,17 @@ func (s *solve) Run(turn *schedule.Turn) error {
 	return s.runWaiting(e, arm)
 }
 
-// begin trims an entry, and lists its attempts.
+// begin lists an entry's attempts.
 func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	t := s.tools
-	run, err := t.Runs.One(e.Data, runner.Options{From: queue.Origin{Parent: e}, Arm: arm, Trace: true})
+	if !t.Solving {
+		return nil
+	}
+	run, err := t.runAsItIs(e, arm)
 	if err != nil || !run.Finished() {
 		return err
 	}
-	same := alike(t, e, run)
-	if err := trim(same); err != nil || !t.Solving {
-		return err
-	}
-	coloured, err := colour(same)
+	coloured, err := colour(alike(t, e, run))
 	if err != nil {
 		return err
 	}

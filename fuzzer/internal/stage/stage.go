@@ -81,7 +81,7 @@ type Tools struct {
 type Reviewer interface {
 	Wants(*abi.Run) bool
 	KeepCut(*runner.Result) error
-	Shorten(e *queue.Entry, data []byte) error
+	Shorten(*queue.Entry, *runner.Result) error
 }
 
 // Slow is what stages need of a slow.Lane.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
@@ -35,17 +36,49 @@ func (b *bench) alike() variants {
 
 func TestTrimKeepsWhatMakesADifference(t *testing.T) {
 	b := newBench(t, padding+"mark"+padding+"other"+padding, looksForWords)
-	b.check(trim(b.alike()))
+	b.check(trim(b.tools, b.turn()))
 	got := string(b.entry.Data)
 	if len(got) > 100 || len(got) < shortestTrim || !strings.Contains(got, "mark") || !strings.Contains(got, "other") {
 		t.Errorf("left %q", got)
 	}
 }
 
+func TestTrimLeavesOfTextWhatOnlyItHas(t *testing.T) {
+	const third abi.Counter = 5
+	for name, c := range map[string]struct {
+		change    func(*bench, *schedule.Turn)
+		keepsRest bool
+	}{
+		"text":           {func(*bench, *schedule.Turn) {}, false},
+		"binary":         {func(b *bench, _ *schedule.Turn) { b.entry.Text = false }, true},
+		"a seed":         {func(b *bench, _ *schedule.Turn) { b.entry.Foreign = true }, true},
+		"a reach":        {func(b *bench, _ *schedule.Turn) { b.entry.Reached = true }, true},
+		"at an obstacle": {func(b *bench, turn *schedule.Turn) { *turn = *b.turnAt(marked) }, true},
+	} {
+		b := newBench(t, padding+"mark"+padding+"other"+padding+"third"+padding, func(input []byte, run *fake.Run) {
+			looksForWords(input, run)
+			if bytes.Contains(input, []byte("third")) {
+				run.Hit(third)
+			}
+		})
+		// It was queued for "mark", and is the cheapest for "third".
+		b.entry.News, b.entry.Work = abi.TraceOf(abi.NewHit(marked, 1)), 1000
+		cheaper := corpus.Entry{Trace: abi.TraceOf(abi.NewHit(marked, 1), abi.NewHit(other, 1))}
+		b.tools.Queue.Add(&queue.Entry{Entry: cheaper}, queue.Origin{})
+		turn := b.turn()
+		c.change(b, turn)
+		b.check(trim(b.tools, turn))
+		got := string(b.entry.Data)
+		if !strings.Contains(got, "mark") || !strings.Contains(got, "third") || strings.Contains(got, "other") != c.keepsRest {
+			t.Errorf("%s: left %q", name, got)
+		}
+	}
+}
+
 func TestTrimKeepsARecordLength(t *testing.T) {
 	b := newBench(t, padding, func(input []byte, run *fake.Run) { run.Result.Length = uint64(len(input)) })
 	b.entry.Record = true
-	b.check(trim(b.alike()))
+	b.check(trim(b.tools, b.turn()))
 	if len(b.entry.Data) != len(padding) {
 		t.Errorf("%d bytes became %d", len(padding), len(b.entry.Data))
 	}

@@ -103,8 +103,8 @@ func (b *bench) KeepCut(r *runner.Result) error {
 	return nil
 }
 
-func (b *bench) Shorten(e *queue.Entry, data []byte) error {
-	e.Data = data
+func (b *bench) Shorten(e *queue.Entry, r *runner.Result) error {
+	e.Data = r.Input
 	return nil
 }
 

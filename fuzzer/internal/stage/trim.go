@@ -1,40 +1,104 @@
 package stage
 
-import "github.com/sieverw/sieverw/fuzzer/internal/queue"
+import (
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/abi"
+)
 
 const (
 	trimRuns = 128
-	// The smallest piece is one part in trimParts of the entry, but no less than leastPiece.
+	// The smallest piece is one part in trimParts of what is left, but no less than leastPiece.
 	trimParts, leastPiece = 64, 2
 	// shortestTrim leaves room for the fields that a run did not get as far as reading.
 	shortestTrim = 32
 )
 
-// trim removes the pieces of an entry that make no difference, large ones first.
-func trim(v variants) error {
-	e := v.entry
-	if len(e.Checksums) > 0 {
-		return nil // every piece makes a difference
+// trim removes the pieces of an entry that it does not need.
+func trim(t *Tools, turn *schedule.Turn) error {
+	e := turn.Entry
+	if len(e.Checksums) > 0 || len(e.Data) <= shortestTrim {
+		return nil // with a checksum, every piece makes a difference
 	}
-	data, least, end := e.Data, max(len(e.Data)/trimParts, leastPiece), v.tools.allow(trimRuns)
+	run, err := t.runAsItIs(e, t.Arm(e.Arming()))
+	if err != nil || !run.Finished() {
+		return err
+	}
+	v := alike(t, e, run)
+	if needsOnlyItsOwn(turn) {
+		v.passes = hitsAll(ownHits(t.Queue, e, run.Trace))
+	}
+	least, err := removePieces(v)
+	if least == nil || err != nil {
+		return err
+	}
+	return t.Reviewer.Shorten(e, least)
+}
+
+// needsOnlyItsOwn reports whether an entry may lose the coverage that others have too. Text grows by whole phrases
+// that have nothing to do with what was found, and each costs time in every mutant. In binary data the rest is a
+// structure that must hold, and a seed, a long run or the way to a target is wanted as a whole.
+func needsOnlyItsOwn(turn *schedule.Turn) bool {
+	e := turn.Entry
+	return e.Text && len(e.News) > 0 && !e.Foreign && !e.Record && !e.Cut && !e.Reached && !atObstacle(turn)
+}
+
+// ownHits returns, by counter, the buckets of which an entry must keep one so that the queue loses nothing:
+// that of a hit that it was queued for, and any of a counter for which it is the cheapest.
+func ownHits(q *queue.Queue, e *queue.Entry, trace abi.Trace) map[abi.Counter]byte {
+	const anyBucket = 0xff
+	own := map[abi.Counter]byte{}
+	for hit := range trace.Hits() {
+		if q.IsCheapest(e, hit.Counter()) {
+			own[hit.Counter()] = anyBucket
+		}
+	}
+	for hit := range e.News.Hits() {
+		own[hit.Counter()] = hit.Bucket()
+	}
+	return own
+}
+
+func hitsAll(wanted map[abi.Counter]byte) func(*runner.Result) bool {
+	// Most hits are not wanted, and a sieve of bits says so faster than the map.
+	var sieve [1 << 8]uint64
+	place := func(c abi.Counter) (word *uint64, bit uint64) { return &sieve[uint8(c/64)], 1 << (c % 64) }
+	for counter := range wanted {
+		word, bit := place(counter)
+		*word |= bit
+	}
+	return func(r *runner.Result) bool {
+		found := 0
+		for hit := range r.Trace.Hits() {
+			word, bit := place(hit.Counter())
+			if *word&bit != 0 && wanted[hit.Counter()]&hit.Bucket() != 0 {
+				found++
+			}
+		}
+		return r.Finished() && found == len(wanted)
+	}
+}
+
+// removePieces takes large ones first. It returns the run of the shortest variant that passed, or nil.
+func removePieces(v variants) (*runner.Result, error) {
+	var least *runner.Result
 	var shorter []byte
-	for size := nextPowerOfTwo(len(data)) / 4; size >= least; size /= 2 {
+	data, end := v.entry.Data, v.tools.allow(trimRuns)
+	for size := nextPowerOfTwo(len(data)) / 4; size >= max(len(data)/trimParts, leastPiece); size /= 2 {
 		// The last bytes stay: what comes after them is often where the next comparison looks.
-		for at := 0; at+size < len(data) && !end.passed(); {
+		for at := 0; at+size < len(data) && len(data)-size >= shortestTrim && !end.passed(); {
 			shorter = without(shorter, data, at, at+size)
 			passed, err := v.try(shorter, queue.Trim)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			if passed != nil && len(shorter) >= shortestTrim {
-				data = passed.Input
-			} else {
+			if passed == nil {
 				at += size
+				continue
 			}
+			least, data = passed, passed.Input
 		}
 	}
-	if len(data) == len(e.Data) {
-		return nil
-	}
-	return v.tools.Reviewer.Shorten(e, data)
+	return least, nil
 }

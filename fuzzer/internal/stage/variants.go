@@ -48,6 +48,11 @@ func (v variants) try(input []byte, op queue.Op) (*runner.Result, error) {
 	return r, nil
 }
 
+// runAsItIs returns the run with which an entry's variants are compared.
+func (t *Tools) runAsItIs(e *queue.Entry, arm uint32) (*runner.Result, error) {
+	return t.Runs.One(e.Data, runner.Options{From: queue.Origin{Parent: e}, Arm: arm, Trace: true})
+}
+
 // alike returns variants that must run as the entry did in one run.
 func alike(t *Tools, e *queue.Entry, run *runner.Result) variants {
 	want := signature(run)
