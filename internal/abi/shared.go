@@ -194,7 +194,7 @@ type Control struct {
 	EdgeCount, CompareCount   uint32
 	TraceUsed                 uint32
 	// If StartLimitMillis is set, a forked run has that long to touch its input, and its timeout counts from then.
-	// The server sets StartMillis to how long it took.
+	// The server sets StartMillis to how long it took. The snapshot process sets it to what the run's clock shows.
 	StartLimitMillis, StartMillis uint32
 	ConstructorsMadeThreads       uint32
 	// SleptMillis is how long the snapshot let the same input wait. A forked run is not idle before it has had that long.

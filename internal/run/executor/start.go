@@ -80,10 +80,11 @@ func (e *Executor) startOnce(input []byte) error {
 		}
 	}
 	e.Add(input)
+	e.control.StartMillis = 0
 	began := time.Now()
 	failure, err := e.takeSnapshot()
 	e.batch.clear()
-	e.allowForStart(time.Since(began))
+	e.allowForStart(time.Since(began) + time.Duration(e.control.StartMillis)*time.Millisecond)
 	switch {
 	case err != nil:
 		return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/rewriter"
 )
@@ -29,11 +30,7 @@ func TestAllAgreeOnWhatOnlyWaits(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			c := newCourt(t)
-			j := c.judge(p, executor.Invocation{})
-			e, err := executor.New(executor.Config{Program: p, Workspace: j.workspace, Kind: executor.Snapshot, MaxLen: 100})
-			c.check(err)
-			defer e.Close()
-			c.check(e.Start(nil))
+			e, j := c.start(p, executor.Invocation{})
 			for _, input := range inputs {
 				snapshot, forked, judged := c.endIn(e, input, false), c.endIn(e, input, true), c.endInJudge(j, input)
 				if snapshot != want || forked != want || judged != want {
@@ -42,6 +39,37 @@ func TestAllAgreeOnWhatOnlyWaits(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The snapshot skips what start-up sleeps, and the parent that a daemon leaves. The others have to wait for both.
+func TestAllAwaitALateReader(t *testing.T) {
+	built := newCourt(t)
+	built.sh("gcc -O1 -w -pthread $DATA/waits.c -o program")
+	p := built.rewrite(rewriter.Options{})
+	for _, startUp := range []string{"sleep"} {
+		t.Run(startUp, func(t *testing.T) {
+			t.Parallel()
+			c := newCourt(t)
+			e, j := c.start(p, executor.Invocation{Args: []string{executor.InputMark, startUp}})
+			for input, want := range map[string]string{"polls": "idle", "spins": "hang", "crashes": "SIGABRT"} {
+				if snapshot, forked := c.endIn(e, input, false), c.endIn(e, input, true); snapshot != want || forked != want {
+					t.Errorf("a program that %s: %s in the snapshot, %s when forked", input, snapshot, forked)
+				}
+			}
+			if judged := c.endInJudge(j, "crashes"); judged != "SIGABRT" {
+				t.Errorf("the crash gives %s in the judge", judged)
+			}
+		})
+	}
+}
+
+func (c *court) start(p *program.Program, how executor.Invocation) (*executor.Executor, *Judge) {
+	j := c.judge(p, how)
+	e, err := executor.New(executor.Config{Program: p, Workspace: j.workspace, Kind: executor.Snapshot, MaxLen: 100})
+	c.check(err)
+	c.Cleanup(e.Close)
+	c.check(e.Start(nil))
+	return e, j
 }
 
 func (c *court) endIn(e *executor.Executor, input string, fresh bool) string {
@@ -53,6 +81,8 @@ func (c *court) endIn(e *executor.Executor, input string, fresh bool) string {
 		return "hang"
 	case run.Status == abi.StatusExited && run.Facts&abi.FactIdle != 0:
 		return "idle"
+	case run.Status == abi.StatusCrashed:
+		return executor.SignalName(int(run.Code))
 	default:
 		return fmt.Sprintf("status %d and code %d", run.Status, run.Code)
 	}
@@ -63,7 +93,7 @@ func (c *court) endInJudge(j *Judge, input string) string {
 	c.check(err)
 	switch {
 	case crash != nil:
-		return crash.Title()
+		return crash.Kind
 	case outcome.TimedOut:
 		return "hang"
 	case outcome.Idle:

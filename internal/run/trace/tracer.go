@@ -2,6 +2,7 @@ package trace
 
 import (
 	"errors"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,6 +30,7 @@ type tracer struct {
 	leader int
 	touch  *touch
 	known  map[int]bool
+	newest atomic.Int64 // of those threads
 
 	evidence
 	faults
@@ -37,20 +39,13 @@ type tracer struct {
 
 // follow traces a process and all that it starts, until they are gone. It returns how the first ended.
 func follow(limits *watch, asked request, policy sandbox.Policy) (unix.WaitStatus, evidence) {
-	const linger = 100 * time.Millisecond // for a child that may still crash
 	t := &tracer{request: asked, policy: policy, leader: limits.child.ID, touch: limits.touch, known: map[int]bool{}}
 	t.pending, t.ignoredStdin = map[int]*fault{}, asked.scrutiny == everyCall
 	over, watched := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(watched)
 		limits.await()
-		if limits.cutShort() {
-			killGroup(t.leader)
-			return
-		}
-		select {
-		case <-over:
-		case <-time.After(linger):
+		if limits.cutShort() || t.outlasts(over, limits.allowance+limits.timeout) {
 			killGroup(t.leader)
 		}
 	}()
@@ -59,6 +54,22 @@ func follow(limits *watch, asked request, policy sandbox.Policy) (unix.WaitStatu
 	<-watched
 	t.fault = t.culprit(status)
 	return status, t.evidence
+}
+
+// outlasts gives the processes that the first has left, such as a daemon, time to crash. It reports whether any is still there.
+func (t *tracer) outlasts(over <-chan struct{}, limit time.Duration) bool {
+	const linger = 100 * time.Millisecond
+	for waited := linger; ; waited += linger {
+		select {
+		case <-over:
+			return false
+		case <-time.After(linger):
+		}
+		atWork := !t.touch.happened() || lookAt(int(t.newest.Load())).posture == busy
+		if !atWork || waited >= limit {
+			return true
+		}
+	}
 }
 
 func (t *tracer) loop() (ending unix.WaitStatus) {
@@ -89,6 +100,7 @@ func (t *tracer) onStop(th thread, status unix.WaitStatus) syscall.Signal {
 	switch {
 	case !t.known[int(th)]:
 		t.known[int(th)] = true
+		t.newest.Store(int64(th))
 		_ = unix.PtraceSetOptions(int(th), options)
 	case signal == callStop:
 		t.onCall(th)

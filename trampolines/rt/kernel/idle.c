@@ -22,7 +22,11 @@ static RESTORED struct {
   bool overslept;      // it has gone past the horizon, only to show whether it sleeps in a loop
 } so_far;
 
-void forget_waits(void) { zero(&so_far, sizeof so_far); }
+// A forked run really spends the time that start-up has skipped here.
+void forget_waits(void) {
+  control->start_millis = MIN(run_time() / NANOS_PER_MILLI, UINT32_MAX);
+  zero(&so_far, sizeof so_far);
+}
 
 static _Noreturn void end_hung(void) { end_run(STATUS_TIMED_OUT, 0); }
 

@@ -59,6 +59,8 @@ _Noreturn void end_all(void) {
 
 struct watch {
   i64 id; // of the run's first process, and of its group
+  i64 leader;    // the process whose end is the run's: the first, or the daemon that it has left
+  u32 handovers; // from one leader to the next
   u64 timeout, began, deadline;
   bool starting;      // it is slow to start, and has not yet touched its input
   u64 used_by_start;  // processor time
@@ -71,13 +73,22 @@ struct watch {
   int status; // kept for later: another process of the run may still crash
 };
 
+static bool hand_over(struct watch *w) {
+  i64 heir = w->handovers < control->seen.daemons ? find_orphan(w->id) : 0;
+  if (!heir) return false;
+  w->leader = heir;
+  w->handovers++;
+  w->used_by_start = 0;
+  return true;
+}
+
 // The run's other processes become our children if their parent ends. Returns whether any is left.
 static bool reap(struct watch *w) {
   for (;;) {
     int status;
     i64 child = sys(wait4, -w->id, &status, WNOHANG | __WALL);
     if (child <= 0) return child != -ECHILD;
-    if (child != w->id) continue;
+    if (child != w->leader || (!status && hand_over(w))) continue;
     w->ended = true;
     w->status = status;
     w->deadline = MIN(w->deadline, now() + LINGER_NANOS);
@@ -88,7 +99,7 @@ static bool reap(struct watch *w) {
 static bool extend(struct watch *w) {
   u64 before = w->used, enough = w->timeout - w->timeout / 4, left = MAX_EXTENSION * w->timeout - w->extended;
   if (!left) return false;
-  w->used = processor_time(w->id) - w->used_by_start;
+  w->used = processor_time(w->leader) - w->used_by_start;
   bool computes = w->used - before > (w->last_extension ?: w->timeout) / 32;
   if (!computes || w->used >= enough) return false;
   u64 least = MIN(w->timeout, FAIR_WAIT), wanted = MAX(enough - w->used, least);
@@ -101,7 +112,7 @@ static bool extend(struct watch *w) {
 static void notice_touch(struct watch *w) {
   if (!w->starting || !was_touched()) return;
   w->starting = false;
-  w->used_by_start = processor_time(w->id);
+  w->used_by_start = processor_time(w->leader);
   control->start_millis = (now() - w->began) / NANOS_PER_MILLI + 1;
   if (!w->ended) w->deadline = now() + w->timeout;
 }
@@ -132,7 +143,7 @@ static bool only_waits(struct watch *w) {
   u64 interval = now() - w->looked, excused = excused_time(&w->idleness);
   w->looked += interval;
   if (w->ended || !may_have_read(w)) return false;
-  struct look look = look_at(w->id);
+  struct look look = look_at(w->leader);
   w->idle = !refill_feed() && has_ended(&w->idleness, &look, interval);
   w->deadline += excused_time(&w->idleness) - excused;
   return w->idle;
@@ -143,7 +154,7 @@ static bool is_overdue(struct watch *w) {
   if (w->ended) return true;
   bool ticking = was_ticking(&w->idleness);
   if (!ticking && extend(w)) return false;
-  w->idle = ticking || sleeps_in_loop(&w->idleness, w->id);
+  w->idle = ticking || sleeps_in_loop(&w->idleness, w->leader);
   return true;
 }
 
@@ -154,7 +165,7 @@ static u64 next_pause(const struct watch *w) {
 }
 
 void await_run(i64 id, signal_set awaited) {
-  struct watch w = {.id = id, .timeout = timeout_nanos()};
+  struct watch w = {.id = id, .leader = id, .timeout = timeout_nanos()};
   w.began = w.looked = now();
   w.starting = control->start_limit_millis;
   w.deadline = w.began + control->start_limit_millis * NANOS_PER_MILLI + w.timeout;

@@ -34,6 +34,7 @@ struct look {
   i64 sleeper;  // a thread that is in a long sleep, or 0
 };
 struct look look_at(i64 process);
+i64 find_orphan(i64 group); // the oldest that has become our child, or 0
 
 // sleeper.c
 bool waits_after_sleep(i64 process, const struct look *asleep); // it ends the run

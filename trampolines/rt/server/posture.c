@@ -243,3 +243,14 @@ struct look look_at(i64 process) {
   if (second.look.place != first.look.place || second.look.switches != first.look.switches) second.look.posture = BUSY;
   return second.look;
 }
+
+i64 find_orphan(i64 group) {
+  char children[LINE_SIZE];
+  read_text(AT_FDCWD, "/proc/thread-self/children", children, sizeof children);
+  for (const char *rest = children; *rest; rest = after_label(rest, " ")) {
+    u64 id;
+    read_decimal(rest, &id);
+    if (sys(getpgid, id) == group) return id;
+  }
+  return 0;
+}

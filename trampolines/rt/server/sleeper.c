@@ -33,8 +33,9 @@ bool waits_after_sleep(i64 process, const struct look *asleep) {
   struct run before;
   copy(&before, run, sizeof before);
   copy(target_counters, SHARED(setup.counters), sizeof target_counters);
+  i64 group = sys(getpgid, process);
   bool waits = end_sleep(asleep->sleeper) && comes_to_wait(process, asleep->place);
-  kill_group(process);
+  if (group > 0) kill_group(group);
   copy(run, &before, sizeof before);
   copy(SHARED(setup.counters), target_counters, sizeof target_counters);
   return waits;

@@ -1,4 +1,4 @@
-// The input names a way never to exit.
+// The input names a way never to exit. A second argument names what start-up does.
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -51,8 +51,11 @@ static void follow_timer(void) {
 int main(int argc, char **argv) {
   int ends[2];
   pipe(ends);
+  if (argc > 2 && strstr(argv[2], "daemon")) daemon(1, 1);
+  if (argc > 2 && strstr(argv[2], "sleep")) usleep(400000);
   read(open(argv[1], O_RDONLY), name, sizeof name - 1);
 
+  if (is("crashes")) abort();
   if (is("polls")) poll(NULL, 0, -1);
   if (is("reads its own pipe")) read(ends[0], plenty, 1);
   if (is("ticks")) tick(NULL);

@@ -191,7 +191,7 @@ ENDING(slowly, pipes_without_end_meet_a_limit) {
   struct rlimit files;
   getrlimit(RLIMIT_NOFILE, &files);
   while (pipe(ends) == 0) handled = ends[IN];
-  CHECK(errno == EMFILE && files.rlim_cur <= 16384 && handled >= files.rlim_cur - 2);
+  CHECK(errno == EMFILE && files.rlim_cur <= 4096 && handled >= files.rlim_cur - 2);
   while (dup(input) >= 0) {}
   CHECK(errno == EMFILE && eventfd(0, 0) == -1 && epoll_create1(0) == -1 && errno == EMFILE);
 }
