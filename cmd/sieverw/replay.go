@@ -70,11 +70,17 @@ func replayCommand() *cli.Command {
    sieverw replay out/default/crashes/id:000000* --gdb
    sieverw replay sample.xml -t 0x4a10 -- ./parser.sieve @@`,
 		Flags: append(sessionFlags(),
+			&cli.StringFlag{Name: "output", Usage: "save what the run prints and writes in the new folder `DIR`"},
 			&cli.BoolFlag{Name: "gdb", Usage: "run the original under gdb, outside the sandbox", DisableDefaultText: true}),
 	}
 }
 
 func replayInput(c *cli.Context) error {
+	if c.IsSet("output") {
+		if err := checkOutputFlag(c); err != nil {
+			return err
+		}
+	}
 	s, err := openSession(c)
 	if err != nil {
 		return err
@@ -85,6 +91,9 @@ func replayInput(c *cli.Context) error {
 		return err
 	}
 	result, err := s.Explain(input)
+	if err == nil && c.IsSet("output") {
+		result.Output, err = s.SaveOutput(input, c.String("output"))
+	}
 	if err != nil {
 		return err
 	}
@@ -114,6 +123,39 @@ func printResult(targets []target.Target, result *replay.Result) {
 		printCrash(result.Crash)
 	}
 	printRefusals(result, "  ")
+	if result.Output != nil {
+		printOutput(result.Output)
+	}
+}
+
+func checkOutputFlag(c *cli.Context) error {
+	if c.String("output") == "" {
+		return usage(c, "--output takes the name of a new folder")
+	}
+	return replay.CheckOutputFolder(c.String("output"))
+}
+
+func printOutput(output *replay.SavedOutput) {
+	const shown = 20 // the rest are in the JSON
+	say("its output is in %s:", output.Folder)
+	for _, file := range output.Files[:min(len(output.Files), shown)] {
+		switch file.Kind {
+		case "file":
+			say("  %q, %d bytes", file.Path, file.Size)
+		case "folder":
+			say("  %q, a folder", file.Path)
+		case "link":
+			say("  %q, a link to %q, which was not made", file.Path, file.Target)
+		default:
+			say("  %q, a %s, which was not made", file.Path, file.Kind)
+		}
+	}
+	if len(output.Files) > shown {
+		say("  and %d more", len(output.Files)-shown)
+	}
+	if output.Cut {
+		say("  there was more, which was left out")
+	}
 }
 
 func describeEnd(result *replay.Result) string {

@@ -5,4 +5,4 @@
 // and the next change of Control.Replies, when it belongs to the process that was rung.
 package abi
 
-//go:generate go run ./gen ../../trampolines/rt/abi.h file.go process.go shared.go
+//go:generate go run ./gen ../../trampolines/rt/abi.h file.go output.go process.go shared.go

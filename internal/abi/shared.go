@@ -89,6 +89,7 @@ const (
 	ReasonSharedMap = 12
 	ReasonLimit     = 13
 	ReasonProc      = 14
+	ReasonAgain     = 15 // the runtime has learnt something, and repeats the run itself
 )
 
 // Facts about a run.
@@ -102,6 +103,7 @@ const (
 	FactRefusedMemory = 32
 	FactIdle          = 64  // it did not exit, but only waited; that counts as an exit with status 0
 	FactCut           = 128 // it timed out at CutMicros; the executor sets this
+	FactOutputCut     = 256 // its output is more than MaxOutput
 )
 
 // Place is an address in a module: the module's index plus one, then 48 bits of link-time address.
@@ -116,6 +118,7 @@ type Run struct {
 	Handled                     uint32 // the last fault signal that the program's own handler took
 	TraceStart, TraceSize       uint32 // in the trace area, whose entries are a counter's index << 8 | its bucket
 	Slept                       uint32 // milliseconds of sleep that were skipped
+	OutputStart, OutputSize     uint32 // in the output area
 	Length, Cycles              uint64
 	// Of a crash: where it was, and the innermost calls in rewritten code. Of a trip: the function, or the node.
 	Places [4]uint64
@@ -162,7 +165,7 @@ type Slot struct {
 type Setup struct {
 	Size uint64 // of shared memory, without the runtime's image
 	// Offsets of the areas that follow Control.
-	Inputs, Traces, Virgin, Counters, EdgeSet uint64
+	Inputs, Traces, Virgin, Counters, EdgeSet, Outputs uint64
 
 	TraceLimit, EdgeSetMask   uint32
 	ModuleCount, CounterCount uint32
@@ -170,6 +173,11 @@ type Setup struct {
 	ServeEarly                uint32 // fork before the libraries' constructors, not after them
 	NoKeys                    uint32 // do without protection keys, as on a processor that has none
 	PipedStdin, Unused        uint32
+	OutputSize                uint32 // of its area; 0 unless what runs print and write is kept
+	WritableCount             uint32
+
+	Streams  [2]Inode           // the files that then keep standard output and standard error
+	Writable [MaxWritable]Inode // where Landlock lets the program write
 
 	InputPath, Folder, Temporary [MaxPath]uint8
 	Modules                      [MaxModules]Slot
@@ -201,6 +209,9 @@ type Control struct {
 	SleptMillis uint32
 	// CutMicros, if it is set, takes the place of TimeoutMillis, and a batch goes on after a run that timed out.
 	CutMicros, Unused uint32
+	OutputUsed        uint32
+	// HasLeftovers says that the fork server has left the last run's files, and so has ended its batch.
+	HasLeftovers uint32
 
 	Seen        Sightings
 	Loaded      [MaxModules]uint8 // set by the runtime

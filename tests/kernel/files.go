@@ -19,8 +19,8 @@ var fileMoves = []move{
 	{2, (*generator).changeFolder},
 	{1, (*generator).limitFiles},
 	{1, (*generator).useTemporaryFile},
-	{2, wildly((*generator).lock)},
-	{2, wildly((*generator).lookAtProc)},
+	{2, (*generator).lock},
+	{2, (*generator).lookAtProc},
 	{3, wildly((*generator).useRareCall)},
 }
 
@@ -131,7 +131,7 @@ func (g *generator) path() (operand, fileKind) {
 		return text(other), inputFile
 	case !g.early && !g.stdin && g.oneIn(3):
 		return text(pick(g, "$INPUT", "$INPUT", "$INPUT", "input", "./input", "$INPUT/")), inputFile
-	case (!g.early || g.wild) && g.oneIn(4):
+	case g.oneIn(4):
 		return text(pick(g, "a", "a", "a", "b", "sub/a")), ownFile
 	case g.oneIn(3):
 		return text(pick(g, "/dev/null", "/dev/null", "/dev/zero", "/dev/full")), device
@@ -165,9 +165,6 @@ func (g *generator) openAny() {
 
 // useTemporaryFile makes a file with no name, as tmpfile does, and reads back what it wrote.
 func (g *generator) useTemporaryFile() {
-	if g.early && !g.wild {
-		return
-	}
 	fd := g.open(text("."), readWrite.or(named("O_TMPFILE", unix.O_TMPFILE)), ownFile)
 	size := g.size()
 	g.add(call("write", unix.SYS_WRITE, fd, address(areaData, 0, size), number(size)))
@@ -313,6 +310,9 @@ func (g *generator) seek(fd operand) {
 		whence = pick(g, whence, named("SEEK_DATA", unix.SEEK_DATA), named("SEEK_HOLE", unix.SEEK_HOLE), number(9))
 		offset = pick(g, offset, offset, number(1<<63-1))
 	}
+	if g.kindOf(fd) == folder && !g.wild { // other offsets are the file system's own
+		offset, whence = number(0), named("SEEK_SET", unix.SEEK_SET)
+	}
 	g.add(call("lseek", unix.SYS_LSEEK, fd, offset, whence))
 }
 
@@ -391,9 +391,6 @@ func (g *generator) list(fd operand) {
 
 func (g *generator) changeFolder() {
 	const room = 300
-	if g.early && !g.wild {
-		return
-	}
 	g.add(pick(g,
 		call("mkdir", unix.SYS_MKDIR, text("sub"), number(ownMode)),
 		call("creat", unix.SYS_CREAT, text(pick(g, "a", "b")), number(ownMode)),

@@ -95,16 +95,15 @@ func testAlarm(t *testing.T, w *world) {
 		&session{stdin: true, prelude: []step{alarm, touch}, programs: []program{{steps: []step{sleep}}}})
 }
 
-// testFolder lists a folder after another run did so from its end. ext4 keeps more of an open folder than its offset.
+// testFolder lists a folder that start-up opened, after another run did so to its end.
 func testFolder(t *testing.T, w *world) {
 	open := call("open", unix.SYS_OPEN, text("$WORLD"), readOnly).into(0)
-	toEnd := call("lseek", unix.SYS_LSEEK, variable(0), number(0), named("SEEK_END", unix.SEEK_END))
 	list := call("getdents", unix.SYS_GETDENTS64, variable(0), address(areaBuffer, 0, page), number(page))
 	list = list.writing(outEntries, 1)
 	expectAgreement(t, w, &session{
 		stdin:    true,
 		prelude:  []step{open, touch},
-		programs: []program{{steps: []step{toEnd, list}}, {steps: []step{list}}},
+		programs: []program{{steps: []step{list, list}}, {steps: []step{list}}},
 	})
 }
 

@@ -96,6 +96,7 @@ func (w *world) workspace(s *session) (*executor.Workspace, *strings.Replacer, e
 	if err != nil {
 		return nil, nil, err
 	}
+	workspace.Host(w.interpreter(s).rewritten) // so that both sides have the same in /tmp
 	// Whether this link is there already does not matter, as every session's input has the same path.
 	_ = os.Symlink(workspace.Input, filepath.Join(w.files, "alias"))
 	return workspace, strings.NewReplacer("$INPUT", workspace.Input, "$WORLD", w.files), nil

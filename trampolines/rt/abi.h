@@ -34,6 +34,8 @@
 #define ACCESS_READ 0
 #define ACCESS_WRITE 1
 #define ACCESS_VECTOR 2
+#define MAX_WRITABLE 64
+#define MAX_OUTPUT 16777216
 #define MAX_NOTICES 256
 #define NOTICE_SIZE 500
 #define MAX_SAMPLES 256
@@ -91,6 +93,7 @@
 #define REASON_SHARED_MAP 12
 #define REASON_LIMIT 13
 #define REASON_PROC 14
+#define REASON_AGAIN 15
 #define FACT_NEW_COUNTS 1
 #define FACT_NEW_EDGE 2
 #define FACT_LOGGED 4
@@ -99,6 +102,7 @@
 #define FACT_REFUSED_MEMORY 32
 #define FACT_IDLE 64
 #define FACT_CUT 128
+#define FACT_OUTPUT_CUT 256
 #define PLACE_SHIFT 48
 #define EDGE_CALL 0
 #define EDGE_CALLBACK 1
@@ -168,6 +172,19 @@ struct state {
 };
 _Static_assert(sizeof(struct state) == 16, "C and Go disagree");
 
+struct inode {
+  uint64_t device;
+  uint64_t number;
+};
+_Static_assert(sizeof(struct inode) == 16, "C and Go disagree");
+
+struct output_record {
+  uint32_t mode;
+  uint32_t path_size;
+  uint32_t size;
+};
+_Static_assert(sizeof(struct output_record) == 12, "C and Go disagree");
+
 struct notice {
   uint64_t addr;
   uint32_t kind;
@@ -210,11 +227,13 @@ struct run {
   uint32_t trace_start;
   uint32_t trace_size;
   uint32_t slept;
+  uint32_t output_start;
+  uint32_t output_size;
   uint64_t length;
   uint64_t cycles;
   uint64_t places[4];
 };
-_Static_assert(sizeof(struct run) == 88, "C and Go disagree");
+_Static_assert(sizeof(struct run) == 96, "C and Go disagree");
 
 struct edge {
   uint64_t kind;
@@ -256,6 +275,7 @@ struct setup {
   uint64_t virgin;
   uint64_t counters;
   uint64_t edge_set;
+  uint64_t outputs;
   uint32_t trace_limit;
   uint32_t edge_set_mask;
   uint32_t module_count;
@@ -266,13 +286,17 @@ struct setup {
   uint32_t no_keys;
   uint32_t piped_stdin;
   uint32_t unused;
+  uint32_t output_size;
+  uint32_t writable_count;
+  struct inode streams[2];
+  struct inode writable[64];
   uint8_t input_path[4096];
   uint8_t folder[4096];
   uint8_t temporary[4096];
   struct slot modules[512];
   struct launch launch;
 };
-_Static_assert(sizeof(struct setup) == 49256, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 50328, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -299,6 +323,8 @@ struct control {
   uint32_t slept_millis;
   uint32_t cut_micros;
   uint32_t unused;
+  uint32_t output_used;
+  uint32_t has_leftovers;
   struct sightings seen;
   uint8_t loaded[512];
   struct run runs[1024];
@@ -308,5 +334,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7355176, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7364448, "C and Go disagree");
 #endif

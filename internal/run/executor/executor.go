@@ -37,6 +37,8 @@ type Config struct {
 	NoKeys bool
 	// KeepsProcessor makes waiting for the program cheaper. Go must have a processor more for each such executor.
 	KeepsProcessor bool
+	// KeepsOutput keeps what each run prints and writes, for Output. The program's standard output and error are then files.
+	KeepsOutput bool
 }
 
 // Options says how to run one batch.
@@ -57,6 +59,7 @@ type Executor struct {
 	Config
 	*shared
 	batch        *batch
+	streams      *streams // nil unless output is kept
 	patcher      *hooks.Patcher
 	patchVersion uint32
 
@@ -84,6 +87,13 @@ func New(c Config) (*Executor, error) {
 		return nil, err
 	}
 	e := &Executor{Config: c, shared: memory}
+	if c.KeepsOutput {
+		e.streams, err = newStreams()
+	}
+	if err != nil {
+		memory.release()
+		return nil, err
+	}
 	e.batch = newBatch(memory.inputs, c.MaxLen)
 	e.patcher = hooks.NewPatcher(c.Program, memory.stubs)
 	e.SetHooks(nil)
@@ -94,6 +104,7 @@ func New(c Config) (*Executor, error) {
 func (e *Executor) Close() {
 	e.stopServer()
 	e.release()
+	e.streams.close()
 }
 
 // Interrupt makes the batch in progress, and every later one, fail soon.
@@ -176,10 +187,14 @@ func (e *Executor) post(o Options) time.Duration {
 func (e *Executor) runFresh(o Options) ([]abi.Run, error) {
 	// Only a stray write spoils a result, and in the original that address is not mapped.
 	spoilt := abi.Run{Status: abi.StatusCrashed, Code: uint32(syscall.SIGSEGV)}
+	e.streams.rewind()
 	if err := e.command(abi.ServerProcess, abi.CommandRun, e.post(o)); err != nil {
 		return e.batch.finished(e.control), err
 	}
 	runs := e.batch.collect(e.control, spoilt)
+	if err := e.takeLeftovers(&runs[len(runs)-1]); err != nil {
+		return nil, err
+	}
 	for i := range runs {
 		if runs[i].Status == abi.StatusUnsupported {
 			return nil, atomicfile.Describe(e.Workspace.Input, syscall.Errno(runs[i].Detail))

@@ -13,17 +13,17 @@ import (
 var reasons = map[uint32]string{
 	abi.ReasonThread:    "the program starts a thread",
 	abi.ReasonProcess:   "the program starts or signals another process",
-	abi.ReasonFiles:     "the program writes files that it made before reading its input",
-	abi.ReasonInput:     "the program changes its input file, or reads it in an unusual way",
+	abi.ReasonFiles:     "the program changes a file that a constructor opened, or uses one that only the real kernel can serve",
+	abi.ReasonInput:     "the program reads its input in an unusual way",
 	abi.ReasonMemory:    "the program's memory cannot be restored",
 	abi.ReasonLibrary:   "the program loads a second instance of a rewritten library",
 	abi.ReasonDaemon:    "the program forks again and again before reading its input",
 	abi.ReasonNoProc:    "/proc is not mounted",
 	abi.ReasonKernel:    "the kernel is older than 5.11, or refuses Syscall User Dispatch",
-	abi.ReasonStream:    "the program reads a pipe, a socket or a folder that it opened before its input",
+	abi.ReasonStream:    "the program reads a real pipe, socket or device, or a folder that a constructor opened",
 	abi.ReasonSharedMap: "the program has shared memory",
 	abi.ReasonLimit:     "the program uses more files or memory than the snapshot keeps track of",
-	abi.ReasonProc:      "the program looks at its own descriptors or memory in /proc",
+	abi.ReasonProc:      "the program looks at its own memory or state in /proc",
 }
 
 // waysAround says, by system call, how a program may be kept from making it.

@@ -41,6 +41,7 @@ func (e *Executor) startServer() error {
 	}
 	defer null.Close()
 	e.describeLaunch()
+	e.describeFiles()
 	files, err := e.welcome(e.Program.Modules[0])
 	if err != nil {
 		return err
@@ -53,7 +54,7 @@ func (e *Executor) startServer() error {
 	if e.bindsAtStart() {
 		process.Env = append(process.Env, "LD_BIND_NOW=1")
 	}
-	process.Files = append([]*os.File{null, null, null}, files...)
+	process.Files = append(e.streams.standardFiles(null), files...)
 	replies := atomic.LoadUint32(&e.control.Replies)
 	e.server, err = launch(process, e.Workspace.Policy)
 	if err != nil {

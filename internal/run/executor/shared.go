@@ -23,7 +23,7 @@ type shared struct {
 	setup   abi.Setup
 	runtime *boot.Image
 
-	inputs, counters []byte
+	inputs, counters, outputs []byte
 	// Virgin has, for each counter, the buckets that are still news.
 	Virgin        []byte
 	traces        []uint32
@@ -35,7 +35,7 @@ func newShared(c Config) (*shared, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &shared{setup: layOut(c.Program, c.MaxLen), runtime: runtime}
+	s := &shared{setup: layOut(c), runtime: runtime}
 	describe(&s.setup, c)
 	if err := s.create(); err != nil {
 		return nil, fmt.Errorf("cannot make %d MiB of shared memory: %w; check ulimit -v and -f, or lower --max-len",
@@ -49,11 +49,12 @@ func newShared(c Config) (*shared, error) {
 }
 
 // layOut gives each area its offset.
-func layOut(p *program.Program, maxLen int) abi.Setup {
+func layOut(c Config) abi.Setup {
 	const (
 		edgesPerFunction, spareEdges = 16, 2048 // so that the set of logged edges stays sparse
 		spareHits                    = 1 << 20  // for a batch's traces, beside two that hit every counter
 	)
+	p := c.Program
 	setup := abi.Setup{ModuleCount: uint32(len(p.Modules)), CounterCount: p.Counters, TraceLimit: 2*p.Counters + spareHits}
 	area := func(bytes uint64) uint64 {
 		start := setup.Size
@@ -62,11 +63,15 @@ func layOut(p *program.Program, maxLen int) abi.Setup {
 	}
 	edges := uint64(1) << bits.Len(uint(edgesPerFunction*p.Functions()+spareEdges))
 	area(uint64(unsafe.Sizeof(abi.Control{})))
-	setup.Inputs = area(uint64(batchBytes + 2*maxLen))
+	setup.Inputs = area(uint64(batchBytes + 2*c.MaxLen))
 	setup.Traces = area(uint64(setup.TraceLimit) * uint64(unsafe.Sizeof(abi.Hit(0))))
 	setup.Virgin = area(uint64(p.Counters))
 	setup.Counters = area(uint64(p.Counters))
 	setup.EdgeSet, setup.EdgeSetMask = area(edges*uint64(unsafe.Sizeof(edges))), uint32(edges-1)
+	if c.KeepsOutput {
+		setup.OutputSize = 2 * abi.MaxOutput // a batch ends when half of it is used
+	}
+	setup.Outputs = area(uint64(setup.OutputSize))
 	for i, m := range p.Modules {
 		h, slot := &m.Header, &setup.Modules[i]
 		slot.ID, slot.FirstCounter = h.ID, uint64(m.FirstCounter)
@@ -134,6 +139,7 @@ func (s *shared) divide(p *program.Program) {
 	s.inputs = s.memory[setup.Inputs:setup.Traces]
 	s.traces = unsafe.Slice((*uint32)(unsafe.Pointer(&s.memory[setup.Traces])), setup.TraceLimit)
 	s.counters = s.memory[setup.Counters:][:p.Counters]
+	s.outputs = s.memory[setup.Outputs:][:setup.OutputSize]
 	s.Virgin = s.memory[setup.Virgin:][:p.Counters]
 	for i, m := range p.Modules {
 		slot := setup.Modules[i]

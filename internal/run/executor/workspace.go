@@ -30,6 +30,7 @@ type Workspace struct {
 
 	hosted    *program.Program
 	sanitizer sanitizer
+	inputMode uint32   // as it was first made
 	borrowed  *os.File // an input file that other workspaces use too
 }
 
@@ -66,7 +67,11 @@ func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace,
 		return nil, err
 	}
 	defer w.Hold()()
-	return w, w.Reset(nil)
+	err = w.Reset(nil)
+	var info unix.Stat_t
+	_ = unix.Lstat(w.InputFile, &info) // Reset has said so if it is missing
+	w.inputMode = info.Mode
+	return w, err
 }
 
 // makeFolders gives them the usual modes whatever the umask, since the program may become another user.
@@ -168,12 +173,12 @@ func (w *Workspace) Reset(input []byte) error {
 	entries, _ := os.ReadDir(w.Temporary)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && !sandbox.IsMountPoint(info) {
-			_ = os.RemoveAll(filepath.Join(w.Temporary, entry.Name())) // what cannot be removed can do little harm
+			removeAll(filepath.Join(w.Temporary, entry.Name()))
 		}
 	}
-	kept, _ := strings.CutPrefix(w.InputFile, w.Scratch+"/")
-	err := emptyBut(w.Scratch, kept)
+	err := emptyBut(w.Scratch, w.inputInScratch())
 	if err == nil {
+		w.dropStrangeInput()
 		err = overwrite(w.InputFile, input)
 	}
 	if err != nil {
@@ -182,8 +187,28 @@ func (w *Workspace) Reset(input []byte) error {
 	return nil
 }
 
+// dropStrangeInput removes a file that a run has put in the input's place, or an input that it has given another name.
+func (w *Workspace) dropStrangeInput() {
+	var info unix.Stat_t
+	if w.inputInScratch() == "" || unix.Lstat(w.InputFile, &info) != nil {
+		return
+	}
+	if info.Mode != w.inputMode || info.Nlink != 1 {
+		_ = os.Remove(w.InputFile) // if it stays, it is overwritten all the same
+	}
+}
+
+// inputInScratch returns the input's path from the scratch folder, or "" if it lies elsewhere.
+func (w *Workspace) inputInScratch() string {
+	rest, found := strings.CutPrefix(w.InputFile, w.Scratch+"/")
+	if !found {
+		return ""
+	}
+	return rest
+}
+
 // emptyBut removes all from a folder but the regular file at a relative path, whose folders it makes if need be.
-// An absolute path keeps nothing.
+// An empty path keeps nothing.
 func emptyBut(folder, kept string) error {
 	name, rest, isFolder := strings.Cut(kept, "/")
 	entries, err := os.ReadDir(folder)
@@ -193,7 +218,7 @@ func emptyBut(folder, kept string) error {
 	for _, entry := range entries {
 		isRightKind := isFolder && entry.IsDir() || !isFolder && entry.Type().IsRegular()
 		if entry.Name() != name || !isRightKind {
-			_ = os.RemoveAll(filepath.Join(folder, entry.Name())) // what cannot be removed can do little harm
+			removeAll(filepath.Join(folder, entry.Name()))
 		}
 	}
 	if name == "" || !isFolder {
@@ -218,7 +243,7 @@ func overwrite(path string, data []byte) error {
 // Remove deletes all that the workspace made.
 func (w *Workspace) Remove() {
 	for _, path := range []string{w.Scratch, w.Temporary, w.Scratch + standInSuffix, w.Scratch + CopiesSuffix} {
-		_ = os.RemoveAll(path) // what stays is only clutter
+		removeAll(path)
 	}
 	if w.borrowed != nil {
 		_ = w.borrowed.Close()

@@ -99,7 +99,7 @@ func restrictFiles(policy Policy) error {
 	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full"} {
 		_ = allow(ruleset, device, attr.HandledAccessFS) // a system may lack one
 	}
-	for _, path := range policy.writable() {
+	for _, path := range policy.Places() {
 		if err := allow(ruleset, path, attr.HandledAccessFS&^deviceRights); err != nil {
 			return fmt.Errorf("cannot allow writing to %s: %w", path, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -24,7 +25,7 @@ func (m mounter) replaceTmp(policy Policy) error {
 	m.Do("chdir", unix.SYS_CHDIR, m.Text(Tmp)) // relative paths go on meaning the real one
 	m.bind(policy.Temporary, Tmp)
 	m.setAttributes(Tmp, 0) // a kernel that lacks the call must fail with any policy
-	writable := policy.writable()
+	writable := policy.Places()
 	for _, name := range m.entries(slices.Concat(policy.Visible, writable)) {
 		source, err := filepath.EvalSymlinks(filepath.Join(Tmp, name))
 		if err != nil {
@@ -89,6 +90,9 @@ func resolved(path string) string {
 	return path
 }
 
+// mountPointTime marks a mount point. The program could give a file of its own any mode, but it cannot set a time.
+var mountPointTime = time.Unix(0, 0)
+
 // makeMountPoint makes an empty file or folder, as source is one, that IsMountPoint knows.
 func makeMountPoint(path, source string) error {
 	info, err := os.Stat(source)
@@ -102,10 +106,17 @@ func makeMountPoint(path, source string) error {
 		return err
 	}
 	if info.IsDir() {
-		return os.Mkdir(path, 0)
+		err = os.Mkdir(path, 0)
+	} else {
+		err = os.WriteFile(path, nil, 0)
 	}
-	return os.WriteFile(path, nil, 0)
+	if err != nil {
+		return err
+	}
+	return os.Chtimes(path, mountPointTime, mountPointTime)
 }
 
 // IsMountPoint reports whether an entry of a policy's Temporary is the sandbox's own. Removing it would hide a path.
-func IsMountPoint(entry fs.FileInfo) bool { return entry.Mode().Perm() == 0 }
+func IsMountPoint(entry fs.FileInfo) bool {
+	return entry.Mode().Perm() == 0 && entry.ModTime().Equal(mountPointTime)
+}

@@ -34,7 +34,8 @@ type Policy struct {
 	Tethered bool `json:"-"`
 }
 
-func (p Policy) writable() []string {
+// Places returns all that the program may change, but for the devices that take any bytes.
+func (p Policy) Places() []string {
 	paths := slices.AppendSeq(slices.Clone(p.Writable), maps.Values(p.StandIns))
 	if p.Temporary != "" {
 		paths = append(paths, p.Temporary)

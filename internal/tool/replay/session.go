@@ -115,6 +115,8 @@ type Result struct {
 	OverLimit bool `json:"over_memory_limit,omitempty"`
 	// TrippedAt is where a campaign's tripwires would end the run, or "".
 	TrippedAt string `json:"tripped_at,omitempty"`
+	// Output is set if that was asked for.
+	Output *SavedOutput `json:"output,omitempty"`
 }
 
 // Explain runs an input with and without tripwires, and in the original.

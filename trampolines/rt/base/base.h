@@ -7,6 +7,7 @@ void *copy(void *to, const void *from, u64 size);
 void move(void *to, const void *from, u64 size); // of whole words, which may overlap
 void zero(void *to, u64 size);
 bool same(const void *a, const void *b, u64 size);
+u64 text_length(const char *text);
 bool same_text(const char *a, const char *b);
 const char *base_name(const char *path);
 const char *after_prefix(const char *text, const char *prefix); // NULL if text does not start with it
@@ -43,5 +44,6 @@ struct folder_entry {
   char name[];
 };
 void each_entry(i64 folder, void (*visit)(i64 folder, const char *name, void *), void *context);
-bool holds_anything(const char *folder, const char *kept); // kept is the path from it of a file that does not count
-void empty_folder(const char *folder, const char *kept);
+// kept is the path from the folder of a file that is to stay. It returns false if something else is left,
+// which lies too deep, or in a folder whose mode keeps us out.
+bool empty_folder(const char *folder, const char *kept);

@@ -24,6 +24,12 @@ bool same(const void *a, const void *b, u64 size) {
   return true;
 }
 
+u64 text_length(const char *text) {
+  u64 length = 0;
+  while (text[length]) length++;
+  return length;
+}
+
 bool same_text(const char *a, const char *b) {
   for (; *a == *b; a++, b++)
     if (!*a) return true;

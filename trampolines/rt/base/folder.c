@@ -19,7 +19,7 @@ void each_entry(i64 folder, void (*visit)(i64 folder, const char *name, void *),
 struct walk {
   const char *kept; // a path from the folder, or ""
   int depth;
-  bool only_looks, found;
+  bool *is_clean;
 };
 
 static void visit_entry(i64 folder, const char *name, void *context);
@@ -33,40 +33,31 @@ static bool walk_folder(i64 parent, const char *name, struct walk *walk) {
   return true;
 }
 
-static bool descend(i64 folder, const char *name, struct walk *outer, const char *kept) {
-  struct walk inner = {.kept = kept, .depth = outer->depth + 1, .only_looks = outer->only_looks};
-  bool entered = inner.depth <= MAX_DEPTH && walk_folder(folder, name, &inner);
-  outer->found |= inner.found;
-  return entered;
-}
-
-// The sandbox makes its mount points with no permissions.
-static bool is_mount_point(i64 folder, const char *name) {
-  struct stat s;
-  return !failed(sys(newfstatat, folder, name, &s, AT_SYMLINK_NOFOLLOW)) && !(s.st_mode & ACCESSPERMS);
+static bool descend(i64 folder, const char *name, const struct walk *outer, const char *kept) {
+  struct walk inner = {kept, outer->depth + 1, outer->is_clean};
+  return inner.depth <= MAX_DEPTH && walk_folder(folder, name, &inner);
 }
 
 // Linux says EBUSY, not ENOTEMPTY, of a folder on which something is mounted, so that is never entered.
-static void remove_entry(i64 folder, const char *name, struct walk *walk) {
-  if (sys(unlinkat, folder, name, 0) != -EISDIR) return;
-  i64 error = sys(unlinkat, folder, name, AT_REMOVEDIR);
-  if (error != -ENOTEMPTY && error != -EEXIST) return;
+static i64 remove_entry(i64 folder, const char *name, const struct walk *walk) {
+  i64 error = sys(unlinkat, folder, name, 0);
+  if (error != -EISDIR) return error;
+  error = sys(unlinkat, folder, name, AT_REMOVEDIR);
+  if (error != -ENOTEMPTY && error != -EEXIST) return error;
   descend(folder, name, walk, "");
-  sys(unlinkat, folder, name, AT_REMOVEDIR);
+  return sys(unlinkat, folder, name, AT_REMOVEDIR);
 }
 
 static void visit_entry(i64 folder, const char *name, void *context) {
-  struct walk *walk = context;
+  const struct walk *walk = context;
   const char *rest = after_prefix(walk->kept, name);
   if (rest && (!*rest || (*rest == '/' && descend(folder, name, walk, rest + 1)))) return;
-  if (walk->only_looks) walk->found |= !is_mount_point(folder, name);
-  else remove_entry(folder, name, walk);
+  i64 error = remove_entry(folder, name, walk);
+  if (error == -ENOTEMPTY || error == -EEXIST) *walk->is_clean = false;
 }
 
-bool holds_anything(const char *folder, const char *kept) {
-  struct walk walk = {.kept = kept, .only_looks = true};
-  walk_folder(AT_FDCWD, folder, &walk);
-  return walk.found;
+bool empty_folder(const char *folder, const char *kept) {
+  bool is_clean = true;
+  walk_folder(AT_FDCWD, folder, &(struct walk){kept, 0, &is_clean});
+  return is_clean;
 }
-
-void empty_folder(const char *folder, const char *kept) { walk_folder(AT_FDCWD, folder, &(struct walk){.kept = kept}); }

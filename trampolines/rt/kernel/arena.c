@@ -15,6 +15,7 @@ extern u8 __start_arena[], __stop_arena[]; // the linker gathers the RESTORED va
 static u8 *heap;
 static RESTORED u64 heap_used;
 static RESTORED struct undo *last_undo;
+static struct undo *standing_undo;
 static u8 *saved_variables, *saved_heap;
 static u64 protected_size, saved_size; // the page that runs go on allocating from is not protected
 static u16 written_pages[HEAP_PAGES];
@@ -42,10 +43,10 @@ struct undo *on_undo(void (*action)(u64 a, u64 b), u64 a, u64 b) {
   return undo;
 }
 
-bool will_undo(void (*action)(u64 a, u64 b)) {
-  for (const struct undo *undo = last_undo; undo; undo = undo->earlier)
-    if (undo->action == action) return true;
-  return false;
+void on_every_undo(void (*action)(u64 a, u64 b), u64 a, u64 b) {
+  struct undo *undo = allocate(sizeof *undo);
+  *undo = (struct undo){action, a, b, standing_undo};
+  standing_undo = undo;
 }
 
 bool save_kernel(void) {
@@ -53,7 +54,7 @@ bool save_kernel(void) {
   saved_variables = reserve(size);
   saved_heap = reserve(heap_used + 1);
   if (!saved_variables || !saved_heap) return false;
-  last_undo = NULL;
+  last_undo = standing_undo;
   saved_size = heap_used;
   protected_size = page_down(heap_used);
   copy(saved_variables, __start_arena, size);

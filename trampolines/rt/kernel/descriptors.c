@@ -13,7 +13,6 @@ struct descriptor {
   bool close_on_exec;
 };
 
-bool descriptors_adopted;
 u64 descriptor_limit;
 static RESTORED struct descriptor *table;
 static RESTORED u32 capacity;
@@ -33,12 +32,9 @@ struct file *usable_file_of(u64 fd) {
 }
 
 i64 real_descriptor(u64 fd, enum effect effect, u64 number) {
-  if (!descriptors_adopted) return fd;
   struct file *f = file_of(fd);
   return f ? f->ops->lend(f, effect, number) : -1;
 }
-
-i64 real_folder(u64 fd) { return (i32)fd == AT_FDCWD ? AT_FDCWD : real_descriptor(fd, LOOKS, 0); }
 
 i64 free_descriptor(u64 lowest) {
   while (file_of(first_free)) first_free++;
@@ -96,6 +92,7 @@ static void release(u32 fd) {
   if (live_threads > 1) hold_for_waiters(fd, f);
   table[fd].file = NULL;
   first_free = MIN(first_free, fd);
+  if (f->ops->flush) f->ops->flush(f);
   drop_reference(f);
 }
 

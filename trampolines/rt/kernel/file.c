@@ -1,17 +1,22 @@
 // What the kinds of open file have in common.
-#include "file.h"
-
-#include <poll.h>
+#include "events.h"
 
 bool starting_up = true;
 RESTORED u64 input_uses;
 
 struct file *new_file(const struct file_ops *ops, u32 flags, i64 real) {
-  struct file *f = allocate(sizeof *f);
+  struct file *f = take_block(sizeof *f);
   f->ops = ops;
   f->flags = flags;
   f->real = real;
   return f;
+}
+
+void free_file(struct file *f) { return_block(f, sizeof *f); }
+
+u32 type_of(struct file *f) {
+  struct stat s;
+  return f->ops->stat(f, &s) ? 0 : s.st_mode & S_IFMT;
 }
 
 // F_SETFL, for a file whose flags only this kernel has.
@@ -47,4 +52,21 @@ static u64 copy_parts(const struct transfer *t, u64 at, u8 *ours, u64 size, bool
 }
 
 u64 scatter(const struct transfer *t, u64 at, const void *from, u64 size) { return copy_parts(t, at, (u8 *)from, size, true); }
-u64 gather(const struct transfer *t, u64 at, void *to, u64 size) { return copy_parts(t, at, to, size, false); }
+
+u64 gather(const struct transfer *t, u64 at, void *to, u64 size) {
+  if (!t->is_ours) return copy_parts(t, at, to, size, false);
+  copy(to, (const u8 *)t->parts->iov_base + at, size);
+  return size;
+}
+
+// One byte tells for its whole page.
+u64 readable_size(const struct transfer *t, u64 most) {
+  u64 size = 0;
+  for (const struct iovec *part = t->parts; part < t->parts + t->count && size < most; part++) {
+    u64 start = (u64)part->iov_base, end = start + MIN(part->iov_len, most - size);
+    for (u64 at = start; at < end && !t->is_ours; at = page_down(at) + PAGE_SIZE)
+      if (copy_in(&(u8){0}, at, 1)) return size + at - start;
+    size += end - start;
+  }
+  return size;
+}

@@ -8,6 +8,7 @@ struct file {
   u32 flags; // as F_GETFL gives them
   i64 offset;
   i64 real; // a real descriptor of the same file, or -1
+  struct node *node; // its place in the tree of files, if it has one
   void *state; // what its kind keeps beside this
   struct watch *watches; // by sets of epoll
   // Of a real file:
@@ -23,6 +24,7 @@ struct transfer {
   u32 count;
   u64 size;
   i64 *offset; // the file's own, or the one that the call gave
+  bool is_ours; // its buffers are this kernel's, as when one file is copied to another
 };
 
 // A read or a write that would block changes nothing, and returns NOT_YET. One that is NULL gives EINVAL.
@@ -41,7 +43,8 @@ struct file_ops {
   i64 (*ready)(struct file *, u16 events); // which of these poll would report
   // Returns a real descriptor on which a rarer call with this effect can be made, or steps aside.
   i64 (*lend)(struct file *, enum effect, u64 number);
-  void (*close)(struct file *); // may be NULL
+  void (*flush)(struct file *); // when any descriptor of it is closed; may be NULL
+  void (*close)(struct file *); // when the last one is; may be NULL
 };
 
 enum { LARGE_FILE = 0100000 }; // Linux reports O_LARGEFILE, which the C library defines as 0
@@ -53,15 +56,17 @@ static inline bool is_writable(const struct file *f) { return !(f->flags & O_PAT
 extern bool starting_up; // until the snapshot
 extern u64 input_uses;   // how often some of the input has been read or mapped
 struct file *new_file(const struct file_ops *ops, u32 flags, i64 real);
+void free_file(struct file *f); // one that new_file gave
+u32 type_of(struct file *f);    // such as S_IFIFO
 i64 keep_flags(struct file *f, u32 flags);
 i64 always_ready(struct file *f, u16 events);
 i64 lend_nothing(struct file *f, enum effect effect, u64 number); // for a file that only this kernel has
 // These copy between a transfer's buffers, from their byte at on, and ours. They return how much they could.
 u64 scatter(const struct transfer *t, u64 at, const void *from, u64 size);
 u64 gather(const struct transfer *t, u64 at, void *to, u64 size);
+u64 readable_size(const struct transfer *t, u64 most); // how much gather could copy
 
 // descriptors.c
-extern bool descriptors_adopted;
 extern u64 descriptor_limit;
 void adopt_descriptor_limit(void);
 struct file *file_of(u64 fd);
@@ -74,46 +79,20 @@ void install(u32 fd, struct file *f, bool close_on_exec);
 void drop_reference(struct file *f);
 i64 call_with_file(const struct call *c, struct file *held); // as if its first argument still named that
 i64 real_descriptor(u64 fd, enum effect effect, u64 number); // -1 if it is not open
-i64 real_folder(u64 fd);
 syscall_fn sys_close, sys_close_range, sys_dup, sys_dup2, sys_dup3, sys_fcntl;
 bool fcntl_only_looks(const struct call *c);
 
-// input.c, sink.c, real_file.c
-extern const struct file_ops input_ops, sink_ops, real_ops;
-void find_input(void);
-void hold_input(void);
-bool is_input_inode(u64 device, u64 inode);
-struct file *open_input(u32 flags);
-void stat_input(struct stat *s);
-void statx_input(struct statx *s);
-void find_sink(void);
-bool is_sink(const struct stat *s);
+// devices.c, real_file.c
+extern const struct file_ops sink_ops, real_ops; // the sink is /dev/null
 i64 open_real_file(const struct call *c, bool close_on_exec);
-
-// names.c
-enum name {
-  OTHER_NAME,
-  EMPTY_NAME,
-  INPUT_NAME,
-  LINK_TO_INPUT, // such as /dev/stdin
-  PRIVATE_NAME,  // it would show the process as it really is, not as the program knows it
-};
-enum name classify_name(u64 folder, u64 path);
-void note_folder_change(void);
 
 // forward.c
 syscall_fn forward;
-u64 folder_before(const struct call *c, u32 path_index);
 
 // io.c
 syscall_fn sys_read, sys_write, sys_pread64, sys_pwrite64, sys_readv, sys_writev, sys_preadv, sys_pwritev;
 syscall_fn sys_lseek, sys_ioctl;
 bool ioctl_only_looks(const struct call *c);
-
-// paths.c
-void remember_folder(void);
-syscall_fn sys_open, sys_openat, sys_creat, sys_chdir;
-syscall_fn sys_stat, sys_lstat, sys_fstat, sys_newfstatat, sys_statx;
 
 // survey.c
 void adopt_descriptors(void);

@@ -1,5 +1,6 @@
 // Hands each system call to its handler. Files are this kernel's from the start, and memory from the snapshot.
 #include "events.h"
+#include "paths.h"
 #include "process.h"
 
 void start_kernel(void) {
@@ -7,27 +8,38 @@ void start_kernel(void) {
   adopt_identity();
   adopt_limits();
   adopt_settings();
+  start_file_clock();
+  adopt_folders();
   find_input();
-  find_sink();
+  find_output_folders();
   adopt_descriptors();
-  hold_input();
   adopt_threads();
 }
 
 void adopt_process(void) {
-  if (!scratch_is_empty()) step_aside(REASON_FILES, 0);
   inherit_files();
-  remember_folder();
   starting_up = false;
+}
+
+void conclude_files(void) {
+  report_output();
+  uncover_shared_files();
+}
+
+static bool is_input_file(const struct file *f) { return f && (f->ops->is_input || f->node == input_node); }
+
+static bool leads_to_input(u64 folder, u64 addr) {
+  struct path p;
+  return !find_name(&p, folder, addr, FOLLOW) && (p.node == input_node || is_input_file(p.file));
 }
 
 static bool names_input(const struct call *c, u32 index) {
   switch (c->row->args[index]) {
   case FD:
-  case FOLDER: return file_of(c->arg[index]) && file_of(c->arg[index])->ops->is_input;
+  case FOLDER: return is_input_file(file_of(c->arg[index]));
   case PATH: {
-    enum name name = classify_name(folder_before(c, index), c->arg[index]);
-    return name == INPUT_NAME || name == LINK_TO_INPUT;
+    bool has_folder = index && c->row->args[index - 1] == FOLDER;
+    return leads_to_input(has_folder ? c->arg[index - 1] : (u64)AT_FDCWD, c->arg[index]);
   }
   }
   return false;

@@ -33,11 +33,15 @@ struct memory {
 };
 extern const struct memory *memory;
 
+// The name of the real files behind mappings that this kernel puts back itself, though they are shared.
+#define SHARED_FILE_NAME "sieverw-file"
+
 // kernel.c
 void start_kernel(void);  // from here on, signals and the program's end are this kernel's
 void adopt_process(void); // and from here on, everything is
 bool touches_input(struct call *c);
 i64 emulate(struct call *c);
+void conclude_files(void); // when a run has ended, and before its memory is put back
 
 // arena.c
 // All state that a run can change is in the arena: a variable marked RESTORED, or memory from allocate.

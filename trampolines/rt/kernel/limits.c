@@ -28,6 +28,7 @@ static bool is_only_noted(u32 resource, u64 soft) {
   switch (resource) {
   case RLIMIT_CPU: return soft > control->timeout_millis / MILLIS_PER_SECOND;
   case RLIMIT_NPROC: return identity.user.real == 0; // it counts threads, but does not bind root
+  case RLIMIT_FSIZE: // this kernel's own files are held to it
   case RLIMIT_CORE:
   case RLIMIT_RSS:
   case RLIMIT_LOCKS:

@@ -12,6 +12,7 @@ struct undo {
   struct undo *earlier;
 };
 struct undo *on_undo(void (*action)(u64 a, u64 b), u64 a, u64 b);
+void on_every_undo(void (*action)(u64 a, u64 b), u64 a, u64 b); // from start-up, for what any run may change unseen
 
 // The rows of the table of system calls.
 
@@ -57,7 +58,9 @@ const struct syscall *row_of(u64 number); // table.c
 // real.c
 i64 pass(const struct call *c);
 i64 pass_with_descriptor(const struct call *c, i64 real);
-void note_changed_files(void);
+i64 reopen(i64 real, u32 flags);
+bool name_of_real(i64 real, char name[MAX_PATH]); // false if it has no path
+void close_real(u64 real, u64 unused);            // for on_undo
 
 // Threads, signals and time. thread.h has their parts, and wait.h what a handler needs in order to wait.
 void adopt_threads(void);
@@ -77,7 +80,7 @@ syscall_fn sys_clock_gettime, sys_clock_getres, sys_gettimeofday, sys_time, sys_
 
 // process.c
 extern u32 process_id;
-syscall_fn sys_exit, sys_fork, sys_getpid, sys_getrandom, sys_umask;
+syscall_fn sys_exit, sys_fork, sys_getpid, sys_getrandom;
 
 // mappings.c
 syscall_fn sys_brk, sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise, sys_msync, sys_munlock;

@@ -7,7 +7,6 @@
 
 u32 process_id;
 static RESTORED u64 random_state;
-static RESTORED bool changed_umask;
 
 void note_process_id(void) { process_id = sys(getpid); }
 
@@ -45,17 +44,4 @@ i64 sys_getrandom(const struct call *c) {
     if (copied < wanted) return done ? (i64)done : -EFAULT;
   }
   return size;
-}
-
-static void undo_umask(u64 mask, u64 unused) {
-  (void)unused;
-  sys(umask, mask);
-}
-
-i64 sys_umask(const struct call *c) {
-  if (changed_umask) return pass(c);
-  struct undo *undo = on_undo(undo_umask, 0, 0);
-  changed_umask = true;
-  undo->a = pass(c);
-  return undo->a;
 }

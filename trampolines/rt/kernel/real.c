@@ -1,5 +1,5 @@
 // Makes the program's calls for real.
-#include "arena.h"
+#include "parts.h"
 
 static volatile bool passing;
 
@@ -23,14 +23,27 @@ bool is_blocked_in_real_call(u64 pc) {
   return true;
 }
 
-static void undo_changed_files(u64 unused_a, u64 unused_b) {
-  (void)unused_a;
-  (void)unused_b;
-  empty_scratch();
+enum { DESCRIPTOR_PATH_SIZE = sizeof "/proc/self/fd/4294967295" };
+
+static const char *descriptor_path(char path[DESCRIPTOR_PATH_SIZE], u32 real) {
+  static const char folder[] = "/proc/self/fd/";
+  copy(path, folder, sizeof folder);
+  write_decimal(path + text_length(folder), real);
+  return path;
 }
 
-void note_changed_files(void) {
-  if (!will_undo(undo_changed_files)) on_undo(undo_changed_files, 0, 0);
+i64 reopen(i64 real, u32 flags) { return sys(open, descriptor_path((char[DESCRIPTOR_PATH_SIZE]){0}, real), flags | O_CLOEXEC); }
+
+bool name_of_real(i64 real, char name[MAX_PATH]) {
+  i64 length = sys(readlink, descriptor_path((char[DESCRIPTOR_PATH_SIZE]){0}, real), name, MAX_PATH);
+  if (length <= 0 || length == MAX_PATH) return false;
+  name[length] = 0;
+  return name[0] == '/';
+}
+
+void close_real(u64 real, u64 unused) {
+  (void)unused;
+  sys(close, real);
 }
 
 static i64 real_brk(u64 to) { return sys(brk, to); }
@@ -41,12 +54,10 @@ static bool real_is_mapped(u64 addr, u64 size) { return !failed(sys(msync, addr,
 
 // Returns a real descriptor, for reading only, of a file that holds the mapping's contents.
 static i64 open_copy(const struct mapping *m) {
-  char path[] = "/proc/self/fd/0000000000";
   i64 writable = sys(memfd_create, "input", 0);
   if (failed(writable)) return writable;
-  write_decimal(path + (base_name(path) - path), writable);
   bool whole = sys(write, writable, m->contents, m->contents_size) == (i64)m->contents_size;
-  i64 readable = whole ? sys(open, path, O_RDONLY) : -ENOSPC;
+  i64 readable = whole ? reopen(writable, O_RDONLY) : -ENOSPC;
   sys(close, writable);
   return readable;
 }

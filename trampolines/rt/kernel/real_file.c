@@ -5,11 +5,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static void undo_open(u64 real, u64 unused) {
-  (void)unused;
-  sys(close, real);
-}
-
 static void undo_seek(u64 real, u64 offset) { sys(lseek, real, offset, SEEK_SET); }
 static void undo_flags(u64 real, u64 flags) { sys(fcntl, real, F_SETFL, flags); }
 
@@ -18,7 +13,7 @@ i64 open_real_file(const struct call *c, bool close_on_exec) {
   i64 fd = free_descriptor(0);
   if (failed(fd)) step_aside(REASON_LIMIT, c->number); // the call might have failed for another reason first
   struct file *f = new_file(&real_ops, 0, -1);
-  f->closing = on_undo(undo_open, -1, 0);
+  f->closing = on_undo(close_real, -1, 0);
   f->real = pass(c);
   f->closing->a = f->real;
   if (f->real == -EMFILE) step_aside(REASON_LIMIT, c->number); // the runtime holds more than the program knows of

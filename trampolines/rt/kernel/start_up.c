@@ -6,7 +6,7 @@ static const u16 real_calls[] = {
     // Scheduling
     SYS_sched_setparam, SYS_sched_setscheduler, SYS_sched_getattr, SYS_sched_setattr, SYS_sched_rr_get_interval, SYS_ioprio_set,
     // The process
-    SYS_umask, SYS_syslog,
+    SYS_syslog,
     // Memory
     SYS_mincore, SYS_munlock, SYS_mbind, SYS_get_mempolicy, SYS_set_mempolicy,
 };

@@ -1,7 +1,6 @@
 // Fills the table of descriptors with those that the process has, and says at the snapshot which real files are open.
 #include "events.h"
-
-#include <unistd.h>
+#include "paths.h"
 
 // Two descriptors of one open file share its flags, so a change through one shows through the other.
 static bool is_same_open_file(i64 a, i64 b) {
@@ -22,14 +21,14 @@ static struct file *find_twin(u32 fd, const struct stat *s) {
 }
 
 static struct file *describe(u32 fd, const struct stat *s) {
-  const struct file_ops *ops = &real_ops;
-  if (is_sink(s)) ops = &sink_ops;
-  if (is_input_inode(s->st_dev, s->st_ino)) ops = &input_ops;
-  struct file *f = new_file(ops, sys(fcntl, fd, F_GETFL), fd);
-  // It was opened by a name that is not known as the input's, and its bytes may have been read already.
-  if (ops == &input_ops && !(fd == 0 && setup.uses_stdin)) step_aside(REASON_INPUT, 0);
-  if (ops == &input_ops && setup.piped_stdin) return new_file(&piped_input_ops, O_RDONLY, -1);
-  return f;
+  u32 flags = sys(fcntl, fd, F_GETFL);
+  struct node *null = node_at("/dev/null");
+  if (null && device_ops(s) == &sink_ops && !(flags & O_PATH)) return new_node_file(&sink_ops, null, flags);
+  struct node *stream = stream_for(s);
+  if (stream) return new_node_file(&regular_ops, stream, flags);
+  if (!is_same_inode(&input_node->stat, s)) return new_file(&real_ops, flags, fd);
+  if (fd != 0 || !setup.uses_stdin) step_aside(REASON_INPUT, 0); // a constructor may have read it already
+  return setup.piped_stdin ? new_file(&piped_input_ops, O_RDONLY, -1) : new_node_file(&regular_ops, input_node, flags);
 }
 
 static void adopt(i64 listing, const char *name, void *context) {
@@ -47,7 +46,6 @@ void adopt_descriptors(void) {
   if (failed(listing)) step_aside(REASON_NO_PROC, 0);
   each_entry(listing, adopt, NULL);
   sys(close, listing);
-  descriptors_adopted = true;
 }
 
 static void inherit(struct file *f) {
@@ -59,8 +57,9 @@ static void inherit(struct file *f) {
 }
 
 void inherit_files(void) {
-  enum { MOST_DESCRIPTORS = 1 << 20 }; // Linux's own limit
-  for (u32 fd = 0; fd < MOST_DESCRIPTORS; fd++) {
+  inherit_blocks();
+  inherit_shared_files();
+  for (u32 fd = 0; fd < descriptor_room(); fd++) {
     struct file *f = file_of(fd);
     if (f && f->ops == &real_ops) inherit(f);
   }

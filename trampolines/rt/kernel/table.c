@@ -1,5 +1,5 @@
 // The table of system calls, whose rows are grouped by subject. docs/runtime.md says how to add one.
-#include "file.h"
+#include "paths.h"
 #include "process.h"
 #include "socket.h"
 

@@ -30,7 +30,7 @@ void await_command(int process) {
   batch_number++;
   count = MIN(control->count, MAX_BATCH);
   done = 0;
-  control->trace_used = 0;
+  control->trace_used = control->output_used = 0;
   apply_patches();
   forget_readable();
   batch_started = cycles();
@@ -41,7 +41,7 @@ void begin_run(void) {
   bool fits = (u64)run->offset + run->size <= setup.traces - setup.inputs;
   input = (struct input){SHARED(setup.inputs + (fits ? run->offset : 0)), fits ? run->size : 0};
   run->status = STATUS_RUNNING;
-  run->code = run->detail = run->facts = run->handled = run->slept = run->trace_size = 0;
+  run->code = run->detail = run->facts = run->handled = run->slept = run->trace_size = run->output_size = 0;
   for (u64 i = 0; i < LENGTH(run->places); i++) run->places[i] = 0;
   reset_states(control->arm);
   control->current++;
@@ -63,7 +63,15 @@ bool finish_run(void) {
   done++;
   control->done = done;
   bool room = (u64)control->trace_used + setup.counter_count <= setup.trace_limit;
-  return done < count && room && has_time();
+  bool output_room = !setup.output_size || control->output_used <= setup.output_size - MAX_OUTPUT;
+  return done < count && room && output_room && has_time();
+}
+
+// The next run that begins has the same input.
+void forget_run(void) {
+  u32 used = control->trace_used;
+  collect_coverage(run);
+  control->trace_used = used;
 }
 
 // A run that has reached a target goes on to its end: the crash may come later.

@@ -74,6 +74,7 @@ void reply(void);
 void await_command(int process);
 void begin_run(void);
 bool finish_run(void);
+void forget_run(void);
 void mark_target(u32 target);
 _Noreturn void end_run(u32 status, u32 code);
 _Noreturn void step_aside(u32 reason, u32 detail);
@@ -83,6 +84,5 @@ bool is_opaque_return(u64 addr);
 void note_crash_places(u64 pc, u64 sp);
 
 // scratch.c
-bool scratch_is_empty(void);
-void empty_scratch(void);
+bool empty_scratch(void); // false if something is left
 i64 write_input(void); // 0, or minus an error

@@ -11,14 +11,21 @@ static const char *input_in_scratch(void) {
   return rest && *rest == '/' ? rest + 1 : "";
 }
 
-bool scratch_is_empty(void) { return !holds_anything(scratch, input_in_scratch()) && !holds_anything(temporary, ""); }
-
-void empty_scratch(void) {
-  empty_folder(scratch, input_in_scratch());
-  empty_folder(temporary, "");
+bool empty_scratch(void) {
+  bool emptied = empty_folder(scratch, input_in_scratch());
+  return empty_folder(temporary, "") && emptied;
 }
 
 static i64 open_input(void) { return sys(open, input_path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644); }
+
+// A run may have put a file of its own in the input's place, or given the input another name elsewhere.
+static bool is_as_first(i64 fd) {
+  static u32 first_mode;
+  struct stat s;
+  if (!*input_in_scratch() || failed(sys(fstat, fd, &s))) return true;
+  if (!first_mode) first_mode = s.st_mode;
+  return s.st_mode == first_mode && s.st_nlink == 1;
+}
 
 // A run may have removed the input's folders, or put something else in its place.
 static void clear_way(void) {
@@ -38,7 +45,8 @@ static void clear_way(void) {
 // Truncating after the write, not before, spares the file system a flush.
 i64 write_input(void) {
   i64 fd = open_input();
-  if (failed(fd)) {
+  if (failed(fd) || !is_as_first(fd)) {
+    if (!failed(fd)) sys(close, fd);
     clear_way();
     fd = open_input();
   }

@@ -31,7 +31,6 @@ static void catch_crashes(void) {
 }
 
 static bool prepare_files(void) {
-  empty_scratch();
   i64 error = write_input();
   if (!error) return true;
   run->detail = -error;
@@ -50,19 +49,27 @@ static bool run_one(signal_set awaited) {
   return !id;
 }
 
+// What the server cannot remove, or what the fuzzer wants to see, is left to the fuzzer. Returns whether that is nothing.
+static bool clean_up(void) {
+  control->has_leftovers = setup.output_size || !empty_scratch();
+  return !control->has_leftovers;
+}
+
 // Returns true in the process of a run.
 static bool run_batch(void) {
   signal_set awaited = signal_bit(SIGCHLD) | signal_bit(ORPHANED), mask;
   sys(rt_sigprocmask, SIG_BLOCK, &awaited, &mask, sizeof mask);
-  bool in_child;
-  do in_child = run_one(awaited);
-  while (!in_child && finish_run());
+  empty_scratch();
+  bool in_child = false;
+  for (bool goes_on = true; goes_on;) {
+    in_child = run_one(awaited);
+    if (in_child) break;
+    bool has_more = finish_run();
+    goes_on = clean_up() && has_more;
+  }
   sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
   if (in_child) return true;
-  if (control->snapshot_id) { // its runs see the same folders
-    empty_scratch();
-    write_input();
-  }
+  if (control->snapshot_id && !control->has_leftovers) write_input(); // the snapshot may yet ask the disk about it
   reply();
   return false;
 }
@@ -72,6 +79,7 @@ static bool start_snapshot(void) {
   snapshot_group = 0;
   while (sys(wait4, -1, NULL, WNOHANG) > 0) {}
   begin_run();
+  empty_scratch();
   prepare_files();
   set_armed(0);
   snapshot_group = fork_group();

@@ -47,6 +47,7 @@ static void add_mapping(const char *line, u32 origin) {
   a.prot = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) | (line[2] == 'x' ? PROT_EXEC : 0);
   a.shared = line[3] == 's';
   const char *name = skip_fields(line, 4);
+  a.of_own_file = after_prefix(name, "/memfd:" SHARED_FILE_NAME " ");
   a.kind = name[0] == '/' ? OF_FILE : ANONYMOUS;
   if (after_prefix(name, "[v")) a.kind = OURS; // the vDSO and its data
   if (a.prot & PROT_WRITE && !a.shared && !after_prefix(name, "[stack]")) layout.data_size += a.end - a.start;
@@ -61,7 +62,7 @@ static void read_mappings(const char *maps) {
   for (const struct module *m = modules; m < modules + setup.module_count; m++)
     if (m->header) claim((u64)m->state, page_up(m->end));
   EACH_AREA(a, &layout.areas, 0, USER_END)
-    if (a->shared && a->prot & PROT_WRITE) step_aside(REASON_SHARED_MAP, 0);
+    if (a->shared && a->prot & PROT_WRITE && !a->of_own_file) step_aside(REASON_SHARED_MAP, 0);
 }
 
 static u64 read_lowest_break(const char *stat) {

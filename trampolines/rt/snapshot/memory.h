@@ -24,6 +24,7 @@ struct area {
   bool shared : 1;
   bool altered : 1; // by this run
   bool dark : 1;
+  bool of_own_file : 1; // of one that only our kernel has
 };
 
 // Areas are in order and do not overlap. Where there is none, nothing is really mapped.

@@ -32,7 +32,10 @@ static _Noreturn void start_batch(void) {
 
 static _Noreturn void next_run(void) {
   conclude_run();
-  bool more = finish_run();
+  bool is_repeated = run->status == STATUS_UNSUPPORTED && run->code == REASON_AGAIN;
+  if (is_repeated) forget_run();
+  conclude_files();
+  bool more = is_repeated || finish_run();
   restore_memory();
   restore_kernel();
   if (more) start_run();

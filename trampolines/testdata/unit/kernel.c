@@ -1,32 +1,8 @@
 // The kernel, with no snapshot under it.
-#include "unit.h"
-
-#include "../../rt/kernel/kernel.h"
+#include "calls.h"
 
 #include <poll.h>
 #include <sys/uio.h>
-
-#define CALL_WITH(name, a, b, c, d, e, f, ...) \
-  (&(struct call){.number = name, .arg = {(u64)(a), (u64)(b), (u64)(c), (u64)(d), (u64)(e), (u64)(f)}})
-#define CALL(name, ...) CALL_WITH(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define call(...) emulate(CALL(__VA_ARGS__))
-
-static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
-  if (!recover_from_fault(context)) abort();
-}
-
-static void start(void) {
-  EXPECT(write_input(), 0);
-  start_kernel();
-  handle_signal(SIGSEGV, on_fault);
-}
-
-static void adopt(const char *text) {
-  start();
-  adopt_process();
-  EXPECT(save_kernel(), true);
-  set_input(text);
-}
 
 // Returns the end of a page after which nothing is mapped.
 static char *edge(void) {
@@ -148,14 +124,11 @@ TEST(a_blocked_signal_waits) {
 
 TEST(what_cannot_be_exact_steps_aside) {
   adopt("abc");
-  EXPECT_END(call(open, "input", O_WRONLY | O_TRUNC), STATUS_UNSUPPORTED, REASON_INPUT);
-  EXPECT_END(call(unlink, "input"), STATUS_UNSUPPORTED, REASON_INPUT);
-  EXPECT_END(call(open, "/proc/self/fd", O_RDONLY), STATUS_UNSUPPORTED, REASON_PROC);
-  EXPECT_END(call(flock, 0), STATUS_UNSUPPORTED, REASON_SYSCALL);
+  EXPECT_END(call(open, "input", O_RDONLY | O_DIRECT), STATUS_UNSUPPORTED, REASON_SYSCALL);
+  EXPECT_END(call(open, "/proc/self/maps", O_RDONLY), STATUS_UNSUPPORTED, REASON_PROC);
+  EXPECT_END(call(open, "/proc/self/../self/fd/0", O_RDONLY), STATUS_UNSUPPORTED, REASON_PROC);
   EXPECT_END(call(fork), STATUS_UNSUPPORTED, REASON_PROCESS);
   EXPECT_END(emulate(&(struct call){.number = -1}), STATUS_UNSUPPORTED, REASON_SYSCALL);
-  EXPECT(symlink("input", "link"), 0);
-  EXPECT_END(call(open, "link", O_RDONLY), STATUS_UNSUPPORTED, REASON_INPUT);
 }
 
 TEST(what_start_up_allocated_is_put_back) {
@@ -171,9 +144,4 @@ TEST(what_start_up_allocated_is_put_back) {
     }
     restore_kernel();
   }
-}
-
-TEST(files_without_end_meet_a_limit) {
-  adopt("");
-  EXPECT_END(for (;;) call(close, call(open, "input", O_RDONLY)), STATUS_UNSUPPORTED, REASON_LIMIT);
 }

@@ -1,7 +1,7 @@
 // The short way of characters to the sink. Here glibc's own way leads to a real pipe, which shows who took it.
 #include "unit.h"
 
-#include "../../rt/kernel/file.h"
+#include "../../rt/kernel/paths.h"
 #include "../../rt/snapshot/glibc.h"
 
 #include <link.h>
@@ -14,7 +14,7 @@ static void start(void) {
   static struct area everything = {.end = USER_END, .prot = PROT_RW};
   EXPECT(write_input(), 0);
   start_kernel();
-  install(2, new_file(&sink_ops, O_WRONLY, -1), false);
+  install(2, new_node_file(&sink_ops, node_at("/dev/null"), O_WRONLY), false);
   header = (struct header){.addr = (u64)&header, .dynamic = (u64)_DYNAMIC};
   modules[0].header = &header;
   layout.areas = (struct areas){.list = &everything, .count = 1};
@@ -49,7 +49,7 @@ TEST(the_short_way_leaves_the_stream_as_glibc_does) {
 
 TEST(another_file_gets_its_characters) {
   start();
-  install(2, new_file(&sink_ops, O_RDONLY, -1), false);
+  install(2, new_node_file(&sink_ops, node_at("/dev/null"), O_RDONLY), false);
   fputc('b', stderr);
   sys_close(&(struct call){.arg = {2}});
   fputc('c', stderr);

@@ -59,6 +59,9 @@ static void make_campaign(const char *folder) {
   snprintf((char *)setup.folder, MAX_PATH, "%s", folder);
   snprintf((char *)setup.input_path, MAX_PATH, "%s/input", folder);
   EXPECT(chdir(folder), 0);
+  struct stat s;
+  EXPECT(stat(".", &s), 0);
+  setup.writable[setup.writable_count++] = (struct inode){s.st_dev, s.st_ino};
   after_run = jump_back;
   begin_run();
 }

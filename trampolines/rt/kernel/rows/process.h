@@ -7,7 +7,6 @@
 [SYS_waitid] = {forward, FORWARDED, LOOKS, {NUMBER, NUMBER, OUT(siginfo_t)}},
 [SYS_getrandom] = {sys_getrandom, SIMPLIFIED, FROM_START},
 [SYS_getpid] = {sys_getpid, EXACT, FROM_START},
-[SYS_umask] = {sys_umask, FORWARDED},
 [SYS_getppid] = {sys_getppid, EXACT},
 [SYS_getpgrp] = {sys_getpgid, EXACT},
 [SYS_getpgid] = {sys_getpgid, EXACT},
