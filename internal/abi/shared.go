@@ -208,8 +208,10 @@ type Control struct {
 	// SleptMillis is how long the snapshot let the same input wait. A forked run is not idle before it has had that long.
 	SleptMillis uint32
 	// CutMicros, if it is set, takes the place of TimeoutMillis, and a batch goes on after a run that timed out.
-	CutMicros, Unused uint32
-	OutputUsed        uint32
+	CutMicros uint32
+	// If EnoughTargets is set, a forked run is idle as soon as it has reached so many targets and waits.
+	EnoughTargets uint32
+	OutputUsed    uint32
 	// HasLeftovers says that the fork server has left the last run's files, and so has ended its batch.
 	HasLeftovers uint32
 

@@ -322,7 +322,7 @@ struct control {
   uint32_t constructors_made_threads;
   uint32_t slept_millis;
   uint32_t cut_micros;
-  uint32_t unused;
+  uint32_t enough_targets;
   uint32_t output_used;
   uint32_t has_leftovers;
   struct sightings seen;

@@ -22,9 +22,11 @@ type Room struct {
 
 // runFresh repeats an input in a new process, with no tripwires.
 func (at Room) runFresh(r *runner.Result, timeout time.Duration) (*runner.Result, error) {
-	return at.Runs.Check(r.Input, runner.Options{
-		From: r.From, Fresh: true, Trace: true, Timeout: timeout + r.Skipped(), Slept: r.Skipped(),
-	})
+	return at.Runs.Check(r.Input, freshly(r, timeout))
+}
+
+func freshly(r *runner.Result, timeout time.Duration) runner.Options {
+	return runner.Options{From: r.From, Fresh: true, Trace: true, Timeout: timeout + r.Skipped(), Slept: r.Skipped()}
 }
 
 // Annex opens a room that the search does not use. It is called once, on another goroutine than the worker's.

@@ -1,6 +1,9 @@
 package finding
 
-import "github.com/sieverw/sieverw/fuzzer/internal/runner"
+import (
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/abi"
+)
 
 // ExamineReach lists a run that reached a target for which few inputs are kept yet. It runs nothing.
 func (x *Examiner) ExamineReach(r *runner.Result) {
@@ -14,9 +17,12 @@ func (x *Examiner) tryReach(s *suspect) hearing {
 	if !x.matters(s) {
 		return nil
 	}
-	timeout := max(x.config.Runs.Limits.Run, MinHangTimeout)
+	options := freshly(s.run, max(x.config.Runs.Limits.Run, MinHangTimeout))
+	if s.run.Facts&abi.FactIdle != 0 { // it takes long to see again that it never exits
+		options.EnoughTargets = len(x.config.Book.targetsIn(s.run.Trace))
+	}
 	return func(at Room) verdict {
-		fresh, err := at.runFresh(s.run, timeout)
+		fresh, err := at.Runs.Check(s.run.Input, options)
 		if err != nil {
 			return failed(err)
 		}

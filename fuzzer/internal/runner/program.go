@@ -37,6 +37,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 	}
 	options := executor.Options{
 		Arm: b.Arm, Learn: b.Learn, Trace: b.Trace, Fresh: b.Fresh, Timeout: b.Timeout, Cut: b.Cut, Slept: b.Slept,
+		EnoughTargets: b.EnoughTargets,
 	}
 	runs, cutShort := e.Run(options) // even then, the runs that had finished count
 	var results []*Result

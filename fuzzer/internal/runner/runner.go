@@ -31,6 +31,8 @@ type Options struct {
 	Trace   bool          // trace every run
 	Fresh   bool          // use a new process for each run
 	Log     bool          // return what the logging comparisons saw; for one input at a time
+
+	EnoughTargets int // see executor.Options
 }
 
 // Batch is some inputs that are run in one go.

@@ -52,6 +52,8 @@ type Options struct {
 	Cut time.Duration
 	// Slept is how long the snapshot let the same input wait. A fresh run is not taken for idle before then.
 	Slept time.Duration
+	// EnoughTargets, if it is set, lets a fresh run that has reached so many targets end at its first wait for an event.
+	EnoughTargets int
 }
 
 // Executor runs one program. Only Interrupt may be called from another goroutine.
@@ -179,7 +181,7 @@ func (e *Executor) post(o Options) time.Duration {
 		c.Options |= abi.OptionTrace
 	}
 	c.CutMicros, c.SleptMillis = uint32(o.Cut.Microseconds()), uint32(o.Slept.Milliseconds())
-	c.StartLimitMillis = uint32(e.startLimit.Milliseconds())
+	c.StartLimitMillis, c.EnoughTargets = uint32(e.startLimit.Milliseconds()), uint32(o.EnoughTargets)
 	e.batch.post(c)
 	return e.startLimit + extended*timeout + margin
 }

@@ -8,18 +8,24 @@ import (
 
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/rewriter"
 )
 
 // briefTimeout is what a test waits for each hang.
 const briefTimeout = 150 * time.Millisecond
 
+func waiter(t *testing.T) *program.Program {
+	c := newCourt(t)
+	c.sh("gcc -O1 -w -pthread $DATA/waits.c -o program")
+	return c.rewrite(rewriter.Options{})
+}
+
 // A hang that only one of the three saw would be a false finding, or a lost one.
 func TestAllAgreeOnWhatOnlyWaits(t *testing.T) {
-	built := newCourt(t)
-	built.sh("gcc -O1 -w -pthread $DATA/waits.c -o program")
-	p := built.rewrite(rewriter.Options{})
+	p := waiter(t)
 	for want, inputs := range map[string][]string{
 		"idle": {"polls", "reads its own pipe", "ticks", "follows a timer", "sleeps in a loop", "polls with a lock held"},
 		"hang": {
@@ -43,9 +49,7 @@ func TestAllAgreeOnWhatOnlyWaits(t *testing.T) {
 
 // The snapshot skips what start-up sleeps, and the parent that a daemon leaves. The others have to wait for both.
 func TestAllAwaitALateReader(t *testing.T) {
-	built := newCourt(t)
-	built.sh("gcc -O1 -w -pthread $DATA/waits.c -o program")
-	p := built.rewrite(rewriter.Options{})
+	p := waiter(t)
 	for _, startUp := range []string{"sleep"} {
 		t.Run(startUp, func(t *testing.T) {
 			t.Parallel()
@@ -60,6 +64,21 @@ func TestAllAwaitALateReader(t *testing.T) {
 				t.Errorf("the crash gives %s in the judge", judged)
 			}
 		})
+	}
+}
+
+func TestAForkedRunAwaitsEnoughTargets(t *testing.T) {
+	c, p := newCourt(t), waiter(t)
+	targets, err := target.Resolve(p, []string{"string:the early target", "string:the late target"})
+	c.check(err)
+	e, _ := c.start(p, executor.Invocation{})
+	e.SetHooks(hooks.ForTargets(targets).Blocks())
+	for enough := 1; enough <= len(targets); enough++ {
+		run, err := e.RunOne([]byte("reaches"), executor.Options{Fresh: true, Trace: true, Timeout: patience, EnoughTargets: enough})
+		c.check(err)
+		if reached := target.In(e.CopyTrace(run), targets); len(reached) != enough || run.Facts&abi.FactIdle == 0 {
+			t.Errorf("where %d are enough, it reached %v and ended as %+v", enough, reached, run)
+		}
 	}
 }
 

@@ -34,6 +34,13 @@ u64 excused_time(const struct idleness *i) { return MIN(i->rested, idle_after); 
 
 static bool is_asleep(const struct look *l) { return l->posture == STUCK && l->sleeper; }
 
+static bool has_reached_enough(void) {
+  const u8 *counters = SHARED(setup.counters);
+  u32 reached = 0;
+  for (u32 i = 0; control->enough_targets && i < MAX_TARGETS; i++) reached += counters[i] != 0;
+  return reached && reached >= control->enough_targets;
+}
+
 // The look was taken so long after the one before.
 bool has_ended(struct idleness *i, const struct look *now, u64 interval) {
   i->last = *now;
@@ -46,6 +53,7 @@ bool has_ended(struct idleness *i, const struct look *now, u64 interval) {
   if (now->place != i->first.place) i->first = *now;
   bool came_back = now->switches != i->first.switches;
   if (came_back && i->rested >= idle_after + i->slept) return true;
+  if (has_reached_enough()) return true;
   return i->trusts_haunts && find_haunt(now->place);
 }
 

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -56,6 +57,12 @@ int main(int argc, char **argv) {
   read(open(argv[1], O_RDONLY), name, sizeof name - 1);
 
   if (is("crashes")) abort();
+  if (is("reaches")) {
+    puts("the early target");
+    for (int i = 0; i < 20; i++) poll(NULL, 0, 10);
+    puts("the late target");
+    tick(NULL);
+  }
   if (is("polls")) poll(NULL, 0, -1);
   if (is("reads its own pipe")) read(ends[0], plenty, 1);
   if (is("ticks")) tick(NULL);
