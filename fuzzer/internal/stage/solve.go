@@ -114,9 +114,10 @@ func (s *solve) setWaiting(e *queue.Entry, attempts []attempt) {
 	}
 }
 
-// runWaiting runs an entry's urgent attempts, and at least a turn's worth.
+// runWaiting runs an entry's urgent attempts while there is time, and at least a turn's worth.
 // The rest wait, so an entry that a better one replaces costs little.
 func (s *solve) runWaiting(e *queue.Entry, arm uint32) error {
+	end := s.tools.allow(maxAttempts)
 	for attempts := s.waiting[e]; len(attempts) > 0; {
 		try, count := s.tools.try, runsPerTurn(e)
 		if len(e.Checksums) > 0 {
@@ -128,7 +129,7 @@ func (s *solve) runWaiting(e *queue.Entry, arm uint32) error {
 		if err != nil {
 			return err
 		}
-		if len(attempts) > 0 && !attempts[0].isUrgent() && s.count <= maxWaiting {
+		if len(attempts) > 0 && (!attempts[0].isUrgent() || end.passed()) && s.count <= maxWaiting {
 			break
 		}
 	}

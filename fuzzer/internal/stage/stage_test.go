@@ -141,3 +141,19 @@ func TestTurnsGoThroughTheTableInOrder(t *testing.T) {
 		t.Errorf("got %v, want %v", ops, want)
 	}
 }
+
+func TestASlowEntrysFirstTurnIsShort(t *testing.T) {
+	const slowRun = 1 << 20 // function entries
+	b := newBench(t, strings.Repeat("0123456789", 200), func(input []byte, run *fake.Run) {
+		run.Result.Length = slowRun
+		for i := range min(len(input), 100) {
+			run.Equal(0, 1, uint64(input[i]), uint64(i))
+		}
+	}, hooks.Comparison{})
+	b.entry.RunCost = b.tools.Runs.MeanCost()
+	s := newSolve(b.tools, newSolver(b.tools))
+	b.check(s.Run(b.turn()))
+	if b.runner.Ran > 30 || s.count == 0 {
+		t.Errorf("it made %d runs, and left %d attempts for later", b.runner.Ran, s.count)
+	}
+}

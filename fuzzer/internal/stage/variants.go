@@ -15,10 +15,15 @@ type deadline struct {
 	at    time.Duration
 }
 
+// No step takes more than longestStep and one part in stepParts of the campaign so far.
+// Where runs are slow, a young campaign would else go to its first entry, while the finds wait.
+const longestStep, stepParts = 100 * time.Millisecond, 50
+
 // allow gives a step the time of so many usual runs.
 func (t *Tools) allow(runs int) deadline {
 	const handOver = 10 * time.Microsecond // which a single run does not share with others
-	return deadline{t.Clock, t.Clock.Now() + time.Duration(runs)*(t.Runs.MeanCost()+handOver)}
+	now := t.Clock.Now()
+	return deadline{t.Clock, now + min(time.Duration(runs)*(t.Runs.MeanCost()+handOver), longestStep+now/stepParts)}
 }
 
 func (d deadline) passed() bool { return d.clock.Now() >= d.at }
