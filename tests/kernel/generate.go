@@ -52,7 +52,7 @@ func register(name string, weight int, moves ...[]move) bool {
 var (
 	_ = register("memory", 2, memoryMoves)
 	_ = register("files", 2, fileMoves)
-	_ = register("signals", 1, signalMoves)
+	_ = register("signals", 1, signalMoves, signalMoves, pendingMoves)
 	_ = register("mapped files", 2, memoryMoves, fileMoves)
 	_ = register("mixed", 1, memoryMoves, fileMoves, signalMoves)
 )

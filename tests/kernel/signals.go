@@ -16,23 +16,31 @@ var signalMoves = []move{
 	{3, (*generator).sleep},
 	{1, (*generator).setAlarm},
 	{3, (*generator).askSystem},
-	{2, wildly((*generator).askPending)},
 }
 
 const (
 	maskSize   = wordSize
 	actionSize = 4 * wordSize
 	stackSize  = 3 * wordSize
+	nameSize   = 390 // of what uname writes
 	lastSignal = 64
 )
 
-// signal returns one that does not stop a process. The runtime has its own uses for SIGSYS and the last two.
+// signal returns one that does not stop a process. The runtime has its own uses for SIGSYS and the last three.
 func (g *generator) signal() operand {
 	if g.mistakenly() {
 		return pick(g, number(0), number(lastSignal+1), signalOperand(unix.SIGKILL))
 	}
 	return signalOperand(pick(g, unix.SIGUSR1, unix.SIGUSR1, unix.SIGUSR1, unix.SIGCHLD, unix.SIGCHLD, unix.SIGALRM,
-		unix.SIGSEGV, unix.SIGBUS, unix.SIGABRT, unix.SIGPIPE, unix.SIGWINCH, unix.SIGSYS, lastSignal-1, lastSignal))
+		unix.SIGSEGV, unix.SIGBUS, unix.SIGABRT, unix.SIGPIPE, unix.SIGWINCH, unix.SIGSYS, lastSignal-2, lastSignal-1, lastSignal))
+}
+
+// sentSignal is harmless in most preludes, which have to live until they touch the input.
+func (g *generator) sentSignal() operand {
+	if g.early && !g.wild {
+		return signalOperand(pick(g, unix.SIGCHLD, unix.SIGWINCH))
+	}
+	return g.signal()
 }
 
 func signalOperand(s syscall.Signal) operand { return named(executor.SignalName(int(s)), int64(s)) }
@@ -99,10 +107,7 @@ func (g *generator) setSignalStack() {
 }
 
 func (g *generator) raise() {
-	s := g.signal()
-	if g.early && !g.wild {
-		return
-	}
+	s := g.sentSignal()
 	g.add(pick(g,
 		act("raise", actRaise, s),
 		call("kill", unix.SYS_KILL, processID, s),
@@ -110,16 +115,10 @@ func (g *generator) raise() {
 		call("tgkill", unix.SYS_TGKILL, processID, processID, s)))
 }
 
-// sleep is short, since the kernel's side really waits.
 func (g *generator) sleep() {
-	const second = 1_000_000_000
-	time := structure(number(0), g.numberOf(0, 1000))
-	if g.oneIn(4) {
-		time = pick(g, structure(number(0), number(second)), structure(number(-1), number(0)), number(0), number(wordSize))
-	}
-	clock := pick(g, named("CLOCK_REALTIME", unix.CLOCK_REALTIME), named("CLOCK_MONOTONIC", unix.CLOCK_MONOTONIC))
+	time, clock := g.shortTime(), g.clock()
 	if g.mistakenly() {
-		clock = number(99)
+		time = number(0)
 	}
 	flags := pick(g, number(0), number(0), named("TIMER_ABSTIME", unix.TIMER_ABSTIME))
 	g.add(pick(g,
@@ -129,18 +128,12 @@ func (g *generator) sleep() {
 
 // setAlarm sets one that no run lives to see. To wait for one takes a second, so only the fixed sessions do.
 func (g *generator) setAlarm() {
-	if !g.early || g.wild {
-		g.add(call("alarm", unix.SYS_ALARM, g.numberOf(0, 1000, 1000)))
-	}
-}
-
-func (g *generator) askPending() {
-	g.add(call("sigpending", unix.SYS_RT_SIGPENDING, g.pointer(maskSize), g.sizeOfMask()).writing(outStructure, 0))
+	g.add(call("alarm", unix.SYS_ALARM, g.numberOf(0, farOff, farOff)))
 }
 
 // askSystem makes a call whose answer changes, or is not the kernel's on purpose. It can still meet a bad pointer.
 func (g *generator) askSystem() {
-	const timeSize, nameSize, usageSize, randomSize = 2 * wordSize, 390, 144, wordSize
+	const usageSize, randomSize = 144, wordSize
 	clock := g.numberOf(unix.CLOCK_REALTIME, unix.CLOCK_MONOTONIC, 99)
 	random := pick(g, g.buffer(randomSize), number(wordSize))
 	g.add(pick(g,

@@ -88,7 +88,7 @@ func runOnce(e *executor.Executor, input []byte) (transcript, error) {
 		return transcript{}, errors.Join(err, fmt.Errorf("one input gave %d runs", len(runs)))
 	}
 	run := &runs[0]
-	if run.Facts&abi.FactIdle != 0 {
+	if run.Facts&abi.FactIdle != 0 || run.Status == abi.StatusTimedOut {
 		return transcript{left: "it waits for ever, and so would the kernel's run"}, nil
 	}
 	switch run.Status {

@@ -19,6 +19,8 @@ const (
 	actStore
 	actJump
 	actRaise
+	actCallInThread
+	actWaiter // a new thread waits on a futex; it takes the word, the scope and the bits
 )
 
 const (
@@ -38,6 +40,8 @@ const (
 	outStat
 	outStatx
 	outEntries
+	outTimer
+	outSignal
 	outChanging // such as the time; only the result is compared
 )
 

@@ -72,10 +72,26 @@ func TestTimeCountsFromTheFirstTouch(t *testing.T) {
 }
 
 func TestThreadOfAConstructorIsKept(t *testing.T) {
-	e := start(t, Config{Program: build(t, "gcc -w", "world.c"), Kind: Auto}, "thread")
-	expectEnd(t, e, "q", abi.StatusExited, 0)
-	if kind, why := e.Active(); kind != Snapshot {
-		t.Errorf("the executor is %s: %s", kind, why)
+	p := build(t, "gcc -w", "world.c")
+	e := start(t, Config{Program: p, Kind: Auto}, "thread")
+	if run := &runAll(e, patient, "q")[0]; endOf(run) != "exits" {
+		t.Errorf("under the snapshot, the run %s", endOf(run))
+	}
+	if run := &runAll(e, patient, "q!")[0]; run.Status != abi.StatusUnsupported {
+		t.Errorf("a run that starts a process %s, and does not step aside", endOf(run))
+	}
+	forked := start(t, Config{Program: p, Kind: Fork}, "thread")
+	for _, e := range []*Executor{e, forked} {
+		if run := must(e.RunOne([]byte("q!"), patient)); endOf(run) != "exits" {
+			t.Errorf("in a process of its own, the run %s", endOf(run))
+		}
+	}
+}
+
+func TestAJumpToJustBehindAPatchedCall(t *testing.T) {
+	e := start(t, Config{Program: build(t, "gcc -w", "world.c"), Kind: Snapshot})
+	for _, input := range []string{"j", "j", "j!", "j", "j!"} {
+		expectEnd(t, e, input, abi.StatusExited, 7)
 	}
 }
 

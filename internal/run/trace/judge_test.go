@@ -80,6 +80,14 @@ func TestHangOnEmptyStandardInput(t *testing.T) {
 	}
 }
 
+func TestAFloodOfThreadsIsStopped(t *testing.T) {
+	c, p := withHabits(t)
+	ending, err := c.judge(p, habit("none")).Glance([]byte("T"), 10*time.Second)
+	if err != nil || ending != (Ending{OutOfMemory: true}) {
+		t.Errorf("%+v, %v", ending, err)
+	}
+}
+
 func TestInterrupt(t *testing.T) {
 	c, p := withHabits(t)
 	j := c.judge(p, habit("none"))

@@ -109,7 +109,7 @@ func (w *watch) check(elapsed, interval time.Duration) {
 	switch {
 	case w.untilTouch && w.startUp > 0, w.onlyWaits(elapsed, interval):
 		w.idle = true
-	case w.memory > 0 && memoryOf(w.child.ID, residentField) > w.memory:
+	case w.memory > 0 && memoryOf(w.child.ID, residentField) > w.memory, threadsOf(w.child.ID) > mostThreads:
 		w.outOfMemory = true
 	case w.isOverdue(elapsed):
 		w.woken = w.idleness.last.isAsleep() && w.idleness.last.sleeper.endSleep()
@@ -155,6 +155,16 @@ func (w *watch) starved() time.Duration {
 func (w *watch) mapsInput() bool {
 	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", w.child.ID))
 	return bytes.Contains(maps, []byte(withoutLinks(w.input)+"\n"))
+}
+
+// mostThreads is far more than a program needs, and far fewer than the ids that the whole machine shares.
+const mostThreads = 2048
+
+// threadsOf counts the links of a folder that has one for each thread, and two of its own.
+func threadsOf(pid int) int {
+	var folder unix.Stat_t
+	_ = unix.Stat(fmt.Sprintf("/proc/%d/task", pid), &folder) // a process that has ended has none
+	return int(folder.Nlink) - 2
 }
 
 // The fields of /proc/PID/statm.

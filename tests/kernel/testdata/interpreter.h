@@ -6,10 +6,10 @@
 
 enum { PAGE = 4096, MAX_STEPS = 128, MAX_ARGS = 6, MAX_WORDS = 8, MAX_TEXT = 512, DETAILS = 6, VARIABLES = 6 };
 
-enum action { CALL, LOAD, STORE, JUMP, RAISE };
+enum action { CALL, LOAD, STORE, JUMP, RAISE, CALL_IN_THREAD, WAITER };
 enum operand_kind { NUMBER, VARIABLE, ADDRESS, TEXT, WORDS, SYMBOL };
 enum symbol { FILE_LIMIT, PROCESS_ID, HANDLER, RESTORER, SIGNAL_STACK, SYMBOLS };
-enum output { NO_OUTPUT, BYTES, VECTORS, STRUCTURE, STAT, STATX, ENTRIES, CHANGING };
+enum output { NO_OUTPUT, BYTES, VECTORS, STRUCTURE, STAT, STATX, ENTRIES, TIMER, SIGNAL, CHANGING };
 enum progress { NOT_REACHED, BEGUN, DONE, SKIPPED };
 
 // The kernel chooses where the first areas lie. The others are there from the start.
@@ -49,6 +49,11 @@ static inline bool failed(int64_t result) { return result < 0 && result > -PAGE;
 
 // main.c
 extern uint64_t symbols[SYMBOLS];
+int64_t system_call(uint64_t number, const uint64_t *args);
+
+// threads.c
+int64_t call_in_thread(uint64_t number, const uint64_t *args);
+int64_t add_waiter(const uint64_t *args);
 
 // areas.c
 void find_areas(void);

@@ -16,7 +16,7 @@ static int64_t variables[VARIABLES];
 static volatile uint64_t handled;
 
 // The instruction is in the C library, which is rewritten in the static build and not in the dynamic one.
-static int64_t system_call(uint64_t number, const uint64_t *args) {
+int64_t system_call(uint64_t number, const uint64_t *args) {
   int64_t result = syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
   return result == -1 ? -errno : result;
 }
@@ -70,7 +70,7 @@ static bool evaluate(const struct operand *operands, uint64_t *values, int count
 }
 
 static void call(struct record *r, const uint64_t *args) {
-  int64_t result = system_call(step.number, args);
+  int64_t result = step.action == CALL ? system_call(step.number, args) : call_in_thread(step.number, args);
   r->result = follow_layout(&step, args, result);
   if (step.variable >= 0) variables[step.variable] = result;
   if (!failed(result)) note_output(r, &step, args);
@@ -80,7 +80,9 @@ static void perform(struct record *r, const uint64_t *args) {
   enum { RET = 0xc3 };
   volatile uint8_t *memory = (uint8_t *)args[0];
   switch (step.action) {
-  case CALL: call(r, args); break;
+  case CALL:
+  case CALL_IN_THREAD: call(r, args); break;
+  case WAITER: r->result = add_waiter(args); break;
   case LOAD: note_bytes(r, memory, args[1]); break;
   case RAISE: r->result = raise(args[0]); break;
   case STORE:

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -87,6 +88,26 @@ static void note_entries(struct record *r, uint8_t *bytes) {
   memset(bytes, 0, r->result);
 }
 
+// The details are the interval, and roughly the seconds that are left. A timeval and a timespec are both two words.
+static void note_timer(struct record *r, void *bytes) {
+  enum { ROUGHLY = 100 };
+  uint64_t words[4];
+  memcpy(words, bytes, sizeof words);
+  memset(bytes, 0, sizeof words);
+  uint64_t details[DETAILS] = {words[0], words[1], (words[2] + ROUGHLY / 2) / ROUGHLY, words[2] || words[3]};
+  memcpy(r->details, details, sizeof details);
+}
+
+// A timer's id and its overruns lie where the sender's ids do.
+static void note_signal(struct record *r, void *bytes) {
+  siginfo_t info;
+  memcpy(&info, bytes, sizeof info);
+  memset(bytes, 0, sizeof info);
+  int64_t sender = (uint64_t)info.si_pid == symbols[PROCESS_ID] ? -PROCESS_ID : info.si_pid;
+  uint64_t details[DETAILS] = {info.si_signo, info.si_errno, info.si_code, sender, info.si_uid, (uint64_t)info.si_ptr};
+  memcpy(r->details, details, sizeof details);
+}
+
 void note_output(struct record *r, const struct step *s, const uint64_t *args) {
   void *output = (void *)args[s->output_arg];
   if (!output) return;
@@ -97,6 +118,8 @@ void note_output(struct record *r, const struct step *s, const uint64_t *args) {
   case STAT: note_stat(r, output); break;
   case STATX: note_statx(r, output); break;
   case ENTRIES: note_entries(r, output); break;
+  case TIMER: note_timer(r, output); break;
+  case SIGNAL: note_signal(r, output); break;
   case CHANGING: memset(output, 0, s->args[s->output_arg].extent); break;
   }
 }

@@ -17,6 +17,7 @@ i64 sys_mmap(const struct call *c) {
   struct file *f = usable_file_of(c->arg[4]);
   if (!f) return -EBADF;
   if (f->ops->map) return f->ops->map(f, &m);
+  if (m.flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) step_aside(REASON_MEMORY, c->number); // the real layout is not the program's
   m.real = sys(open, "/dev/null", (f->flags & O_ACCMODE)); // it cannot be mapped either, so Linux picks the error
   i64 error = map_for_real(&m);
   sys(close, m.real);

@@ -188,6 +188,12 @@ i64 sys_timer_gettime(const struct call *c) {
   return copy_out(c->arg[1], &setting, sizeof setting);
 }
 
+// Versions of Linux differ on what becomes of one that the thread has kept waiting.
+static void withdraw_signal(const struct timer *t, const struct call *c) {
+  if (queued_by_timer(t->id) && current->blocked & signal_bit(t->signal.number)) step_aside(REASON_SYSCALL, c->number);
+  discard_timer_signal(t->id);
+}
+
 i64 sys_timer_settime(const struct call *c) {
   struct itimerspec given;
   u64 span, interval;
@@ -196,7 +202,7 @@ i64 sys_timer_settime(const struct call *c) {
   struct timer *t = posix_timer(c->arg[0]);
   if (!t || nanos_from(given.it_value, &span) || nanos_from(given.it_interval, &interval)) return -EINVAL;
   struct itimerspec before = posix_setting(t);
-  discard_timer_signal(t->id);
+  withdraw_signal(t, c);
   t->overrun = t->earlier_overrun = 0;
   arm(t, span, interval);
   if (span && c->arg[1] & TIMER_ABSTIME) {
@@ -217,7 +223,7 @@ i64 sys_timer_getoverrun(const struct call *c) {
 i64 sys_timer_delete(const struct call *c) {
   struct timer *t = posix_timer(c->arg[0]), **link = &timers;
   if (!t) return -EINVAL;
-  discard_timer_signal(t->id);
+  withdraw_signal(t, c);
   while (*link != t) link = &(*link)->next;
   *link = t->next;
   t->next = spare;

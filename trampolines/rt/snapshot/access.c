@@ -1,18 +1,8 @@
-// Changes the real access to pages.
+// Changes the real access to hot pages.
 //
 // Runs tend to map and unmap the same ranges. So hot pages that change together get a protection key together,
 // and a key whose pages later part ways is split. After a few runs, the usual change makes no system call.
 #include "memory.h"
-
-enum { MAX_MISSES = 1024 }; // changes that found no key, before all keys are dealt anew
-
-static u32 misses;
-
-bool keys_are_used_up(void) {
-  if (misses < MAX_MISSES) return false;
-  misses = 0;
-  return true;
-}
 
 // Changes the keys that have no page outside the range. Returns one of them, or NO_KEY.
 static u8 turn_whole_keys(const struct hot *first, const struct hot *last, u8 access) {
@@ -27,6 +17,7 @@ static u8 turn_whole_keys(const struct hot *first, const struct hot *last, u8 ac
 }
 
 // Moves the pages that lack the access, and that have a key or have none, to a key. With NO_KEY, they get the access itself.
+// If that is none, any key keeps Linux from joining them to dark neighbours, which is most of the cost of a change.
 static void move_pages(struct hot *h, const struct hot *last, bool keyed, u8 key, u8 access) {
   while (h < last) {
     u64 start = h->addr, end = start;
@@ -37,16 +28,9 @@ static void move_pages(struct hot *h, const struct hot *last, bool keyed, u8 key
       h->prot = access;
       end += PAGE_SIZE;
     }
-    if (start < end) protect_really(start, end, key ? PROT_RW : access, key);
+    if (start < end) protect_really(start, end, key ? PROT_RW : access, key || access ? key : any_key());
     else h++;
   }
-}
-
-static u8 take_key(u8 access) {
-  u8 key = access & PROT_EXEC ? NO_KEY : free_key(); // keys say nothing about executing
-  if (key) turn_key(key, access);
-  else misses++;
-  return key;
 }
 
 void set_hot_access(u64 start, u64 end, u8 access) {
@@ -64,12 +48,4 @@ void set_hot_access(u64 start, u64 end, u8 access) {
     move_pages(first, last, true, turned, access);
   }
   if (plain_left) move_pages(first, last, false, turned ? turned : take_key(access), access);
-}
-
-void set_cold_access(u64 start, u64 end, u8 prot) {
-  for (const struct hot *h = hot_from(start); start < end; h++) {
-    u64 stop = h < hot + hot_count ? MIN(h->addr, end) : end;
-    if (start < stop) protect_really(start, stop, prot, NO_KEY);
-    start = stop + PAGE_SIZE;
-  }
 }

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 enum { MAX_AREAS = 8192, TEXT_SIZE = 2 << 20, ROOM_SIZE = 256 << 20 };
+#define WIDE_POOL_SIZE (4UL << 30) // for the stacks and heaps of as many threads as there may be
 
 struct layout layout;
 
@@ -98,6 +99,13 @@ static void add_stack_room(void) {
   if (bottom < top && add_room(bottom, top - bottom, STACK_ROOM).end != top) step_aside(REASON_MEMORY, 0);
 }
 
+// Returns USER_END if there is none.
+static u64 soft_limit(int resource) {
+  struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  sys(getrlimit, resource, &limit);
+  return MIN(limit.rlim_cur, USER_END);
+}
+
 void read_layout(void) {
   char *text = reserve(TEXT_SIZE);
   layout.areas = (struct areas){.list = reserve(MAX_AREAS * sizeof(struct area)), .capacity = MAX_AREAS};
@@ -107,10 +115,8 @@ void read_layout(void) {
   add_stack_room();
   layout.first_break = sys(brk, 0);
   layout.break_end = add_room(page_up(layout.first_break), ROOM_SIZE, VACANT).end;
-  struct area pool = add_room(0, ROOM_SIZE, VACANT);
+  struct area pool = add_room(0, soft_limit(RLIMIT_AS) == USER_END ? WIDE_POOL_SIZE : ROOM_SIZE, VACANT);
   layout.pool_start = pool.start;
   layout.pool_end = pool.end;
-  struct rlimit data = {RLIM_INFINITY, RLIM_INFINITY};
-  sys(getrlimit, RLIMIT_DATA, &data);
-  layout.data_limit = MIN(data.rlim_cur, USER_END);
+  layout.data_limit = soft_limit(RLIMIT_DATA);
 }

@@ -5,6 +5,7 @@
 
 enum {
   UNSEEN = MAP_NORESERVE | MAP_POPULATE | MAP_STACK | MAP_DENYWRITE, // flags that change nothing the program could see
+  MAX_POOLED_RESERVATION = 128 << 20, // with no access; glibc makes one such for each thread that allocates
   UNDERSTOOD = MAP_TYPE | MAP_ANONYMOUS | MAP_FIXED | MAP_FIXED_NOREPLACE | UNSEEN,
 };
 
@@ -26,7 +27,6 @@ static i64 map_really(const struct mapping *m, u64 addr) {
   struct mapping placed = *m;
   placed.addr = addr;
   i64 result = map_for_real(&placed);
-  if (result == -ENOMEM && m->flags & MAP_NORESERVE) note(NOTICE_RESERVED, 0, "");
   if (failed(result)) return judge_refusal(result, a.prot & PROT_WRITE && !a.shared ? m->size : 0);
   a.start = result;
   a.end = result + page_up(m->size);
@@ -87,11 +87,14 @@ static bool can_track(const struct mapping *m) {
 }
 
 static i64 map_anywhere(const struct mapping *m) {
-  u64 addr = can_track(m) && (m->contents || m->size <= MAX_POOLED) ? find_room(page_up(m->size)) : 0;
+  if (!can_track(m)) return map_really(m, 0);
+  if (m->prot & PROT_WRITE && overruns_data_limit(page_up(m->size))) return -ENOMEM;
+  bool suits_pool = m->contents || m->size <= (m->prot ? MAX_POOLED : MAX_POOLED_RESERVATION);
+  u64 addr = suits_pool ? find_room(page_up(m->size)) : 0;
   return addr ? map_tracked(m, addr) : map_really(m, 0);
 }
 
-i64 map_memory(const struct mapping *m) {
+static i64 place_mapping(const struct mapping *m) {
   bool fixed = m->flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
   if (!m->size) return -EINVAL;
   if (m->size > USER_END || m->addr > USER_END - page_up(m->size) || (fixed && m->addr % PAGE_SIZE))
@@ -105,6 +108,12 @@ i64 map_memory(const struct mapping *m) {
   if (m->flags & MAP_FIXED_NOREPLACE && kinds & ~UNMAPPED) return -EEXIST;
   if (kinds & UNTRACKED) step_aside(REASON_MEMORY, SYS_mmap);
   return map_tracked(m, addr);
+}
+
+i64 map_memory(const struct mapping *m) {
+  i64 result = place_mapping(m);
+  if (result == -ENOMEM && m->flags & MAP_NORESERVE) note(NOTICE_RESERVED, 0, "");
+  return result;
 }
 
 i64 unmap_memory(u64 start, u64 size) {
@@ -125,10 +134,7 @@ i64 unmap_memory(u64 start, u64 size) {
 
 // Linux keeps a page free between the heap and the next mapping.
 static bool grow_heap(u64 start, u64 end) {
-  if (end - layout.lowest_break > layout.data_limit) {
-    run->facts |= FACT_REFUSED_MEMORY;
-    return false;
-  }
+  if (overruns_data_limit(end - start)) return false;
   u32 kinds = kinds_in(start, end + PAGE_SIZE);
   if (kinds & (GAP | 1 << OURS)) step_aside(REASON_LIMIT, SYS_brk);
   if (kinds & ~UNMAPPED) return false;

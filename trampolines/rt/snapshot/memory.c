@@ -38,6 +38,8 @@ static i64 protect(u64 start, u64 size, u64 prot) {
   refuse_special(start, end, SYS_mprotect);
   for (struct area part; start < end; start = part.end) {
     if (!next_part(&part, start, end) || part.start > start || is_vacant(&part)) return -ENOMEM;
+    bool becomes_data = prot & ~part.prot & PROT_WRITE && !part.shared;
+    if (becomes_data && part.kind == ANONYMOUS && overruns_data_limit(part.end - part.start)) return -ENOMEM;
     i64 error = 0;
     if (part.kind == REAL) error = protect_real(part, prot);
     else protect_tracked(part, prot);
@@ -49,6 +51,7 @@ static i64 protect(u64 start, u64 size, u64 prot) {
 static void discard(struct area part) {
   if (part.kind == PAST_END || part.shared) return;
   if (part.kind != ANONYMOUS) step_aside(REASON_MEMORY, SYS_madvise); // it would show its file's bytes again
+  if (is_wiped(part.start, part.end)) return;
   struct area writable = part;
   writable.prot = PROT_RW;
   if (part.prot != PROT_RW) change_area(writable);
@@ -109,7 +112,7 @@ static i64 remap_real(const struct call *c, struct area a, u64 size) {
 static i64 move_mapping(struct area old, u64 size) {
   if (!(access_of(&old) & PROT_READ)) step_aside(REASON_MEMORY, SYS_mremap);
   i64 addr = map_memory(&(struct mapping){.size = size, .prot = PROT_RW, .flags = MAP_PRIVATE | MAP_ANONYMOUS, .real = -1});
-  if (failed(addr)) return addr;
+  if (failed(addr)) step_aside(REASON_LIMIT, SYS_mremap); // Linux would not have needed room for both
   copy((void *)addr, (void *)old.start, old.end - old.start);
   if (old.prot != PROT_RW) protect(addr, size, old.prot);
   unmap_memory(old.start, old.end - old.start);
@@ -137,6 +140,8 @@ static i64 remap(const struct call *c) {
   u64 size = page_up(c->arg[2]);
   struct area old;
   bool is_mapped = next_part(&old, start, end) && old.start == start && !is_vacant(&old);
+  bool grows_data = is_mapped && old.end == end && start + size > end && old.prot & PROT_WRITE && !old.shared;
+  if (grows_data && flags == MREMAP_MAYMOVE && overruns_data_limit(start + size - end)) return -ENOMEM;
   if (is_mapped && old.kind == REAL) {
     old.end = end;
     return remap_real(c, old, size);

@@ -76,9 +76,13 @@ enum { KEYS = 16, NO_KEY = 0 };
 extern struct key {
   u32 members;
   u8 access;
+  u64 veil_start, veil_end; // if it is the key of the cold pages there, and of no others
 } keys[KEYS];
 void allocate_keys(void);
-u8 free_key(void);
+u8 any_key(void);       // or NO_KEY
+u8 take_key(u8 access); // or NO_KEY
+bool keys_are_used_up(void);
+u8 first_veil(u64 start, u64 end); // the key of the lowest that overlaps the range, or NO_KEY
 void load_keys(void);
 void turn_key(u8 key, u8 access);
 void protect_really(u64 start, u64 end, u8 prot, u8 key);
@@ -103,8 +107,15 @@ void restore_pages(bool give_up_keys);
 
 // access.c
 void set_hot_access(u64 start, u64 end, u8 access);
-void set_cold_access(u64 start, u64 end, u8 prot);
-bool keys_are_used_up(void);
+
+// cold.c
+void set_cold_access(u64 start, u64 end, u8 prot);    // for good
+void switch_cold_access(u64 start, u64 end, u8 prot); // for a change that runs will make and undo again
+void lift_veils(u64 start, u64 end);
+
+// wipe.c
+bool is_wiped(u64 start, u64 end); // as far as is known
+void wipe(u64 start, u64 end);     // the pages must be writable to the program
 
 // space.c
 const struct areas *current_areas(void);
@@ -114,7 +125,7 @@ void prepare_real_change(void); // nothing may step aside between such a change 
 void note_real_area(struct area a);
 void forget_real_areas(u64 start, u64 end);
 u32 new_origin(void);
-void wipe(u64 start, u64 end);
+bool overruns_data_limit(u64 growth); // Linux would refuse so much more private, writable memory
 void expose(u64 addr, u64 size, u8 access);
 int resolve_fault(u64 addr, u8 access); // 0 if the access may be tried again, or else the signal that Linux would send
 void restore_memory(void);
@@ -125,7 +136,7 @@ u32 kinds_in(u64 start, u64 end);
 bool next_part(struct area *part, u64 start, u64 end); // gives the first area in a range, clipped to it
 
 // map.c
-enum { MAX_POOLED = 16 << 20 }; // a larger block is cheaper to unmap than to restore
+enum { MAX_POOLED = 16 << 20 }; // a larger block may be used here and there, at a trap for each page
 i64 map_memory(const struct mapping *m);
 i64 unmap_memory(u64 addr, u64 size);
 i64 move_break(u64 to);

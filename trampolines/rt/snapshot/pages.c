@@ -8,8 +8,9 @@
 #include <immintrin.h>
 
 enum { MAX_HOT = 1 << 18, MAX_SAVED = 1 << 16, HISTORIES = 1 << 20, MAX_HISTORIES = HISTORIES / 2 };
-// A fault and the cooling that follows cost about as much as a hundred comparisons of a page.
-enum { MIN_PATIENCE = 4, MAX_PATIENCE = 128, PATIENCE_GROWTH = 4, PINNED = UINT16_MAX };
+// A fault and the cooling that follows cost about as much as FAULT_COST comparisons of a page.
+// Pages that are heated together share that cost, so each is worth less patience.
+enum { FAULT_COST = 160, MIN_PATIENCE = 4, PATIENCE_GROWTH = 4, PINNED = UINT16_MAX };
 enum { CHUNKS = 16, CHUNK_SIZE = PAGE_SIZE / CHUNKS };
 
 // What is remembered of a page that has ever been hot.
@@ -97,9 +98,10 @@ void heat(const struct area *first, u64 start, u64 end, u8 access) {
   hot_count += count;
   for (u64 addr = start; addr < end; addr += PAGE_SIZE) {
     struct history *h = find_history(addr);
-    h->patience = h->patience ? MIN(h->patience * PATIENCE_GROWTH, MAX_PATIENCE) : MIN_PATIENCE;
+    h->patience = h->patience ? MIN(h->patience * PATIENCE_GROWTH, FAULT_COST) : MIN_PATIENCE;
+    u16 patience = MIN(h->patience, MIN_PATIENCE + FAULT_COST / count);
     const u8 *saved = h->saved ? saved_pages + (h->saved - 1UL) * PAGE_SIZE : zero_page;
-    *added++ = (struct hot){.addr = addr, .saved = saved, .patience = h->patience, .filled = h->filled, .prot = access};
+    *added++ = (struct hot){.addr = addr, .saved = saved, .patience = patience, .filled = h->filled, .prot = access};
   }
 }
 
@@ -161,20 +163,21 @@ static bool restore_page(struct hot *h) {
 // Pages that go cold side by side take one system call.
 struct cooling {
   u64 start, end;
-  u8 prot;
+  u8 prot, key;
 };
 
 static void finish_cooling(const struct cooling *c) {
-  if (c->start < c->end) protect_really(c->start, c->end, c->prot, NO_KEY);
+  if (c->start < c->end) protect_really(c->start, c->end, c->prot, c->key);
 }
 
 static void cool(struct cooling *c, const struct hot *h) {
   const struct area *first = area_at(&layout.areas, h->addr);
-  u8 prot = cold_access(first, access_of(first));
+  u8 veil = first_veil(h->addr, h->addr + PAGE_SIZE);
+  u8 prot = veil ? PROT_READ : cold_access(first, access_of(first));
   if (h->key) keys[h->key].members--;
-  if (h->addr != c->end || prot != c->prot) {
+  if (h->addr != c->end || prot != c->prot || veil != c->key) {
     finish_cooling(c);
-    *c = (struct cooling){h->addr, h->addr, prot};
+    *c = (struct cooling){h->addr, h->addr, prot, veil};
   }
   c->end += PAGE_SIZE;
 }

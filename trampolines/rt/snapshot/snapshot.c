@@ -93,27 +93,17 @@ static bool serve_start_up(struct call *c) {
   return true;
 }
 
-// The first runs with threads or timers show whether the program spins. Later, only a slow run is a reason to look.
-static void start_watching_for_spins(void) {
-  static bool started;
-  if (!started) watch_for_spins();
-  started = true;
-}
-
 void serve_syscall(struct call *c) {
   if (!snapshot_taken && serve_start_up(c)) return;
   if (is_out_of_time()) time_out();
   c->number = emulate(c);
-  if (was_concurrent) start_watching_for_spins();
+  if (was_concurrent) watch_for_spins();
 }
 
 // The runtime's own tables may be half changed, so a run is not ended while it is in there.
 void count_tick(u64 pc) {
-  static u32 ticked_run;
   note_tick(running);
   if (!running) return;
   if (!in_runtime(pc)) look_at_run(pc);
   if (is_out_of_time() && (!in_runtime(pc) || is_blocked_in_real_call(pc))) time_out();
-  if (was_concurrent && ticked_run == control->current) watch_for_spins();
-  ticked_run = control->current;
 }

@@ -9,10 +9,15 @@
 _Noreturn void on_own_stack(void (*function)(void));
 _Noreturn void resume_program(struct call *c);
 
+// movable.c
+enum { MIN_MOVED = JUMP_SIZE - SYSCALL_SIZE };
+u64 movable_size(const u8 *code); // of the instruction there, if it can be moved and makes room for a jump; or else 0
+
 // shortcut.c
 void reserve_shortcuts(void);
 void claim_shortcuts(void);
 void add_shortcut(u64 site, u64 number, void (*handler)(void));
+bool undo_shortcut(u64 breakpoint); // false if that int3 is not part of one
 
 // spin.c
 enum { SPIN_TICK = 62 }; // the signal of its timer

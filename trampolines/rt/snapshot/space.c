@@ -6,13 +6,14 @@
 enum {
   MAX_SPREAD = 64 * PAGE_SIZE,    // the most that one fault heats
   MAX_DARKENED = 256 * PAGE_SIZE, // reading a dark page makes it hot, which would cost too much for a large table
-  MAX_WIPED = 4096 * PAGE_SIZE,   // of cold pages that may not be zero
+  DATA_MARGIN = 16 * PAGE_SIZE,   // by which our count of data may differ from that of Linux
   SPARE_AREAS = 16,
 };
 
 static RESTORED struct areas own; // empty until the run changes something
 static RESTORED i64 added_data;
 static RESTORED u32 origins;
+static RESTORED u64 freshly_heated; // bytes that were not mapped at the snapshot
 
 const struct areas *current_areas(void) { return own.list ? &own : &layout.areas; }
 
@@ -86,6 +87,12 @@ static i64 data_between(u64 start, u64 end) {
   return size;
 }
 
+bool overruns_data_limit(u64 growth) {
+  if (layout.data_limit == USER_END || layout.data_size + added_data + growth <= layout.data_limit + DATA_MARGIN) return false;
+  run->facts |= FACT_REFUSED_MEMORY;
+  return true;
+}
+
 // Only the real kernel knows to the page where its limit is met, so a run that comes near is left to it.
 static void check_data_limit(i64 added) {
   if (added > 0 && layout.data_size + added > layout.data_limit) step_aside(REASON_LIMIT, 0);
@@ -103,7 +110,7 @@ static void darken(const struct area *old) {
 }
 
 static void change_cold_pages(const struct area *first, struct area part, u8 from, u8 to) {
-  if (cold_access(first, from) != cold_access(first, to)) set_cold_access(part.start, part.end, cold_access(first, to));
+  if (cold_access(first, from) != cold_access(first, to)) switch_cold_access(part.start, part.end, cold_access(first, to));
 }
 
 // The whole range must be tracked.
@@ -143,17 +150,6 @@ void note_real_area(struct area a) {
   if (data_in(a)) check_data_limit(added_data);
 }
 
-// Makes writable pages read as zero.
-void wipe(u64 start, u64 end) {
-  EACH_AREA(first, &layout.areas, start, end) {
-    struct area part = clipped(first, start, end);
-    if (starts_zero(first)) continue;
-    if (part.end - part.start > MAX_WIPED) step_aside(REASON_LIMIT, 0);
-    heat_range(part.start, part.end, PROT_RW, false);
-  }
-  for (const struct hot *h = hot_from(start); h < hot + hot_count && h->addr < end; h++) zero((void *)h->addr, PAGE_SIZE);
-}
-
 void expose(u64 addr, u64 size, u8 access) {
   if (!size || addr >= USER_END) return;
   u64 start = page_down(addr), end = page_up(addr + MIN(size, USER_END - addr));
@@ -165,18 +161,25 @@ void expose(u64 addr, u64 size, u8 access) {
 }
 
 // Faults that come in a row mean a growing stack or a large buffer, so each takes more pages than the last.
+// So do those of a run that is filling fresh memory, in whatever order.
 static void heat_around(u64 page, const struct area *a) {
   static u64 last_start, last_end;
   const struct area *first = area_at(&layout.areas, page);
   const struct hot *next = hot_from(page);
   u64 lowest = MAX(MAX(a->start, first->start), next > hot ? next[-1].addr + PAGE_SIZE : 0);
   u64 highest = cold_until(page, MIN(a->end, first->end));
-  u64 spread = MAX(MIN(2 * (last_end - last_start), MAX_SPREAD), PAGE_SIZE);
+  u64 fresh = starts_zero(first) ? page_down(freshly_heated / 2) : 0;
+  u64 spread = MIN(MAX(MAX(2 * (last_end - last_start), fresh), PAGE_SIZE), MAX_SPREAD);
   u64 start = page, end = page + PAGE_SIZE;
   if (start - last_end <= 2 * PAGE_SIZE) end = MIN(start + spread, highest);
   else if (last_start - end <= 2 * PAGE_SIZE) start = end - MIN(spread, end - lowest);
+  else if (fresh) {
+    start -= MIN(page_down(MIN(fresh, MAX_SPREAD) / 2), start - lowest);
+    end = MIN(start + MIN(fresh, MAX_SPREAD), highest);
+  }
   last_start = start;
   last_end = end;
+  if (starts_zero(first)) freshly_heated += end - start;
   heat(first, start, end, access_of(a));
 }
 
@@ -205,7 +208,9 @@ void restore_memory(void) {
     if (a->kind == REAL) sys(munmap, a->start, a->end - a->start);
     else if (a->altered && !(access_of(a) & PROT_WRITE)) set_hot_access(a->start, a->end, PROT_RW);
   }
-  restore_pages(keys_are_used_up());
+  bool deals_anew = keys_are_used_up();
+  if (deals_anew) lift_veils(0, USER_END);
+  restore_pages(deals_anew);
   for (const struct area *a = own.list; a < own.list + own.count; a++)
     if (a->altered && a->kind != REAL) put_back(a);
 }

@@ -5,34 +5,47 @@
 #include "snapshot.h"
 
 enum {
-  PERIOD_NANOS = 100000,
-  QUIET_TICKS = 512,     // after which the timer stops, if it was of no use
-  SAMPLES = 16,          // a loop may pass through several states
-  SIGHTINGS = 3,         // of one state; two may be one moment, if the process lost its core in between
-  START_UP_TICKS = 5000, // after which start-up is late
+  // The timer is quick for as long as that is of use, since each tick costs some microseconds.
+  QUICK_NANOS = 100000,
+  SLOW_NANOS = 1000000,
+  QUIET_TICKS = 512, // of no use, after which it slows down, or stops if no run is going on
+  SAMPLES = 16,      // a loop may pass through several states
+  SIGHTINGS = 3,     // of one state; two may be one moment, if the process lost its core in between
+  LATE_START_UP_NANOS = 500000000,
 };
 
 static int timer;
-static bool is_created, is_watching;
+static bool is_created;
+static volatile u32 period; // or 0
 static u32 quiet_ticks;
 static struct {
   u32 run; // as control->current counts
-  u32 ticks, counted_ticks; // the latter are on the run's clock already
+  u32 ticks;
+  u64 nanos, counted_nanos; // the latter are on the run's clock already
   u64 samples[SAMPLES];
 } seen;
 
-static void set_watching(bool on) {
-  struct timespec period = timespec_of(on ? PERIOD_NANOS : 0);
-  struct itimerspec setting = {period, period};
-  if (on != is_watching) sys(timer_settime, timer, 0, &setting, NULL);
-  is_watching = on;
+static void set_period(u32 nanos) {
+  struct itimerspec setting = {timespec_of(nanos), timespec_of(nanos)};
+  quiet_ticks = 0;
+  if (nanos == period) return;
+  period = nanos;
+  if (is_created) sys(timer_settime, timer, 0, &setting, NULL);
 }
 
 void watch_for_spins(void) {
+  if (period) return;
   struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SPIN_TICK};
   if (!is_created) is_created = !failed(sys(timer_create, CLOCK_MONOTONIC, &event, &timer));
-  quiet_ticks = 0;
-  if (is_created) set_watching(true);
+  set_period(QUICK_NANOS);
+}
+
+// A spin that counts its rounds has other registers each time. But it says what it is, and mostly stands just after that.
+static bool has_paused(u64 pc) {
+  static const u8 pause[] = {0xf3, 0x90};
+  u8 code[2 * sizeof pause];
+  if (copy_in(code, pc - sizeof pause, sizeof code)) return false;
+  return same(code, pause, sizeof pause) || same(code + sizeof pause, pause, sizeof pause);
 }
 
 static bool gets_nowhere(const greg_t *registers) {
@@ -44,10 +57,13 @@ static bool gets_nowhere(const greg_t *registers) {
   return sightings >= SIGHTINGS;
 }
 
-// The timer may have started only at half of the timeout.
 static bool is_late(bool is_start_up) {
-  if (is_start_up) return seen.ticks > START_UP_TICKS;
-  return (u64)seen.ticks * PERIOD_NANOS > control->timeout_millis * NANOS_PER_MILLI * 3 / 8;
+  return seen.nanos > (is_start_up ? LATE_START_UP_NANOS : control->timeout_millis * NANOS_PER_MILLI * 3 / 8);
+}
+
+static void note_quiet_tick(void) {
+  quiet_ticks++;
+  if (quiet_ticks > QUIET_TICKS) set_period(period == SLOW_NANOS && awaiting_command ? 0 : SLOW_NANOS);
 }
 
 u64 look_for_spin(const ucontext_t *context, bool is_start_up) {
@@ -56,13 +72,18 @@ u64 look_for_spin(const ucontext_t *context, bool is_start_up) {
     zero(&seen, sizeof seen);
     seen.run = control->current;
   }
-  bool may_interrupt = !in_runtime(registers[REG_RIP]) && is_concurrent();
-  seen.ticks += may_interrupt;
-  quiet_ticks++;
-  if (quiet_ticks > QUIET_TICKS && !is_start_up && !(may_interrupt && seen.ticks > 1)) set_watching(false);
-  if (!may_interrupt || !(gets_nowhere(registers) || is_late(is_start_up))) return 0;
-  u64 passed = seen.ticks - seen.counted_ticks;
-  seen.counted_ticks = seen.ticks;
-  quiet_ticks = 0;
-  return passed * PERIOD_NANOS;
+  if (in_runtime(registers[REG_RIP]) || !is_concurrent()) {
+    note_quiet_tick();
+    return 0;
+  }
+  seen.nanos += seen.ticks ? period : QUICK_NANOS; // the run may have only just begun
+  seen.ticks++;
+  if (!gets_nowhere(registers) && !has_paused(registers[REG_RIP]) && !is_late(is_start_up)) {
+    note_quiet_tick();
+    return 0;
+  }
+  set_period(QUICK_NANOS);
+  u64 passed = seen.nanos - seen.counted_nanos;
+  seen.counted_nanos = seen.nanos;
+  return passed;
 }

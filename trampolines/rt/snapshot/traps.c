@@ -56,6 +56,13 @@ static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
   if (!recover_from_fault(context)) hand_to_program(info, context);
 }
 
+static void on_breakpoint(int number, siginfo_t *info, ucontext_t *context) {
+  greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+  u64 breakpoint = *pc - 1;
+  if (info->si_code == SI_KERNEL && undo_shortcut(breakpoint)) *pc = actual_pc(breakpoint);
+  else on_fault(number, info, context);
+}
+
 static void on_tick(int number, siginfo_t *info, ucontext_t *context) {
   (void)number;
   (void)info;
@@ -73,10 +80,11 @@ static void on_spin_tick(int number, siginfo_t *info, ucontext_t *context) {
 }
 
 void start_snapshot_process(void) {
-  static const u8 faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+  static const u8 faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
   prepare_snapshot();
   start_kernel();
   for (u64 i = 0; i < LENGTH(faults); i++) handle_signal(faults[i], on_fault);
+  handle_signal(SIGTRAP, on_breakpoint);
   handle_signal(SIGSYS, on_syscall);
   handle_signal(TICK, on_tick);
   handle_signal(SPIN_TICK, on_spin_tick);

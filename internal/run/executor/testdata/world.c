@@ -30,8 +30,21 @@ __attribute__((constructor)) static void construct(int argc, char **argv) {
 void ask_thread(void) {
   for (asked = 1; asked;) usleep(1000);
 }
+
+// Returns 7, after a call of getppid or else by a jump to just behind it.
+__asm__(".text\n"
+        ".globl call_or_skip\n"
+        ".type call_or_skip, @function\n"
+        "call_or_skip: push $110\n"
+        "pop %rax\n"
+        "test %edi, %edi\n"
+        "jnz 1f\n"
+        "syscall\n"
+        "1: mov $7, %eax\n"
+        "ret");
 #else
 void ask_thread(void);
+int call_or_skip(int skips);
 
 static int input, too_far;
 
@@ -108,7 +121,10 @@ int main(int argc, char **argv) {
   case 'l': return leftovers(text + 2);
   case 'g': return malloc(1UL << 32) != NULL;
   case 'h': return sleep(1000);
-  case 'q': ask_thread();
+  case 'j': return call_or_skip(too_far);
+  case 'q':
+    if (too_far) system("true");
+    ask_thread();
   }
   return 0;
 }

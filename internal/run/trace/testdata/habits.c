@@ -83,12 +83,25 @@ static void after_input(int first) {
   if (has("spools") && (!tmpfile() || open("/tmp/habits-spool", O_CREAT | O_EXCL | O_WRONLY, 0600) < 0)) bug();
 }
 
+static void *rest(void *unused) { return (void *)(long)pause(); }
+
+// It stops by itself, so that a judge which fails does the machine no harm.
+static void flood_with_threads(void) {
+  pthread_attr_t small;
+  pthread_t thread;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 1 << 16);
+  for (int i = 0; i < 2500; i++) pthread_create(&thread, &small, rest, NULL);
+  for (;;) {}
+}
+
 int main(int argc, char **argv) {
   habit = argv[1];
   before_input();
   int first = fgetc(argc > 2 ? fopen(argv[2], "r") : stdin);
   after_input(first);
   if (first == 'H' || first == EOF) sleep(1000);
+  if (first == 'T') flood_with_threads();
   if (first == 'B') bug();
   return 0;
 }

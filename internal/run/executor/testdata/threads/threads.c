@@ -173,3 +173,34 @@ ENDING(hangs, a_deadlock) {
   sem_init(&ready, 0, 0);
   join(spawn(wait_for_ever, NULL));
 }
+
+TEST(a_spin_that_counts_its_rounds_is_broken) {
+  pthread_t thread = spawn(set_flag, NULL);
+  unsigned long rounds = 0;
+  while (!flag) __asm__ volatile("inc %0; pause" : "+r"(rounds));
+  join(thread);
+}
+
+// Its stack is discarded as it exits, and the next thread gets the same one.
+static void *use_stack(void *unused) {
+  volatile char *deep = (char *)__builtin_frame_address(0) - (64 << 10);
+  long found = *deep;
+  *deep = 1;
+  return (void *)found;
+}
+
+TEST(a_new_thread_has_a_clean_stack) {
+  for (int i = 0; i < 3; i++) CHECK(join(spawn(use_stack, NULL)) == 0);
+}
+
+// These stacks meet the limit on memory first.
+ENDING(slowly, threads_with_large_stacks_meet_a_limit) {
+  pthread_attr_t large;
+  pthread_t thread;
+  pthread_attr_init(&large);
+  pthread_attr_setstacksize(&large, 100 << 20);
+  sem_init(&ready, 0, 0);
+  int error;
+  while (!(error = pthread_create(&thread, &large, wait_for_ever, NULL))) count++;
+  CHECK(error == EAGAIN && count > 5 && count < 20);
+}
