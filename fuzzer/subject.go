@@ -1,6 +1,7 @@
 package fuzzer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/launcher"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
@@ -31,15 +33,15 @@ type subject struct {
 }
 
 func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error) {
-	p, err := program.Open(o.Command[0])
-	if err != nil {
+	s := &subject{}
+	if err := s.findSeeds(o, tell); err != nil {
 		return nil, err
 	}
-	for _, warning := range p.Warnings() {
-		tell.log("warning: %s", warning)
+	if err := s.openProgram(ctx, o, tell); err != nil {
+		return nil, err
 	}
-	s := &subject{program: p, coverage: p.NewCoverageMap()}
-	for _, step := range []func(*Options, *teller) error{s.resolveTargets, s.readDictionaries, s.findSeeds, s.setInvocation} {
+	p := s.program
+	for _, step := range []func(*Options, *teller) error{s.resolveTargets, s.readDictionaries, s.setInvocation} {
 		if err := step(o, tell); err != nil {
 			return nil, err
 		}
@@ -50,6 +52,21 @@ func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error
 	}
 	s.crashExits = trace.CrashExitsOf(p, s.invocation)
 	return s, nil
+}
+
+func (s *subject) openProgram(ctx context.Context, o *Options, tell *teller) error {
+	start, err := launcher.Open(ctx, o.Command[0], o.invocation(), s.middleSeed())
+	if err != nil {
+		return err
+	}
+	for _, note := range start.Notes {
+		tell.log("%s", note)
+	}
+	for _, warning := range start.Program.Warnings() {
+		tell.log("warning: %s", warning)
+	}
+	s.program, s.coverage, s.invocation = start.Program, start.Program.NewCoverageMap(), start.Invocation
+	return nil
 }
 
 func (s *subject) resolveTargets(o *Options, tell *teller) (err error) {
@@ -87,9 +104,9 @@ func (s *subject) findSeeds(o *Options, tell *teller) (err error) {
 }
 
 func (s *subject) setInvocation(o *Options, tell *teller) error {
-	given := o.invocation().Anchored()
+	given := s.invocation.Anchored()
 	// The program sees its original's name, by which it may decide what to be or where its files are.
-	given.Name = s.program.Modules[0].Path
+	given.Name = cmp.Or(given.Name, s.program.Modules[0].Path)
 	s.invocation = record.InvocationIn(o.Folder, s.program, given)
 	for _, variable := range s.invocation.Env {
 		if !slices.Contains(given.Env, variable) {

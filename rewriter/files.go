@@ -87,6 +87,9 @@ func (s *fileSet) mayBePointedAt(symbol string) bool {
 
 // findPointedAt lists the exported functions that may be called other than from rewritten code's own imports.
 func (s *fileSet) findPointedAt() {
+	if slices.ContainsFunc(s.libraries, func(f *file) bool { return !f.needed }) {
+		return // whoever loads a plug-in looks its functions up by name
+	}
 	names := map[string]bool{}
 	for _, o := range append([]*loader.Object{s.program.object}, s.process.Libraries...) {
 		opaque := o != s.program.object && s.copyOf(o) == nil

@@ -7,13 +7,14 @@ const (
 	MaxNotices   = 256
 	NoticeSize   = 500
 	MaxSamples   = 256
+	MaxDaemons   = 4    // forks that a run goes through as the child; programs need one or two
 	MaxProcesses = 1024 // that a run may add to the machine's, threads among them
 )
 
 // More reasons why a run did not end in the snapshot.
 const (
 	ReasonDied   = 40 // the snapshot process did; Detail is its wait status
-	ReasonDaemon = 41 // start-up has forked, and the parent has only exited
+	ReasonDaemon = 41 // the program has forked, and the parent has only exited
 )
 
 // Kinds of Notice.
@@ -38,6 +39,8 @@ type Launch struct {
 
 	FollowsExec uint32 // the program may execute another
 	Execs       uint32 // it executes itself so often before the fork server starts
+	// Start-up goes on as the child of so many forks.
+	Daemons, Unused uint32
 	// ResidentLimit binds the memory that a run has touched, where the limit on what it maps is lifted. It is 0 elsewhere.
 	ResidentLimit uint64
 }
@@ -46,9 +49,8 @@ type Launch struct {
 type Sightings struct {
 	Serving uint32 // the fork server has started, so a program that starts now is a part of a run
 	Execs   uint32 // how often the program has executed itself
-	Daemons uint32 // set by the fuzzer: start-up goes on as the child of so many forks
 	Death   uint32 // the wait status of the last snapshot process
-	Keeper  uint64 // the id of the process that keeps a descriptor of shared memory, for a program that is executed
+	Keeper  uint32 // the id of the process that keeps a descriptor of shared memory, for a program that is executed
 
 	// These count all that was ever put in the two rings.
 	NoticeCount, SampleCount uint32

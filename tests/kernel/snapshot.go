@@ -40,7 +40,7 @@ func (w *world) underSnapshot(s *session) ([]snapshotRun, error) {
 		Kind:       executor.Snapshot,
 		MaxLen:     channelOffset + channelSize,
 		FixedClock: s.fixedClock,
-		NoKeys:     s.noKeys,
+		KeepsLimit: true, NoKeys: s.noKeys,
 	})
 	if err != nil {
 		return nil, err

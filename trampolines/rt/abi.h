@@ -39,6 +39,7 @@
 #define MAX_NOTICES 256
 #define NOTICE_SIZE 500
 #define MAX_SAMPLES 256
+#define MAX_DAEMONS 4
 #define MAX_PROCESSES 1024
 #define REASON_DIED 40
 #define REASON_DAEMON 41
@@ -198,23 +199,24 @@ struct launch {
   uint8_t libraries[4096];
   uint32_t follows_exec;
   uint32_t execs;
+  uint32_t daemons;
+  uint32_t unused;
   uint64_t resident_limit;
 };
-_Static_assert(sizeof(struct launch) == 12304, "C and Go disagree");
+_Static_assert(sizeof(struct launch) == 12312, "C and Go disagree");
 
 struct sightings {
   uint32_t serving;
   uint32_t execs;
-  uint32_t daemons;
   uint32_t death;
-  uint64_t keeper;
+  uint32_t keeper;
   uint32_t notice_count;
   uint32_t sample_count;
   uint64_t samples[256];
   struct notice notices[256];
   uint32_t told[1024];
 };
-_Static_assert(sizeof(struct sightings) == 137248, "C and Go disagree");
+_Static_assert(sizeof(struct sightings) == 137240, "C and Go disagree");
 
 struct run {
   uint32_t offset;
@@ -296,7 +298,7 @@ struct setup {
   struct slot modules[512];
   struct launch launch;
 };
-_Static_assert(sizeof(struct setup) == 50328, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 50336, "C and Go disagree");
 
 struct control {
   struct door door;

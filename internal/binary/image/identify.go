@@ -14,9 +14,7 @@ func identify(data []byte) error {
 	case len(data) == 0:
 		return errors.New("is empty; name an ELF program")
 	case bytes.HasPrefix(data, []byte("#!")):
-		const shown = 80
-		line, _, _ := bytes.Cut(data[2:min(len(data), shown)], []byte("\n"))
-		return fmt.Errorf("is a script for %q, not an ELF program; name the program that it starts", bytes.TrimSpace(line))
+		return describeScript(data)
 	case bytes.HasPrefix(data, []byte("MZ")):
 		return errors.New("is a Windows program; only x86-64 Linux ELF files are supported")
 	case bytes.HasPrefix(data, []byte("!<arch>")):

@@ -2,13 +2,14 @@
 package cpu
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,26 +38,43 @@ func Claim() (core int, release func()) {
 		return Any, runtime.UnlockOSThread
 	}
 	taken := takenByAFL()
-	for core := 64 * len(allowed); core >= 0; core-- {
-		if !allowed.IsSet(core) || taken[core] {
+	for _, core := range coresFrom(idleCore(), &allowed) {
+		if taken[core] {
 			continue
 		}
-		// The name of an abstract socket is a lock that leaves no file behind. Nothing listens on it.
-		lock, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-		if err != nil {
-			break
-		} else if unix.Bind(lock, &unix.SockaddrUnix{Name: fmt.Sprintf("@sieverw-core-%d", core)}) != nil {
-			_ = unix.Close(lock)
+		held, ok := lock(core)
+		if !ok {
 			continue
 		}
 		Bind(core)
 		return core, func() {
 			_ = unix.SchedSetaffinity(0, &allowed)
-			_ = unix.Close(lock)
+			held.release()
 			runtime.UnlockOSThread()
 		}
 	}
 	return Any, runtime.UnlockOSThread
+}
+
+// idleCore asks the scheduler, which wakes a thread on an idle core if there is one. Unlike us, it sees every process.
+func idleCore() int {
+	nap := unix.NsecToTimespec(int64(50 * time.Microsecond))
+	_ = unix.Nanosleep(&nap, nil) // a shorter one does as well
+	var core uint32
+	_, _, _ = unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&core)), 0, 0) // it fails only on a bad argument
+	return int(core)
+}
+
+// coresFrom lists a set's cores, from one of them downward and then from the top.
+func coresFrom(first int, set *unix.CPUSet) []int {
+	const size = int(8 * unsafe.Sizeof(unix.CPUSet{}))
+	var cores []int
+	for i := range size {
+		if core := (first + size - i) % size; set.IsSet(core) {
+			cores = append(cores, core)
+		}
+	}
+	return cores
 }
 
 var boundToOne = regexp.MustCompile(`(?m)^Cpus_allowed_list:\s+(\d+)$`)

@@ -18,9 +18,9 @@ const (
 	mostOfAKind = 4 // pieces of advice; an input may make the program load, execute or look for any name
 
 	// A library is worth rewriting if it takes one part in timeParts of the samples, of which there must be leastSamples.
-	sampleBatch, leastSamples, timeParts = abi.MaxSamples / 4, 64, 4
+	sampleBatch, leastSamples, timeParts = 16, 32, 4
 	// Once there are enoughSamples, only one batch in sampleStride is looked at, since each means reading /proc.
-	enoughSamples, sampleStride = 1024, 64
+	enoughSamples, sampleStride = 256, 256
 
 	// A reason is told of once it has sent leastForked runs to the fork server, and one in forkedParts.
 	leastForked, forkedParts = 32, 100

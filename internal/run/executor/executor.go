@@ -35,6 +35,8 @@ type Config struct {
 	ServeEarly bool
 	// NoKeys makes the snapshot work as on a processor that has no protection keys.
 	NoKeys bool
+	// KeepsLimit has the limit on memory bind what is mapped, also for a program that seems to reserve room.
+	KeepsLimit bool
 	// KeepsProcessor makes waiting for the program cheaper. Go must have a processor more for each such executor.
 	KeepsProcessor bool
 	// KeepsOutput keeps what each run prints and writes, for Output. The program's standard output and error are then files.

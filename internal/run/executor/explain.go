@@ -17,7 +17,7 @@ var reasons = map[uint32]string{
 	abi.ReasonInput:     "the program reads its input in an unusual way",
 	abi.ReasonMemory:    "the program's memory cannot be restored",
 	abi.ReasonLibrary:   "the program loads a second instance of a rewritten library",
-	abi.ReasonDaemon:    "the program forks again and again before reading its input",
+	abi.ReasonDaemon:    "the program forks again and again, and each parent only exits",
 	abi.ReasonNoProc:    "/proc is not mounted",
 	abi.ReasonKernel:    "the kernel is older than 5.11, or refuses Syscall User Dispatch",
 	abi.ReasonStream:    "the program reads a real pipe, socket or device, or a folder that a constructor opened",
@@ -41,7 +41,7 @@ var waysAround = map[string]string{
 
 const (
 	inOneProcess    = "if it has an option to stay in the foreground or to start no helper, give that"
-	theOtherProgram = "if the other program does the work, rewrite and fuzz that one"
+	theOtherProgram = "if another program does the work, rewrite and fuzz that one"
 	noSandbox       = "if it has an option that turns its own sandbox off, give that"
 )
 

@@ -2,8 +2,6 @@ package executor
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +12,7 @@ import (
 
 // Needs says where a program cannot be run in the usual way. An executor finds that out, and never takes it back.
 type Needs struct {
-	// Access has it keep root's rights to files when it becomes another user, who could not get to the input.
+	// Access puts its scratch folder where every user can get to it, since it gives up root before it opens its input.
 	Access bool `json:"access,omitempty"`
 
 	// The judge has no use for the rest.
@@ -24,13 +22,14 @@ type Needs struct {
 	Daemons     uint32 `json:"-"` // it forks so often before that, and each parent only exits
 }
 
-// mostRestarts bounds Execs and Daemons. Programs need one or two.
-const mostRestarts = 4
+// mostExecs bounds Needs.Execs. Programs need one or two.
+const mostExecs = 4
 
 // signs are what the latest start has shown.
 type signs struct {
 	refusedMemory  bool
 	executesItself bool
+	leftRoot       bool
 }
 
 // guess changes the needs if a start, which ended with err, suggests so. It reports whether it has.
@@ -44,15 +43,18 @@ func failedQuickly(err error) bool {
 	return errors.As(err, &failed) && !failed.waited
 }
 
+func (e *Executor) mayLiftLimit() bool {
+	return e.Workspace.Policy.Memory > 0 && !e.Workspace.reserves() && !e.KeepsLimit
+}
+
 func guessRoom(e *Executor, needs *Needs, err error) bool {
-	isLimited := e.Workspace.Policy.Memory > 0 && !e.Workspace.reserves()
-	isLikely := isLimited && (failedQuickly(err) || e.signs.refusedMemory)
+	isLikely := e.mayLiftLimit() && (failedQuickly(err) || e.signs.refusedMemory)
 	needs.Room = needs.Room || isLikely
 	return isLikely
 }
 
 func guessExec(e *Executor, needs *Needs, _ error) bool {
-	if !e.signs.executesItself || needs.Execs == mostRestarts {
+	if !e.signs.executesItself || needs.Execs == mostExecs {
 		return false
 	}
 	needs.Execs++
@@ -101,7 +103,7 @@ func (e *Executor) renewServer() error {
 // describeLaunch prepares shared memory for a new server.
 func (e *Executor) describeLaunch() {
 	first, w := e.Program.Modules[0], e.Workspace
-	launch := abi.Launch{FollowsExec: flag(mayExecute(e.Program)), Execs: w.Needs.Execs}
+	launch := abi.Launch{FollowsExec: flag(mayExecute(e.Program)), Execs: w.Needs.Execs, Daemons: w.Needs.Daemons}
 	copy(launch.Program[:abi.MaxPath-1], first.File)
 	copy(launch.Original[:abi.MaxPath-1], first.Path)
 	copy(launch.Libraries[:abi.MaxPath-1], first.LibraryFolder()+"/")
@@ -109,7 +111,7 @@ func (e *Executor) describeLaunch() {
 		launch.ResidentLimit = w.Policy.Memory
 	}
 	e.setup.Launch = launch
-	e.control.Seen = abi.Sightings{Daemons: w.Needs.Daemons}
+	e.control.Seen = abi.Sightings{}
 	e.control.SnapshotID, e.control.StartingID = 0, 0
 	e.adviser.rewind()
 }
@@ -122,17 +124,4 @@ func mayExecute(p *program.Program) bool {
 	}
 	return p.Modules[0].Image.Interp == "" ||
 		slices.ContainsFunc(p.Modules, func(m *program.Module) bool { return slices.ContainsFunc(m.Image.DynSyms, starts) })
-}
-
-// isPublic reports whether every user may read a file.
-func isPublic(path string) bool {
-	const othersRead, othersEnter = 0o004, 0o001
-	for wanted := os.FileMode(othersRead); ; path, wanted = filepath.Dir(path), othersEnter {
-		if info, err := os.Stat(path); err != nil || info.Mode()&wanted == 0 {
-			return false
-		}
-		if path == "/" {
-			return true
-		}
-	}
 }

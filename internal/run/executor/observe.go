@@ -2,7 +2,6 @@ package executor
 
 import (
 	"cmp"
-	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -35,13 +34,11 @@ func (e *Executor) observe(runs []abi.Run) {
 		case abi.NoticeExec:
 			a.executed(e.Program, text)
 		case abi.NoticeReserved:
-			if e.Workspace.Policy.Memory > 0 {
+			if e.mayLiftLimit() {
 				e.need(&e.Workspace.Needs.Room)
 			}
 		case abi.NoticeLeftRoot:
-			if os.Geteuid() == 0 && !isPublic(e.Workspace.Input) {
-				e.need(&e.Workspace.Needs.Access)
-			}
+			e.signs.leftRoot = true
 		}
 	}
 	e.examinePlugins(dlopens)

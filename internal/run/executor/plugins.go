@@ -34,7 +34,8 @@ var foundPlugins sync.Map
 func (e *Executor) examinePlugins(calls []dlopen) {
 	calls = slices.DeleteFunc(calls, func(c dlopen) bool {
 		_, err := os.Stat(c.name)
-		return loader.IsRuntime(filepath.Base(c.name)) || strings.Contains(c.name, "/") && err != nil
+		isMissing := strings.Contains(c.name, "/") && err != nil && moduleCalled(e.Program, c.name) == nil
+		return loader.IsRuntime(filepath.Base(c.name)) || isMissing
 	})
 	if len(calls) == 0 || e.adviser.examinations == mostExaminations {
 		return

@@ -137,7 +137,7 @@ func (e *Executor) await(replies uint32, patience time.Duration) error {
 	c, period := e.control, unix.NsecToTimespec(int64(pollPeriod))
 	current, waited := atomic.LoadUint32(&c.Current), time.Duration(0)
 	for atomic.LoadUint32(&c.Replies) == replies {
-		if e.interrupted.Load() {
+		if e.interrupted.Load() || e.server == nil { // its death has been told once
 			return ErrInterrupted
 		}
 		began := time.Now()
@@ -147,7 +147,6 @@ func (e *Executor) await(replies uint32, patience time.Duration) error {
 		}
 		if s := e.server; s.hasEnded() {
 			e.stopServer()
-			e.Interrupt()
 			return &deathError{s.how}
 		}
 		// A wait counts for no more than its period, so that a suspended machine is not taken for a hang.

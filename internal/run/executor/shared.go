@@ -85,12 +85,16 @@ func layOut(c Config) abi.Setup {
 // describe tells the runtime how the program is run.
 func describe(setup *abi.Setup, c Config) {
 	w := c.Workspace
-	copy(setup.InputPath[:abi.MaxPath-1], w.Input)
-	copy(setup.Folder[:abi.MaxPath-1], w.Scratch)
-	copy(setup.Temporary[:abi.MaxPath-1], w.Temporary)
+	setup.InputPath, setup.Folder, setup.Temporary = pathField(w.Input), pathField(w.Scratch), pathField(w.Temporary)
 	setup.NoKeys = flag(c.NoKeys)
 	setup.PipedStdin = flag(w.UsesStdin && w.Pipe)
 	setup.UsesStdin, setup.FixedClock, setup.ServeEarly = flag(w.UsesStdin), flag(c.FixedClock), flag(c.ServeEarly)
+}
+
+// pathField ends a path with a zero.
+func pathField(path string) (field [abi.MaxPath]uint8) {
+	copy(field[:abi.MaxPath-1], path)
+	return field
 }
 
 func flag(b bool) uint32 {

@@ -49,6 +49,9 @@ func (e *Executor) start(input []byte) error {
 		e.reason, e.record, e.outdated, e.signs = "", snapshotRecord{}, false, signs{}
 		err := e.startOnce(input)
 		e.observe(nil)
+		if err := e.grantAccess(); err != nil {
+			return err
+		}
 		if e.Workspace.Needs == needs {
 			return err
 		}
@@ -59,7 +62,7 @@ func (e *Executor) startOnce(input []byte) error {
 	err := e.startServer()
 	if err == nil && e.control.ConstructorsMadeThreads != 0 {
 		e.stopServer()
-		e.setup.ServeEarly = 1
+		e.ServeEarly, e.setup.ServeEarly = true, 1
 		err = e.startServer()
 	}
 	var death *deathError
@@ -120,7 +123,7 @@ func (e *Executor) rehearse(input []byte) error {
 // doWithoutSnapshot takes a start-up that has stepped aside. Perhaps it need not, the next time.
 func (e *Executor) doWithoutSnapshot(failure *abi.Run, input []byte) error {
 	needs := &e.Workspace.Needs
-	if failure.Code == abi.ReasonDaemon && needs.Daemons < mostRestarts {
+	if failure.Code == abi.ReasonDaemon && needs.Daemons < abi.MaxDaemons {
 		needs.Daemons++
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // neededPaths returns the paths that a private /tmp must not hide from a program. Many of them will not exist.
-func (w *Workspace) neededPaths(p *program.Program) []string {
+func (w *Workspace) neededPaths(modules []*program.Module) []string {
 	paths := []string{w.Name, w.Folder, w.Input}
 	for _, text := range slices.Concat(w.Args, w.Env, w.Inherited()) {
 		paths = append(paths, pathsIn(text)...)
@@ -21,7 +21,7 @@ func (w *Workspace) neededPaths(p *program.Program) []string {
 		paths = append(paths, filepath.Join(w.Folder, arg))
 	}
 	searched := filepath.SplitList(Lookup(w.Env, "LD_LIBRARY_PATH"))
-	for _, m := range p.Modules {
+	for _, m := range modules {
 		paths = append(paths, m.File, m.Path, m.Rewritten.Interp)
 		paths = append(paths, foldersNamedIn(m.Image.Data)...)
 		searched = append(searched, filepath.SplitList(m.Rewritten.RunPath)...)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/limited"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/cpu"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
@@ -30,8 +31,10 @@ type Workspace struct {
 
 	hosted    *program.Program
 	sanitizer sanitizer
-	inputMode uint32   // as it was first made
-	borrowed  *os.File // an input file that other workspaces use too
+	inputMode uint32         // as it was first made
+	policy    sandbox.Policy // as it was given
+	public    string         // a folder of ours that holds the others, or ""
+	borrowed  *os.File       // an input file that other workspaces use too
 }
 
 // The suffixes that name what lies beside a scratch folder.
@@ -55,9 +58,8 @@ func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace,
 	if !i.EnvIsWhole {
 		i.Env, i.EnvIsWhole = i.keptVariables(), true
 	}
-	w := &Workspace{Invocation: i, Scratch: scratch, Temporary: scratch + temporarySuffix, UsesStdin: i.UsesStdin(), Core: cpu.Any}
-	w.Policy.Writable = append(slices.Clone(i.Policy.Writable), scratch)
-	w.Policy.Temporary, w.Policy.OneGroup = w.Temporary, true
+	w := &Workspace{Invocation: i, UsesStdin: i.UsesStdin(), Core: cpu.Any, policy: i.Policy}
+	w.moveTo(scratch)
 	w.Remove() // what a campaign that was killed has left
 	if err := w.makeFolders(); err != nil {
 		return nil, fmt.Errorf("cannot make the program's scratch folder: %w", err)
@@ -68,14 +70,28 @@ func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace,
 	}
 	defer w.Hold()()
 	err = w.Reset(nil)
+	if err == nil && w.Needs.Access {
+		err = os.Chmod(w.InputFile, 0o644)
+	}
 	var info unix.Stat_t
 	_ = unix.Lstat(w.InputFile, &info) // Reset has said so if it is missing
 	w.inputMode = info.Mode
 	return w, err
 }
 
+func (w *Workspace) moveTo(scratch string) {
+	w.Scratch, w.Temporary = scratch, scratch+temporarySuffix
+	w.Policy.Writable = append(slices.Clone(w.policy.Writable), scratch)
+	w.Policy.Temporary, w.Policy.OneGroup = w.Temporary, true
+}
+
 // makeFolders gives them the usual modes whatever the umask, since the program may become another user.
 func (w *Workspace) makeFolders() error {
+	if w.Needs.Access {
+		if err := w.moveToPublic(); err != nil {
+			return err
+		}
+	}
 	return errors.Join(
 		os.MkdirAll(w.Scratch, 0o755), os.Chmod(w.Scratch, 0o755),
 		os.MkdirAll(w.Temporary, 0o700), os.Chmod(w.Temporary, 0o777|os.ModeSticky))
@@ -164,8 +180,16 @@ func (w *Workspace) Host(p *program.Program) {
 	if w.hosted != p {
 		w.hosted = p
 		w.sanitizer = sanitizerOf(p, Lookup(w.Env, "LD_PRELOAD"))
-		w.Policy.Visible = w.neededPaths(p)
+		w.Policy.Visible = w.neededPaths(p.Modules)
 	}
+}
+
+// HostCommand fits the workspace to a script, or another file that was not rewritten.
+func (w *Workspace) HostCommand(path string) {
+	const mostRead = 1 << 20
+	text, _ := limited.ReadFile(path, mostRead) // a larger one is no wrapper
+	here, _ := os.Getwd()
+	w.Policy.Visible = slices.Concat(w.neededPaths(nil), foldersNamedIn(text), []string{path, here})
 }
 
 // Reset leaves only the input in the scratch folder, and nothing in the program's /tmp.
@@ -242,7 +266,7 @@ func overwrite(path string, data []byte) error {
 
 // Remove deletes all that the workspace made.
 func (w *Workspace) Remove() {
-	for _, path := range []string{w.Scratch, w.Temporary, w.Scratch + standInSuffix, w.Scratch + CopiesSuffix} {
+	for _, path := range []string{w.Scratch, w.Temporary, w.Scratch + standInSuffix, w.Scratch + CopiesSuffix, w.public} {
 		removeAll(path)
 	}
 	if w.borrowed != nil {
@@ -256,7 +280,7 @@ func (w *Workspace) Process(path string) sandbox.Process {
 	dir := cmp.Or(w.Folder, w.Scratch)
 	return sandbox.Process{
 		Path: path, Args: append([]string{w.Name}, w.ArgsFor(w.Input)...), Env: w.environment(dir), Dir: dir,
-		Core: w.Core, Reserves: w.reserves(), KeepsAccess: w.Needs.Access,
+		Core: w.Core, Reserves: w.reserves(),
 	}
 }
 

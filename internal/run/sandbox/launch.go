@@ -86,10 +86,6 @@ func (b *Box) spawn(p Process) (Child, error) {
 		s.Do("dup", unix.SYS_DUP2, uintptr(fd), uintptr(number))
 	}
 	b.setLimits(s, p)
-	if p.KeepsAccess {
-		const noSetuidFixup = 1 << 2
-		s.Try(unix.SYS_PRCTL, unix.PR_SET_SECUREBITS, noSetuidFixup)
-	}
 	s.AllowSignals()
 	if p.Traced {
 		s.Do(traceStep, unix.SYS_PTRACE, unix.PTRACE_TRACEME, 0, abi.OwnCall)

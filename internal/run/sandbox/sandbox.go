@@ -62,8 +62,6 @@ type Process struct {
 	Traced bool
 	// Reserves says that the program maps far more memory than it uses, so that Policy.Memory cannot bind it.
 	Reserves bool
-	// KeepsAccess lets a program of root's keep its capabilities when it becomes another user.
-	KeepsAccess bool
 }
 
 // Child is a started process. It leads a process group.

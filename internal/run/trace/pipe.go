@@ -3,8 +3,6 @@ package trace
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/executor"
@@ -17,16 +15,11 @@ func NeedsPipe(ctx context.Context, p *program.Program, how executor.Invocation,
 	if !how.UsesStdin() || how.Pipe {
 		return false
 	}
-	scratch, err := os.MkdirTemp("", "sieverw-")
+	w, remove, err := fleetingWorkspace(how)
 	if err != nil {
 		return false
 	}
-	defer os.RemoveAll(scratch)
-	w, err := executor.NewWorkspace(how, filepath.Join(scratch, "run"))
-	if err != nil {
-		return false
-	}
-	defer w.Remove()
+	defer remove()
 	j := NewJudge(p, w)
 	defer j.Close()
 	defer context.AfterFunc(ctx, j.Interrupt)()

@@ -35,9 +35,10 @@ type request struct {
 	// patient lets a run that ticks over use up its timeout. untilTouch ends a run at its first touch of the input.
 	patient, untilTouch bool
 
-	// A traced run needs these.
-	files *files
-	exits CrashExits
+	// A traced run needs files and exits, unless it is for a survey.
+	files  *files
+	exits  CrashExits
+	survey *survey
 }
 
 func (r request) traced() bool { return r.scrutiny >= signalsOnly }

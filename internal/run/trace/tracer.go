@@ -88,20 +88,26 @@ func (t *tracer) loop() (ending unix.WaitStatus) {
 	}
 }
 
+// callStop is the signal of a stop at a system call.
+const callStop = unix.SIGTRAP | 0x80
+
 // onStop returns the signal to pass on. Here and below, a failed request means that the thread was killed
 // meanwhile, and the next wait says so.
 func (t *tracer) onStop(th thread, status unix.WaitStatus) syscall.Signal {
-	const (
-		callStop = unix.SIGTRAP | 0x80
-		options  = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACEEXEC |
-			unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL
-	)
+	const options = unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACEEXEC |
+		unix.PTRACE_O_TRACEEXIT | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL
+	if t.survey != nil {
+		t.survey.onStop(th, status)
+	}
 	signal := status.StopSignal()
 	switch {
 	case !t.known[int(th)]:
 		t.known[int(th)] = true
 		t.newest.Store(int64(th))
 		_ = unix.PtraceSetOptions(int(th), options)
+	case t.survey != nil && (signal == callStop || status.TrapCause() > 0): // it wants no evidence
+	case t.survey != nil:
+		return signal
 	case signal == callStop:
 		t.onCall(th)
 	case status.TrapCause() == unix.PTRACE_EVENT_EXIT:

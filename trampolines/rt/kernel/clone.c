@@ -1,5 +1,6 @@
 // The start and the end of a thread.
 #include "futex.h"
+#include "process.h"
 
 #include <linux/sched.h>
 #include <sys/prctl.h>

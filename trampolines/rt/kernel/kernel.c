@@ -56,6 +56,7 @@ bool touches_input(struct call *c) {
 }
 
 i64 emulate(struct call *c) {
+  if (tried_fork) watch_parent(c);
   c->row = row_of(c->number);
   if (starting_up && !c->row->from_start && is_real_at_start(c->number)) return pass(c);
   if (!c->row->handler) step_aside(REASON_SYSCALL, c->number);

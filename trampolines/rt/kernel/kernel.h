@@ -43,6 +43,9 @@ bool touches_input(struct call *c);
 i64 emulate(struct call *c);
 void conclude_files(void); // when a run has ended, and before its memory is put back
 
+// fork.c
+extern u32 proven_forks; // how many of this run's forks have been seen to leave a parent that only exits
+
 // arena.c
 // All state that a run can change is in the arena: a variable marked RESTORED, or memory from allocate.
 #define RESTORED __attribute__((section("arena")))

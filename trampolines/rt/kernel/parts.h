@@ -80,7 +80,7 @@ syscall_fn sys_clock_gettime, sys_clock_getres, sys_gettimeofday, sys_time, sys_
 
 // process.c
 extern u32 process_id;
-syscall_fn sys_exit, sys_fork, sys_getpid, sys_getrandom;
+syscall_fn sys_exit, sys_getpid, sys_getrandom;
 
 // mappings.c
 syscall_fn sys_brk, sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise, sys_msync, sys_munlock;

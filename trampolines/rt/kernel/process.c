@@ -6,20 +6,27 @@
 #include <sys/random.h>
 
 u32 process_id;
+static RESTORED bool is_daemon, id_was_seen, id_is_stale;
 static RESTORED u64 random_state;
 
 void note_process_id(void) { process_id = sys(getpid); }
 
 bool means_own_task(u32 id) { return !id || is_own_task(id); }
 
+// A child keeps the id of its parent, which is exact unless the program has seen that.
+// The status of the run is the parent's.
+void become_child(void) {
+  is_daemon = true;
+  id_is_stale = id_was_seen;
+}
+
 i64 sys_getpid(const struct call *c) {
-  (void)c;
+  if (id_is_stale) step_aside(REASON_PROCESS, c->number);
+  id_was_seen = true;
   return process_id;
 }
 
-i64 sys_exit(const struct call *c) { end_run(STATUS_EXITED, (u8)c->arg[0]); }
-
-i64 sys_fork(const struct call *c) { step_aside(REASON_PROCESS, c->number); }
+i64 sys_exit(const struct call *c) { end_run(STATUS_EXITED, is_daemon ? 0 : (u8)c->arg[0]); }
 
 i64 sys_execve(const struct call *c) {
   char path[NOTICE_SIZE];

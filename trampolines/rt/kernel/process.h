@@ -5,7 +5,13 @@
 // process.c
 void note_process_id(void);
 bool means_own_task(u32 id); // as an argument, where 0 means the caller
+void become_child(void);
 syscall_fn sys_execve;
+
+// fork.c
+extern u32 tried_fork; // the number of the call, while the run goes on as the parent
+void watch_parent(const struct call *c); // before each of its calls
+syscall_fn sys_fork;
 
 // missed.c
 void note_missed_path(const struct call *c); // it has failed with ENOENT

@@ -74,7 +74,7 @@ struct watch {
 };
 
 static bool hand_over(struct watch *w) {
-  i64 heir = w->handovers < control->seen.daemons ? find_orphan(w->id) : 0;
+  i64 heir = w->handovers < setup.launch.daemons ? find_orphan(w->id) : 0;
   if (!heir) return false;
   w->leader = heir;
   w->handovers++;
@@ -90,7 +90,7 @@ static bool reap(struct watch *w) {
     if (child <= 0) return child != -ECHILD;
     if (child != w->leader || (!status && hand_over(w))) continue;
     w->ended = true;
-    w->status = status;
+    w->status = w->handovers && WIFEXITED(status) ? 0 : status; // whoever started a daemon sees its parent's
     w->deadline = MIN(w->deadline, now() + LINGER_NANOS);
   }
 }

@@ -112,7 +112,7 @@ static i64 place_mapping(const struct mapping *m) {
 
 i64 map_memory(const struct mapping *m) {
   i64 result = place_mapping(m);
-  if (result == -ENOMEM && m->flags & MAP_NORESERVE) note(NOTICE_RESERVED, 0, "");
+  if (result == -ENOMEM && m->flags & MAP_NORESERVE && m->size < USER_END) note(NOTICE_RESERVED, 0, "");
   return result;
 }
 

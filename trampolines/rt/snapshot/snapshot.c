@@ -11,8 +11,9 @@ static volatile bool running;
 static u16 early_targets[MAX_TARGETS]; // those that start-up reaches
 static u32 early_target_count;
 
-static _Noreturn void start_run(void) {
+static _Noreturn void start_run_with(u32 facts) {
   begin_run();
+  run->facts = facts;
   for (u32 i = 0; i < early_target_count; i++) mark_target(early_targets[i]);
   restart_ticks();
   running = true;
@@ -21,6 +22,11 @@ static _Noreturn void start_run(void) {
   c.resume = actual_pc(c.resume);
   serve_syscall(&c);
   resume_program(&c);
+}
+
+static _Noreturn void start_run(void) {
+  proven_forks = 0;
+  start_run_with(0);
 }
 
 static _Noreturn void start_batch(void) {
@@ -42,11 +48,23 @@ static _Noreturn void next_run(void) {
   start_batch();
 }
 
+// The input is run again, and the fork whose parent has just exited returns as in the child.
+static _Noreturn void run_as_child(void) {
+  u32 facts = run->facts; // what the parent has covered and reached stays
+  finish_modules();
+  conclude_files();
+  restore_memory();
+  restore_kernel();
+  proven_forks++;
+  start_run_with(facts);
+}
+
 // Outside a run there is nothing to go back to, and the process ends.
 static void leave_run(void) {
   if (!running) return;
   running = false;
-  on_own_stack(next_run);
+  bool was_parent = run->status == STATUS_UNSUPPORTED && run->code == REASON_DAEMON;
+  on_own_stack(was_parent && proven_forks < MAX_DAEMONS ? run_as_child : next_run);
 }
 
 // The fuzzer learns what start-up covers as if that were a run.

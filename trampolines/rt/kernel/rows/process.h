@@ -1,5 +1,5 @@
 // The process
-[SYS_fork] = {sys_fork, STEPS_ASIDE, FROM_START},
+[SYS_fork] = {sys_fork, SIMPLIFIED, FROM_START},
 [SYS_vfork] = {sys_fork, STEPS_ASIDE, FROM_START},
 [SYS_execve] = {sys_execve, STEPS_ASIDE, FROM_START},
 [SYS_execveat] = {sys_execve, STEPS_ASIDE, FROM_START},
