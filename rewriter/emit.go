@@ -255,7 +255,11 @@ func (e *emitter) emitBlock(id, end cfg.BlockID) {
 func (e *emitter) emitEntry() {
 	id, start := e.f.Entry, e.p.Here()
 	addr := uint64(e.f.Addr)
-	e.later(addr, e.p.ForeignEntry(uint32(e.id), e.LiveIn[id], e.d.Conforms))
+	if e.d.Conforms && e.LiveIn[id] == 0 && (e.f.Taken || e.exported[e.id]) {
+		e.later(addr, e.p.BusyEntry(uint32(e.id)))
+	} else {
+		e.later(addr, e.p.ForeignEntry(uint32(e.id), e.LiveIn[id], e.d.Conforms))
+	}
 	slot, hasGate := e.gates[e.id]
 	if hasGate {
 		e.p.Branch(asm.Always, e.label(id), false)

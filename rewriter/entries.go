@@ -25,10 +25,6 @@ func (j *job) patchEntries() error {
 			spare[i] = image.Range{Start: addr + asm.JumpSize, End: addr + d.Room}
 		}
 	}
-	exported := map[cfg.FuncID]bool{}
-	for _, id := range j.Exports {
-		exported[j.Blocks[id].Func] = true
-	}
 	for f := range cfg.FuncID(len(j.Funcs)) {
 		d, reason := &j.Details[f], ""
 		switch {
@@ -40,7 +36,7 @@ func (j *job) patchEntries() error {
 			reason = leftShort
 		}
 		// If nothing points at the function, its callers are all in copies, and need no jump.
-		if reason != "" && (j.Funcs[f].Taken || exported[f] || j.Funcs[f].Entry == j.Main) {
+		if reason != "" && (j.Funcs[f].Taken || j.exported[f] || j.Funcs[f].Entry == j.Main) {
 			j.meta.Left = append(j.meta.Left, stored.Left{Func: f, Reason: reason})
 		}
 	}

@@ -88,7 +88,8 @@ func (j *job) layOut() error {
 
 	j.variables = segment{pageUp(j.constants.end()), make([]byte, pageUp(j.dynamicSize()+j.early.size()))}
 	h.State = j.variables.end()
-	h.Caches = alignUp(h.State+trampolines.BitmapOffset+uint64(len(j.Funcs)), cacheLine)
+	callers := cacheSize * uint64(abi.CallerWays+len(j.Funcs))
+	h.Caches = alignUp(h.State+trampolines.BitmapOffset+uint64(len(j.Funcs))+callers, cacheLine)
 	j.meta.Caches = uint32(len(j.Funcs) + len(j.jumpSlots))
 	h.Counters = pageUp(h.Caches + cacheSize*uint64(j.meta.Caches))
 	h.Stubs = pageUp(h.Counters + uint64(len(j.meta.Counters)) + 1)

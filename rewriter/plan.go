@@ -13,6 +13,7 @@ type plan struct {
 	counters  []blockCounters
 	cases     map[edge]int32 // the counters of switches' edges
 	leaky     []bool         // by function: a call of it may end in code that was not rewritten
+	exported  map[cfg.FuncID]bool
 	jumpSlots map[cfg.BlockID]int
 	gates     map[cfg.FuncID]uint64 // the slots through which the module calls its own functions
 }
@@ -68,6 +69,10 @@ func (j *job) planCounters() error {
 		if b.Exit == cfg.JumpIndirect || b.Exit == cfg.JumpComputed {
 			j.jumpSlots[id] = len(j.Funcs) + len(j.jumpSlots)
 		}
+	}
+	j.exported = map[cfg.FuncID]bool{}
+	for _, id := range j.Exports {
+		j.exported[j.Blocks[id].Func] = true
 	}
 	j.findLeaky()
 	j.findGates()

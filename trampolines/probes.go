@@ -142,48 +142,6 @@ func (p Probes) Entry(function uint32, live x86.Flags) SlowPath {
 	})
 }
 
-// ForeignEntrySize is the usual size of ForeignEntry.
-const ForeignEntrySize = 25
-
-// ForeignEntry logs who entered a function through its original address, unless that was also its last caller.
-// With conforms set, the red zone is known to be dead, and the stack pointer stays where unwinders expect it.
-//
-//	mov %rax, -8(%rsp);  mov (%rsp), %eax;  cmp cache(%rip), %eax;  jne slow;  mov -8(%rsp), %rax
-func (p Probes) ForeignEntry(function uint32, live x86.Flags, conforms bool) SlowPath {
-	switch {
-	case live != 0:
-		p.Hook(abi.HookEnter, function)
-		return nil
-	case !conforms:
-		p.compareWithCache(asm.Stack(0), int(function), false)
-		return p.unless(x86.NotEqual, func(back asm.Label) {
-			p.CompareZero(1, at(p.Header.State+idleOffset))
-			p.Branch(x86.NotEqual, back, false)
-			p.hookAt(p.Header.EnterHook, abi.HookEnter, function)
-		})
-	}
-	slow, cache := p.NewLabel(), p.cache(int(function))
-	p.Store(8, asm.Stack(-8), x86.RAX)
-	p.Load(4, x86.RAX, asm.Stack(0))
-	p.Compare(4, x86.RAX, cache)
-	p.Branch(x86.NotEqual, slow, true)
-	restore := p.Here()
-	p.Load(8, x86.RAX, asm.Stack(-8))
-	back := p.Here()
-	return func() {
-		campaign := p.NewLabel()
-		p.Bind(slow)
-		p.CompareZero(1, at(p.Header.State+idleOffset))
-		p.Branch(x86.Equal, campaign, false)
-		p.Store(4, cache, x86.RAX) // in a campaign the runtime does so, once it has logged the call
-		p.Branch(asm.Always, restore, false)
-		p.Bind(campaign)
-		p.Load(8, x86.RAX, asm.Stack(-8))
-		p.hookAt(p.Header.EnterHook, abi.HookEnter, function)
-		p.Branch(asm.Always, back, false)
-	}
-}
-
 // compareWithCache compares the low half of an operand with a cache, and may then store it there.
 func (p Probes) compareWithCache(o asm.Operand, slot int, update bool) {
 	reg := o.Register()

@@ -26,6 +26,11 @@ const (
 	RecentBits  = 10 // a stub remembers 2^RecentBits ways in which functions were entered
 )
 
+// CallerWays sizes a table of the calls through pointers that were logged, which only a module's own probes and stub use.
+// It ends at Header.Caches. The low half of a return address lies at the index address%CallerWays - CallerWays - function
+// from there, so the functions' ranges overlap, and yet a value and its index name one function.
+const CallerWays = 4096
+
 // Door starts shared memory, and tells a stub how to get to the runtime.
 type Door struct {
 	Magic  uint64
@@ -44,12 +49,19 @@ const (
 // Recent is an entry into a function that needs no logging, for as long as the word on the stack at Word keeps its Value.
 type Recent struct{ Key, Word, Value, Unused uint64 }
 
+// Callback is the stub's copy of a function's last Recent, where the function's own probe finds it.
+type Callback struct{ Caller, Function, Word, Value uint64 }
+
+// MaxCallbacks is how many of those a stub has. Functions share them by their number.
+const MaxCallbacks = 256
+
 // Stub holds the variables of a module's stub. They lie Header.Variables below the Header.
 type Stub struct {
-	Hook    uint64 // the runtime's function for probes; 0 before the first probe, and 1 when there is no campaign
-	Start   uint64 // Door.Start, once the runtime is loaded
-	Unused  [6]uint64
-	Recents [1 << RecentBits]Recent
+	Hook      uint64 // the runtime's function for probes; 0 before the first probe, and 1 when there is no campaign
+	Start     uint64 // Door.Start, once the runtime is loaded
+	Unused    [6]uint64
+	Recents   [1 << RecentBits]Recent
+	Callbacks [MaxCallbacks]Callback
 }
 
 // Header starts the stub in each rewritten module. Addresses are link-time addresses.

@@ -11,7 +11,7 @@
   .globl stub
   .hidden stub
 stub:
-  .skip STUB_RECENTS + (1 << RECENT_BITS << RECENT_SHIFT)
+  .skip STUB_RECENTS + (((1 << RECENT_BITS) + MAX_CALLBACKS) << RECENT_SHIFT)
 
   .section .header, "ax"
   .globl header

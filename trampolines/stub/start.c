@@ -41,7 +41,7 @@ u64 start_program(u64 *sp) {
   prepare_shadow();
   if (!call_runtime(sp, MOMENT_ENTRY)) {
     serve_afl(environment_of(sp));
-    stub.hook = NO_CAMPAIGN;
+    go_idle();
   }
   return bias_of(&header) + header.entry;
 }

@@ -14,4 +14,7 @@ void prepare_shadow(void);
 // afl.c
 void serve_afl(char **environment);
 
+// probes.c
+void go_idle(void); // there is no campaign
+
 #define NO_CAMPAIGN 1 // in stub.hook

@@ -58,6 +58,8 @@ func TestInstructions(t *testing.T) {
 		"cmovne %r15,%r11":         func(a *Assembler) { a.LoadIf(x86.NotEqual, x86.R11, Reg(x86.R15)) },
 		"mov %al,0x88(%rsp)":       func(a *Assembler) { a.Store(1, Stack(8).Pushed(128), x86.RAX) },
 		"mov %dx,0x8(%rbx)":        func(a *Assembler) { a.Store(2, Offset(x86.RBX, 8).Pushed(128), x86.RDX) },
+		"and $0xfff,%eax":          func(a *Assembler) { a.Mask(x86.RAX, 0xfff) },
+		"movb $0x7f,-0x1(%rsp)":    func(a *Assembler) { a.StoreByte(Stack(-1), 0x7f) },
 		"movl $0x0,-0x4(%rsp)":     func(a *Assembler) { a.StoreZero(Stack(-4)) },
 		"incb (%r10)":              func(a *Assembler) { a.Inc(1, Offset(x86.R10, 0)) },
 		"add %rcx,%rax":            func(a *Assembler) { a.Add(x86.RAX, Reg(x86.RCX)) },

@@ -191,6 +191,12 @@ func (a *Assembler) Add(to x86.Reg, from Operand) { a.encode(8, []byte{0x03}, to
 // Sub is a 64-bit sub.
 func (a *Assembler) Sub(to x86.Reg, from Operand) { a.encode(8, []byte{0x2b}, to, from, 0) }
 
+// Mask is a 32-bit and with a constant.
+func (a *Assembler) Mask(r x86.Reg, bits uint32) {
+	a.encode(4, []byte{0x81}, 4, Reg(r), 4)
+	a.u32(bits)
+}
+
 // Compare is cmp of a register with an operand.
 func (a *Assembler) Compare(size int, r x86.Reg, o Operand) {
 	a.encode(size, sized(0x3a, size), r, o, 0)

@@ -27,13 +27,11 @@ static bool is_only_user(const FILE *f) { return *single_threaded && !((const st
 
 // glibc leaves an unbuffered stream of bytes so after each write, unless it keeps track of the offset or the column.
 static bool is_at_rest(const FILE *f) {
-  const char *byte = f->_shortbuf;
   return (f->_flags & (UNBUFFERED | NO_WRITES | PUTTING)) == (UNBUFFERED | PUTTING) && f->_mode < 0 && f->_offset < 0 &&
-         !f->_cur_column && f->_IO_buf_base == byte && f->_IO_read_end == byte && f->_IO_write_base == byte &&
-         f->_IO_write_ptr == byte && f->_IO_write_end == byte;
+         !f->_cur_column && f->_IO_write_ptr == f->_shortbuf && f->_IO_write_end == f->_shortbuf;
 }
 
-static bool discard(FILE *f, int character) {
+static inline __attribute__((always_inline)) bool discard(FILE *f, int character) {
   if (f != &errors->file || errors->operations != file_operations || !is_at_rest(f) || !is_only_user(f)) return false;
   const struct file *open = file_of(f->_fileno);
   if (!open || open->ops != &sink_ops || !is_writable(open)) return false;
