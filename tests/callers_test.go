@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 // A probe skips a caller that it knows. With more functions than a stub has callbacks,
 // and more code than the table of callers has ways, it must still not take one pair for another.
+// The pairs are also more than the runtime's set of logged edges holds.
 func TestEveryCallerOfEveryPointerIsLogged(t *testing.T) {
 	t.Parallel()
 	const functions, sites, sorts = abi.MaxCallbacks + 8, 200, 3
@@ -44,10 +46,12 @@ func TestEveryCallerOfEveryPointerIsLogged(t *testing.T) {
 	_, err = s.Observe(nil, false)
 	b.check(err)
 	logged := map[cfg.EdgeKind]int{}
+	seen, ours := map[cfg.Edge]bool{}, regexp.MustCompile(`^f\d+`)
 	for _, edge := range s.Executor.Edges() {
-		if strings.HasPrefix(p.Label(edge.Callee), "f") && !strings.HasPrefix(p.Label(edge.Callee), "frame") {
+		if !seen[edge] && ours.MatchString(p.Label(edge.Callee)) {
 			logged[edge.Kind]++
 		}
+		seen[edge] = true
 	}
 	if logged[cfg.Indirect] != sites*functions || logged[cfg.Callback] != sorts*16 {
 		t.Errorf("logged %v; want %d calls and %d callbacks", logged, sites*functions, sorts*16)

@@ -16,8 +16,10 @@
 #define RED_ZONE 128
 #define DOOR_MAGIC 7814436273694075251
 #define RECENT_BITS 10
+#define CALLER_WAYS 4096
 #define MOMENT_EARLY 0
 #define MOMENT_ENTRY 1
+#define MAX_CALLBACKS 256
 #define ARM_OBSERVED 1
 #define ARM_SOUND 2
 #define ARM_ALWAYS 4
@@ -132,13 +134,22 @@ struct recent {
 };
 _Static_assert(sizeof(struct recent) == 32, "C and Go disagree");
 
+struct callback {
+  uint64_t caller;
+  uint64_t function;
+  uint64_t word;
+  uint64_t value;
+};
+_Static_assert(sizeof(struct callback) == 32, "C and Go disagree");
+
 struct stub {
   uint64_t hook;
   uint64_t start;
   uint64_t unused[6];
   struct recent recents[1024];
+  struct callback callbacks[256];
 };
-_Static_assert(sizeof(struct stub) == 32832, "C and Go disagree");
+_Static_assert(sizeof(struct stub) == 41024, "C and Go disagree");
 
 struct header {
   uint32_t start;

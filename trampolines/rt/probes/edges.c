@@ -2,21 +2,28 @@
 // through its original address, and its return address then names the site.
 #include "probes.h"
 
-static void log_edge(u64 kind, u64 from, u64 to) {
+// Returns where a key is in the set of logged edges, or else where it is to go.
+// In a crowded set it takes another's place: an edge may be logged twice, but must never be lost.
+static u64 *place_in_set(u64 key) {
   enum { MAX_TRIES = 64 };
-  u64 *set = SHARED(setup.edge_set);
-  u64 key = mix(mix(from + kind) ^ to) | 1;
-  for (u64 i = key >> 8, end = i + MAX_TRIES; i < end; i++) {
+  u64 *set = SHARED(setup.edge_set), first = key >> 8;
+  for (u64 i = first; i < first + MAX_TRIES; i++) {
     u64 *entry = &set[i & setup.edge_set_mask];
-    if (*entry == key) return;
-    if (*entry) continue;
-    u32 index = __atomic_fetch_add(&control->edge_count, 1, __ATOMIC_RELAXED);
-    if (index >= MAX_EDGES) return; // a later run logs it
-    control->edges[index] = (struct edge){kind, from, to};
-    *entry = key;
-    run->facts |= FACT_LOGGED;
-    return;
+    if (*entry == key || !*entry) return entry;
   }
+  return &set[first & setup.edge_set_mask];
+}
+
+// Returns false if the list is full, so that a later run has to log the edge.
+static bool log_edge(u64 kind, u64 from, u64 to) {
+  u64 key = mix(mix(from + kind) ^ to) | 1, *entry = place_in_set(key);
+  if (*entry == key) return true;
+  u32 index = __atomic_fetch_add(&control->edge_count, 1, __ATOMIC_RELAXED);
+  if (index >= MAX_EDGES) return false;
+  control->edges[index] = (struct edge){kind, from, to};
+  *entry = key;
+  run->facts |= FACT_LOGGED;
+  return true;
 }
 
 static bool is_signal_return(u64 addr) {
@@ -49,17 +56,17 @@ void log_entry(const struct module *m, u32 function, const u64 *sp, const struct
   const struct module *caller = module_of_copy(*sp);
   bool on_main_stack = stack_top - (u64)sp < stack_size;
   if (caller) {
+    if (!log_edge(EDGE_CALL, place_in(caller, *sp - caller->bias), callee)) return;
     ((u32 *)(m->bias + m->header->caches))[function] = *sp;
     remember(m, function, sp, (const u64 *)stack_top);
-    log_edge(EDGE_CALL, place_in(caller, *sp - caller->bias), callee);
     if (on_main_stack) return;
   } else if (is_signal_return(*sp)) {
     return log_signal(callee, p->rdi, sp);
   }
   for (const u64 *word = sp; on_main_stack && word < (const u64 *)stack_top; word++)
     if (module_of_copy(*word) && is_opaque_return(*word)) {
-      remember(m, function, sp, word);
-      return log_edge(EDGE_CALLBACK, place_of(*word), callee);
+      if (log_edge(EDGE_CALLBACK, place_of(*word), callee)) remember(m, function, sp, word);
+      return;
     }
   log_edge(EDGE_UNORDERED, 0, callee);
 }
