@@ -6,6 +6,7 @@ var (
 	_ = register("pipes", 1, pipeMoves, streamMoves, streamMoves, waitMoves)
 	_ = register("event files", 1, eventFileMoves, eventFileMoves, streamMoves, waitMoves)
 	_ = register("epoll", 1, pipeMoves, eventFileMoves, streamMoves, epollMoves, epollMoves)
+	_ = register("watchers", 1, watcherMoves, watcherMoves, streamMoves, waitMoves, epollMoves)
 )
 
 var pipeMoves = []move{
@@ -53,6 +54,7 @@ const (
 	signalFile
 	epollSet
 	socketEnd
+	watcherFile
 )
 
 const (

@@ -43,7 +43,7 @@ u32 next_serial(void);
 i64 lend_model(enum model kind, enum effect effect, u64 number);
 
 // anonymous.c
-// What eventfd, timerfd, signalfd and epoll have in common. Such a file is the start of a larger block.
+// What eventfd, timerfd, signalfd, inotify and epoll have in common. Such a file is the start of a larger block.
 enum { CREATION_FLAGS = O_CLOEXEC | O_NONBLOCK };
 i64 open_anonymous(const struct file_ops *ops, u64 size, u32 flags); // returns the descriptor
 i64 stat_anonymous(struct file *f, struct stat *s);
@@ -97,10 +97,10 @@ bool has_no_piped_input(const struct call *c);
 syscall_fn sys_poll, sys_ppoll, sys_select, sys_pselect6;
 bool polls_piped_input(const struct call *c);
 
-// epoll.c, eventfd.c, timerfd.c, signalfd.c
+// epoll.c, eventfd.c, timerfd.c, signalfd.c, inotify.c
 syscall_fn sys_epoll_create, sys_epoll_create1, sys_epoll_ctl, sys_epoll_wait, sys_epoll_pwait, sys_epoll_pwait2;
 syscall_fn sys_eventfd, sys_eventfd2, sys_timerfd_create, sys_timerfd_settime, sys_timerfd_gettime;
-syscall_fn sys_signalfd, sys_signalfd4;
+syscall_fn sys_signalfd, sys_signalfd4, sys_inotify_init, sys_inotify_init1, sys_inotify_add_watch, sys_inotify_rm_watch;
 u64 next_single_timer_file(u64 after); // the run's time at which one that does not repeat is due
 
 // To poll and select, unlike any other wait, a signal matters more than a timeout that is over.

@@ -3,6 +3,7 @@
 #include "wait.h"
 
 static u64 origin;
+static RESTORED bool any_is_watched;
 
 void start_file_clock(void) {
   struct timespec time = {0};
@@ -10,7 +11,18 @@ void start_file_clock(void) {
   nanos_from(time, &origin);
 }
 
+void mark_watched(struct node *n) {
+  will_change(n);
+  n->is_watched = any_is_watched = true;
+}
+
+void check_unwatched(const struct node *n) {
+  if (!any_is_watched) return;
+  if (n->is_watched || n->had_links || (n->entry && n->entry->folder->is_watched)) step_aside(REASON_SYSCALL, SYS_inotify_add_watch);
+}
+
 void mark_changed(struct node *n) {
+  check_unwatched(n);
   will_change(n);
   n->stat.st_ctim = timespec_of(origin + run_time());
 }

@@ -72,6 +72,7 @@ struct node {
   bool is_saved;               // it is a real file, and goes back by itself after this run
   bool can_be_linked;          // even with no name
   bool had_links;              // so entry may not be the name by which it was opened
+  bool is_watched;             // by inotify, now or earlier
   u32 open_count;              // of one that the program made
   union {
     struct contents contents;
@@ -149,6 +150,8 @@ bool is_owner(const struct node *n);
 void start_file_clock(void);
 void mark_modified(struct node *n); // these do will_change
 void mark_changed(struct node *n);
+void mark_watched(struct node *n);
+void check_unwatched(const struct node *n); // steps aside if a change to it could be an event of inotify
 
 // blocks.c
 enum { NO_BLOCK, ZERO_BLOCK, LOST_BLOCK, FIRST_STORED }; // what a file's table holds

@@ -10,6 +10,7 @@ struct file *new_node_file(const struct file_ops *ops, struct node *n, u32 flags
 
 void close_node_file(struct file *f) {
   struct node *n = f->node;
+  if (is_writable(f)) check_unwatched(n);
   drop_file_locks(f);
   free_file(f);
   if (n->disk) return;

@@ -77,7 +77,7 @@ static i64 refuse_datagram(struct socket *s) {
 static i64 send_record(struct socket *s, const struct message *m) {
   const struct transfer *t = m->transfer;
   if (s->error) return take_error(s);
-  if (!s->connected) return -ENOTCONN;
+  if (!s->connected) step_aside(REASON_SYSCALL, t->call->number); // which error comes first depends on the version of Linux
   if (t->size > s->buffer_size[SENDING] - DATAGRAM_MARGIN) return -EMSGSIZE;
   if (s->shut & NO_SENDING) return -EPIPE;
   if (s->unread_cost >= s->buffer_size[SENDING]) return wait_for_peer(s, m, SENDING);
@@ -183,6 +183,7 @@ static i64 socket_lend(struct file *f, enum effect effect, u64 number) {
 static void socket_close(struct file *f) {
   struct socket *s = (struct socket *)f, *peer = s->peer;
   if (peer && s->type != SOCK_DGRAM) {
+    if (s->received.count == 1 && !s->received.size) step_aside(REASON_SYSCALL, SYS_close); // versions of Linux differ on it
     if (s->received.first) peer->error = -ECONNRESET;
     add_shut(peer, NO_TRAFFIC);
   }

@@ -16,6 +16,10 @@
 [SYS_timerfd_gettime] = {sys_timerfd_gettime, EXACT},
 [SYS_signalfd] = {sys_signalfd, EXACT},
 [SYS_signalfd4] = {sys_signalfd4, EXACT},
+[SYS_inotify_init] = {sys_inotify_init, EXACT},
+[SYS_inotify_init1] = {sys_inotify_init1, EXACT},
+[SYS_inotify_add_watch] = {sys_inotify_add_watch, SIMPLIFIED},
+[SYS_inotify_rm_watch] = {sys_inotify_rm_watch, EXACT},
 
 // Waiting for files
 [SYS_poll] = {sys_poll, EXACT},

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
@@ -164,6 +165,12 @@ TEST(a_socket_times_out) {
   socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
   setsockopt(ends[OUT], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 2000}, sizeof(struct timeval));
   CHECK(read(ends[OUT], received, 1) == -1 && errno == EAGAIN);
+}
+
+ENDING(idles, it_watches_its_folder) {
+  int watcher = inotify_init();
+  CHECK(inotify_add_watch(watcher, ".", IN_CREATE | IN_MODIFY) == 1);
+  read(watcher, received, sizeof received);
 }
 
 ENDING(SIGPIPE, nobody_reads) {
