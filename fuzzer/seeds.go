@@ -49,6 +49,19 @@ func (s *subject) middleSeed() []byte {
 	return data
 }
 
+// samples returns the middle seed, and a few others from all over the list.
+func (s *subject) samples() [][]byte {
+	const others = 3 // each costs a traced run at the start, for a program that may execute another
+	samples := [][]byte{s.middleSeed()}
+	for i := 0; i < len(s.seeds); i += (len(s.seeds) + others - 1) / others {
+		data, err := limited.ReadFile(s.seeds[i].Path, corpus.MaxInput)
+		if err == nil && i != len(s.seeds)/2 {
+			samples = append(samples, data)
+		}
+	}
+	return samples
+}
+
 // seeding runs what a campaign starts from.
 type seeding struct {
 	campaign *campaign

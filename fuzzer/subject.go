@@ -55,7 +55,7 @@ func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error
 }
 
 func (s *subject) openProgram(ctx context.Context, o *Options, tell *teller) error {
-	start, err := launcher.Open(ctx, o.Command[0], o.invocation(), s.middleSeed())
+	start, err := launcher.Open(ctx, o.Command[0], o.invocation(), s.samples())
 	if err != nil {
 		return err
 	}

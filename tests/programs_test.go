@@ -100,6 +100,11 @@ func TestWaysOfPrograms(t *testing.T) {
 		executes itself first   | snapshot | -t string:GOAL -- ./ways.sieve again-first @@
 		executes itself twice   | snapshot | -t string:GOAL -- ./ways.sieve by-name-first @@
 		executes itself later   | any      | -t string:GOAL --tripwires off -- ./ways.sieve again @@
+		guest in its place      | snapshot | -t helper:parse -- ./ways.sieve exec-first @@ $PWD/helper.sieve
+		original of a guest     | snapshot | -t helper:parse -- ./ways.sieve exec-first @@ $PWD/helper
+		guest after the input   | any      | -t helper:parse -- ./ways.sieve exec @@ $PWD/helper.sieve
+		guest as a child        | any      | -t helper:parse -- ./ways.sieve spawn @@ $PWD/helper.sieve
+		guest through a shell   | any      | -t helper:parse -- ./ways.sieve shell @@ $PWD/helper.sieve
 		env, nice and timeout   | snapshot | -t string:GOAL -- env WAYS=1 nice timeout 9 ./ways.sieve variable @@
 		wrapper script          | snapshot | -t string:GOAL -- ./wrapper @@
 		wrapper that redirects  | snapshot | -t string:GOAL -- ./redirects @@`, ways.expectCrash)
@@ -114,5 +119,6 @@ func TestWaysOfPrograms(t *testing.T) {
 		time in a library       | --timeout 40ms -- ./ways.sieve work @@    | % of the program's time goes to libhost.so
 		settings in this folder | -- ./ways.sieve settings @@               | looks for ways.conf .* --cwd \.
 		call behind a fallback  | -- ./ways.sieve rare-call @@              | fork server.* unshare .* its own sandbox off
+		driver of another       | -- ./ways.sieve spawn-first @@ $PWD/helper | read by /.*/helper; .* -- ./helper.sieve plain @@
 		another program         | -- ./ways.sieve exec @@ /bin/true         | executes /bin/true, which runs unseen`, ways.expectWords)
 }

@@ -7,6 +7,7 @@ const (
 	MaxNotices   = 256
 	NoticeSize   = 500
 	MaxSamples   = 256
+	MaxPrograms  = 8    // the campaign's own, and the rewritten ones that it executes
 	MaxDaemons   = 4    // forks that a run goes through as the child; programs need one or two
 	MaxProcesses = 1024 // that a run may add to the machine's, threads among them
 )
@@ -33,14 +34,21 @@ type Notice struct {
 	Text [NoticeSize]uint8
 }
 
+// ProgramFiles says how the files of one rewritten program lie.
+type ProgramFiles struct {
+	Copy, Original, Libraries [MaxPath]uint8 // the last is the folder of copies, with a slash after it
+	Module, ModuleCount       uint32         // its libraries come behind it
+}
+
 // Launch is the part of Setup that says how the program's files lie, and how its process comes about.
 type Launch struct {
-	Program, Original, Libraries [MaxPath]uint8 // the copy, its original, and the folder of copies with a slash after it
+	Programs     [MaxPrograms]ProgramFiles // the campaign's own comes first
+	ProgramCount uint32
 
 	FollowsExec uint32 // the program may execute another
-	Execs       uint32 // it executes itself so often before the fork server starts
+	Execs       uint32 // it executes one of the Programs so often before the fork server starts
 	// Start-up goes on as the child of so many forks.
-	Daemons, Unused uint32
+	Daemons uint32
 	// ResidentLimit binds the memory that a run has touched, where the limit on what it maps is lifted. It is 0 elsewhere.
 	ResidentLimit uint64
 }
@@ -48,7 +56,7 @@ type Launch struct {
 // Sightings is the part of Control in which the runtime tells what it has seen of the process.
 type Sightings struct {
 	Serving uint32 // the fork server has started, so a program that starts now is a part of a run
-	Execs   uint32 // how often the program has executed itself
+	Execs   uint32 // how often the program has executed one of the Programs
 	Death   uint32 // the wait status of the last snapshot process
 	Keeper  uint32 // the id of the process that keeps a descriptor of shared memory, for a program that is executed
 

@@ -26,6 +26,8 @@ import (
 // Program is a rewritten program. It is never changed, so goroutines may share it.
 type Program struct {
 	Modules []*Module // the program itself first
+	// Guests are the other programs that it executes. In Modules each comes after the last one's libraries, and before its own.
+	Guests []*Module
 	// Graph has no observed edges. NewGraph gives one to add them to.
 	Graph *cfg.Graph
 	// Counters is the size of the coverage map: the campaign's own counters, then whole pages for each module.
@@ -58,6 +60,14 @@ func Open(path string) (*Program, error) {
 			path = found
 		}
 	}
+	modules, err := openWithLibraries(path)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(modules, nil)
+}
+
+func openWithLibraries(path string) ([]*Module, error) {
 	first, err := openModule(path)
 	if err != nil {
 		return nil, err
@@ -66,7 +76,7 @@ func Open(path string) (*Program, error) {
 		return nil, fmt.Errorf("%s is a rewritten library; name the program that it was rewritten with", path)
 	}
 	first.Needed = true
-	p := &Program{Modules: []*Module{first}, Counters: abi.OwnCounters}
+	modules := []*Module{first}
 	for _, library := range first.Libraries {
 		path := filepath.Join(first.LibraryFolder(), library.File)
 		if _, err := os.Stat(path); err != nil {
@@ -80,11 +90,17 @@ func Open(path string) (*Program, error) {
 		if m.Header.ID != library.ID {
 			return nil, fmt.Errorf("%s comes from another rewrite than %s; rewrite them together again", path, first.File)
 		}
-		m.Index, m.Needed = len(p.Modules), library.Needed
-		p.Modules = append(p.Modules, m)
+		m.Needed = library.Needed
+		modules = append(modules, m)
 	}
-	for _, m := range p.Modules {
-		m.FirstCounter = p.Counters
+	return modules, nil
+}
+
+// assemble numbers the modules and their counters, and links them.
+func assemble(modules, guests []*Module) (*Program, error) {
+	p, path := &Program{Modules: modules, Guests: guests, Counters: abi.OwnCounters}, modules[0].File
+	for i, m := range p.Modules {
+		m.Index, m.FirstCounter = i, p.Counters
 		p.Counters += uint32(m.Header.Stubs - m.Header.Counters)
 		if p.Counters > maxCounters {
 			return nil, fmt.Errorf("%s and its libraries have more than %d edges; rewrite it with fewer --lib", path, maxCounters)

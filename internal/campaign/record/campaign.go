@@ -25,6 +25,7 @@ type Campaign struct {
 	Copy       string              `json:"copy,omitempty"` // the folder's own copy of it, from the folder
 	Digest     string              `json:"sha256"`         // of the original
 	Rewritten  string              `json:"rewritten_sha256,omitempty"`
+	Guests     []string            `json:"guests,omitempty"` // the rewritten programs that it executes
 	Invocation executor.Invocation `json:"invocation"`
 	Inherited  *Fingerprint        `json:"inherited,omitempty"`
 	Targets    []target.Saved      `json:"targets"`
@@ -69,6 +70,7 @@ func (c Campaign) Save(folder string, p *program.Program) error {
 		c.Version = campaignVersion
 	}
 	c.Program, c.Digest, c.Rewritten = p.Modules[0].File, Digest(p), rewrittenDigest(p)
+	c.Guests = p.GuestFiles()
 	c.Relative, _ = filepath.Rel(folder, c.Program) // all three are absolute
 	c.Copy, _ = filepath.Rel(folder, kept)
 	c.Inherited = fingerprintOf(c.Invocation.Inherited())
@@ -103,6 +105,9 @@ func (c *Campaign) openProgram(folder string) (*program.Program, error) {
 	var failure error
 	for _, path := range paths {
 		p, err := program.Open(path)
+		if err == nil {
+			p, err = p.With(c.Guests...)
+		}
 		switch {
 		case err != nil:
 		case Digest(p) != c.Digest:

@@ -136,16 +136,20 @@ func (a *adviser) missed(w *Workspace, path string) {
 
 // executed takes a path that the program has tried to execute.
 func (a *adviser) executed(p *program.Program, path string) {
-	first := p.Modules[0]
 	if !filepath.IsAbs(path) || !a.mayGive("exec", path) || strings.HasPrefix(path, "/proc/") {
 		return
 	}
 	real, err := filepath.EvalSymlinks(path)
-	original, _ := filepath.EvalSymlinks(first.Path)
+	isFollowed := func(m *program.Module) bool {
+		original, _ := filepath.EvalSymlinks(m.Path)
+		return real == m.File || real == original
+	}
+	isShell := path == "/bin/sh" // it stands for system and popen, and is hardly ever what does the work
 	switch {
-	case err != nil || real == first.File || real == original:
+	case err != nil || isShell || slices.ContainsFunc(programsOf(p), isFollowed):
 	case stored.PresentAt(real):
-		a.give("exec", path, "the program executes %s, which then runs unseen; if that does the work, fuzz it instead", path)
+		a.give("exec", path, "the program executes %s, which then runs unseen; "+
+			"to have it followed, give a seed that gets there", path)
 	default:
 		a.give("exec", path, "the program executes %s, which runs unseen; if that does the work, rewrite and fuzz it instead", path)
 	}

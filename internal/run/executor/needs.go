@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ type Needs struct {
 	// The judge has no use for the rest.
 	LazyBinding bool   `json:"-"` // it calls for functions that nothing defines
 	Room        bool   `json:"-"` // it maps more than the limit on memory, which then binds only what it touches
-	Execs       uint32 `json:"-"` // it executes itself so often before it reads its input
+	Execs       uint32 `json:"-"` // it executes itself or a guest so often before it reads its input
 	Daemons     uint32 `json:"-"` // it forks so often before that, and each parent only exits
 }
 
@@ -27,9 +28,9 @@ const mostExecs = 4
 
 // signs are what the latest start has shown.
 type signs struct {
-	refusedMemory  bool
-	executesItself bool
-	leftRoot       bool
+	refusedMemory bool
+	wasFollowed   bool
+	leftRoot      bool
 }
 
 // guess changes the needs if a start, which ended with err, suggests so. It reports whether it has.
@@ -54,7 +55,7 @@ func guessRoom(e *Executor, needs *Needs, err error) bool {
 }
 
 func guessExec(e *Executor, needs *Needs, _ error) bool {
-	if !e.signs.executesItself || needs.Execs == mostExecs {
+	if !e.signs.wasFollowed || needs.Execs == mostExecs {
 		return false
 	}
 	needs.Execs++
@@ -102,11 +103,15 @@ func (e *Executor) renewServer() error {
 
 // describeLaunch prepares shared memory for a new server.
 func (e *Executor) describeLaunch() {
-	first, w := e.Program.Modules[0], e.Workspace
-	launch := abi.Launch{FollowsExec: flag(mayExecute(e.Program)), Execs: w.Needs.Execs, Daemons: w.Needs.Daemons}
-	copy(launch.Program[:abi.MaxPath-1], first.File)
-	copy(launch.Original[:abi.MaxPath-1], first.Path)
-	copy(launch.Libraries[:abi.MaxPath-1], first.LibraryFolder()+"/")
+	w := e.Workspace
+	launch := abi.Launch{FollowsExec: flag(MayExecute(e.Program)), Execs: w.Needs.Execs, Daemons: w.Needs.Daemons}
+	for i, m := range programsOf(e.Program) {
+		launch.Programs[i] = abi.ProgramFiles{
+			Copy: pathField(m.File), Original: pathField(m.Path), Libraries: pathField(m.LibraryFolder() + "/"),
+			Module: uint32(m.Index), ModuleCount: uint32(1 + len(m.Libraries)),
+		}
+		launch.ProgramCount++
+	}
 	if w.reserves() {
 		launch.ResidentLimit = w.Policy.Memory
 	}
@@ -116,12 +121,18 @@ func (e *Executor) describeLaunch() {
 	e.adviser.rewind()
 }
 
-// mayExecute reports whether rewritten code may start a program, other than through a shell. A static one does not say.
-func mayExecute(p *program.Program) bool {
+func programsOf(p *program.Program) []*program.Module { return slices.Concat(p.Modules[:1], p.Guests) }
+
+// MayExecute reports whether rewritten code may start a program.
+func MayExecute(p *program.Program) bool {
+	const callsExecve = "\xb8\x3b\x00\x00\x00\x0f\x05" // mov $SYS_execve, %eax; syscall
 	starts := func(s image.Symbol) bool {
 		has := func(prefix string) bool { return strings.HasPrefix(s.Name, prefix) }
-		return !s.Defined && (has("execl") || has("execv") || has("posix_spawn"))
+		return !s.Defined && (has("execl") || has("execv") || has("posix_spawn") || s.Name == "system" || s.Name == "popen")
 	}
-	return p.Modules[0].Image.Interp == "" ||
+	if first := p.Modules[0].Image; first.Interp == "" {
+		return bytes.Contains(first.Data, []byte(callsExecve))
+	}
+	return len(p.Guests) > 0 ||
 		slices.ContainsFunc(p.Modules, func(m *program.Module) bool { return slices.ContainsFunc(m.Image.DynSyms, starts) })
 }

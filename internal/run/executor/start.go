@@ -76,11 +76,8 @@ func (e *Executor) startOnce(input []byte) error {
 	if err != nil {
 		return err
 	}
-	for _, m := range e.Program.Modules {
-		if m.Needed && e.control.Loaded[m.Index] == 0 {
-			return fmt.Errorf("the program did not load its rewritten library %s; "+
-				"check that /proc is mounted, or add the folder to LD_LIBRARY_PATH", m.File)
-		}
+	if err := e.checkLibraries(); err != nil {
+		return err
 	}
 	e.Add(input)
 	e.control.StartMillis = 0
@@ -103,6 +100,19 @@ func (e *Executor) startOnce(input []byte) error {
 		e.reason = "the program reads its input by another name"
 	}
 	return e.checkReads(input)
+}
+
+// checkLibraries looks at those of the program that has become the fork server.
+func (e *Executor) checkLibraries() error {
+	for _, first := range programsOf(e.Program) {
+		for _, m := range e.Program.Modules[first.Index+1:][:len(first.Libraries)] {
+			if m.Needed && e.control.Loaded[first.Index] != 0 && e.control.Loaded[m.Index] == 0 {
+				return fmt.Errorf("the program did not load its rewritten library %s; "+
+					"check that /proc is mounted, or add the folder to LD_LIBRARY_PATH", m.File)
+			}
+		}
+	}
+	return nil
 }
 
 // rehearse runs the first input from the snapshot, so that what the program needs after reading it is known at once.
@@ -129,8 +139,8 @@ func (e *Executor) doWithoutSnapshot(failure *abi.Run, input []byte) error {
 	}
 	e.reason = Explain(failure)
 	err := e.checkReads(input)
-	executesItself := failure.Code == abi.ReasonProcess && failure.Detail == unix.SYS_EXECVE && e.control.Seen.Execs > needs.Execs
-	e.signs.executesItself = err == nil && executesItself
+	wasFollowed := failure.Code == abi.ReasonProcess && failure.Detail == unix.SYS_EXECVE && e.control.Seen.Execs > needs.Execs
+	e.signs.wasFollowed = err == nil && wasFollowed
 	if e.Kind == Snapshot && !errors.Is(err, ErrInterrupted) {
 		return fmt.Errorf("a snapshot cannot be exact: %s; use --executor auto", e.reason)
 	}

@@ -2,6 +2,7 @@
 //
 // The command is run once. If it only prepares the start of a rewritten program, a campaign can make that start itself,
 // and so keep the snapshot. If not, the user is told which program to rewrite, and how to run it.
+// The rewritten programs that a rewritten one executes become its guests.
 package launcher
 
 import (
@@ -27,22 +28,26 @@ type Start struct {
 	Notes      []string            // for the user
 }
 
-// Open opens the rewritten program that a command is, or starts. input is a sample.
-func Open(ctx context.Context, command string, how executor.Invocation, input []byte) (*Start, error) {
-	if len(input) == 0 {
-		input = []byte("\n") // a program may not bother to read an empty file
+// Open opens the rewritten program that a command is, or starts. The first of the samples is its input for that.
+func Open(ctx context.Context, command string, how executor.Invocation, samples [][]byte) (*Start, error) {
+	if len(samples) == 0 || len(samples[0]) == 0 {
+		samples = slices.Insert(slices.Clone(samples), 0, []byte("\n")) // a program may not bother to read an empty file
 	}
 	p, err := program.Open(command)
 	if err == nil {
-		return &Start{Program: p, Invocation: how}, nil
+		return withGuests(ctx, &Start{Program: p, Invocation: how}, samples), nil
 	}
 	path := runnable(command)
 	if path == "" || stored.PresentAt(path) {
 		return nil, err
 	}
-	seen := observe(ctx, path, how, input)
+	seen := observe(ctx, path, how, samples[0])
 	if i := slices.IndexFunc(seen.launches, isRewritten); i >= 0 {
-		return seen.follow(seen.launches[i])
+		start, err := seen.follow(seen.launches[i])
+		if err != nil {
+			return nil, err
+		}
+		return withGuests(ctx, start, samples), nil
 	}
 	if reader, ok := seen.reader(); ok {
 		return nil, fmt.Errorf("%s has its input read by %s, which was not rewritten; %s", command, reader.Path, seen.recipe(reader))

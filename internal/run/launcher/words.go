@@ -75,7 +75,10 @@ func (o *observation) words(l trace.Launch, path string) string {
 
 // recipe says how to fuzz a program that was launched.
 func (o *observation) recipe(l trace.Launch) string {
-	rewritten := "./" + filepath.Base(l.Path) + ".sieve"
+	rewritten := "./" + filepath.Base(l.Path) + copySuffix
+	if isRewritten(l) {
+		return "fuzz that: sieverw fuzz ... " + o.words(l, l.Path)
+	}
 	fuzz := "sieverw fuzz ... " + o.words(l, rewritten)
 	if _, err := os.Stat(rewritten); err == nil {
 		return "fuzz its copy: " + fuzz

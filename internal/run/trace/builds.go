@@ -98,7 +98,7 @@ func (j *Judge) current(c *choice, choose func(*choice, copies.Folder) (Build, e
 func (j *Judge) chooseRewritten(c *choice, folder copies.Folder) (Build, error) {
 	first := j.program.Modules[0]
 	intact := copies.Runnable(first.File) && copies.HasSupport(j.program)
-	for _, m := range j.program.Modules {
+	for _, m := range j.program.Own() {
 		c.watch(m.File)
 		intact = intact && copies.Holds(m.File, m.Rewritten.Data)
 	}
@@ -125,7 +125,7 @@ func (j *Judge) chooseOriginal(c *choice, folder copies.Folder) (Build, error) {
 		return build, nil
 	}
 	// The loader cannot be asked about a library that dlopen loads.
-	allNeeded := !slices.ContainsFunc(j.program.Modules, func(m *program.Module) bool { return !m.Needed })
+	allNeeded := !slices.ContainsFunc(j.program.Own(), func(m *program.Module) bool { return !m.Needed })
 	if inPlace && allNeeded {
 		if loads, err := j.loadsOriginals(c, build); loads || err != nil {
 			return build, err
@@ -152,7 +152,7 @@ func (j *Judge) chooseOriginal(c *choice, folder copies.Folder) (Build, error) {
 // findOriginals returns a path for each module's original, and whether they are all in place.
 func (j *Judge) findOriginals(c *choice, folder copies.Folder) (paths []string, inPlace bool, err error) {
 	inPlace = true
-	for _, m := range j.program.Modules {
+	for _, m := range j.program.Own() {
 		path := m.Path
 		c.watch(path)
 		if !copies.Holds(path, m.Image.Data) || m.Index == 0 && !copies.Runnable(path) {
@@ -170,7 +170,7 @@ func (j *Judge) findOriginals(c *choice, folder copies.Folder) (paths []string, 
 
 // steered gives a build the search path that the rewritten program has, with the originals in place of their copies.
 func (j *Judge) steered(build Build, libraries []string, folder copies.Folder) (_ Build, err error) {
-	for _, m := range j.program.Modules {
+	for _, m := range j.program.Own() {
 		for _, entry := range filepath.SplitList(m.Rewritten.RunPath) {
 			if filepath.IsAbs(entry) && !slices.Contains(build.RunPath, entry) {
 				build.RunPath = append(build.RunPath, entry)

@@ -30,7 +30,7 @@ const mostLaunches = 1024
 // Survey runs a command once, contained and for a few seconds at most, and returns the programs that it executes.
 // The first is its own. Only a thorough survey sees who reads the input. What goes wrong ends the list.
 func Survey(ctx context.Context, path string, how executor.Invocation, input []byte, thorough bool) []Launch {
-	const usualStart, timeout = 100 * time.Millisecond, time.Second
+	const usualStart, timeout = 100 * time.Millisecond, 300 * time.Millisecond
 	w, remove, err := fleetingWorkspace(how)
 	if err != nil {
 		return nil

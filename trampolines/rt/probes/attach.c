@@ -33,9 +33,9 @@ static void attach_as(u32 index, const struct header *h, bool is_late) {
 
 // Returns setup.module_count for a module of another rewrite.
 static u32 index_of(const struct header *h) {
-  u32 index = 0;
-  while (index < setup.module_count && setup.modules[index].id != h->id) index++;
-  return index;
+  for (u32 i = own_files->module; i < own_files->module + own_files->module_count; i++)
+    if (setup.modules[i].id == h->id) return i;
+  return setup.module_count;
 }
 
 // A module that comes late may go again, so its counters are read through shared memory, where no write to them shows.
@@ -90,7 +90,7 @@ static void mark_loaded(const struct header *h, void *loaded) {
 
 void drop_unloaded_modules(void) {
   bool loaded[MAX_MODULES] = {0};
-  each_loaded_module(modules[0].header, mark_loaded, loaded);
+  each_loaded_module(own_program()->header, mark_loaded, loaded);
   for (u32 i = 0; i < setup.module_count; i++) {
     if (!modules[i].is_late || loaded[i]) continue;
     forget_patches(&modules[i]);

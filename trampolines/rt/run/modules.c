@@ -6,6 +6,16 @@
 
 struct module modules[MAX_MODULES];
 
+const struct program_files *own_files = setup.launch.programs;
+
+bool find_own_files(const struct header *program) {
+  for (u32 i = 0; i < setup.launch.program_count; i++) {
+    own_files = &setup.launch.programs[i];
+    if (setup.modules[own_files->module].id == program->id) return true;
+  }
+  return false;
+}
+
 static bool is_watching;
 static u16 awake[MAX_MODULES];
 static u32 awake_count, armed_sets;

@@ -5,6 +5,9 @@
 #include <link.h>
 
 // modules.c
+extern const struct program_files *own_files; // of the program that this process runs, which may be a guest
+bool find_own_files(const struct header *program);
+static inline const struct module *own_program(void) { return &modules[own_files->module]; }
 void reset_states(u32 armed); // as a run begins
 u64 finish_modules(void);     // as it ends; returns its length
 void watch_modules(void);     // at the snapshot

@@ -1,4 +1,5 @@
-// Follows a program that executes itself: the new image is the copy, and it is invited into the campaign.
+// Follows a program that executes itself or a guest: the new image is the copy, and it is invited into the campaign.
+// Where there are guests, any other program gets the invitation too, since a shell may pass it on.
 //
 // A forked run makes its system calls for real, so the C library's execve is patched to come here first.
 #include "follow.h"
@@ -21,12 +22,12 @@ static bool is_file(const struct stat *file, const u8 *path) {
   return !failed(sys(stat, path, &other)) && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
-static bool names_this_program(const char *path) {
-  struct stat file;
-  if (failed(sys(stat, path, &file))) return false;
-  if (is_file(&file, setup.launch.program) || is_file(&file, setup.launch.original)) return true;
+// Returns NULL for a file that is neither the copy nor the original of one of the campaign's programs.
+static const char *copy_for(const char *path, const struct stat *file) {
+  for (const struct program_files *p = setup.launch.programs; p < setup.launch.programs + setup.launch.program_count; p++)
+    if (is_file(file, p->copy) || is_file(file, p->original)) return (const char *)p->copy;
   note(NOTICE_EXEC, 0, path);
-  return false;
+  return NULL;
 }
 
 void restore_displaced_descriptor(void) {
@@ -45,7 +46,10 @@ static bool pass_shared_memory(void) {
 // It returns if the call is to be made as the program gave it. After vfork, only the stack is this process's own.
 __attribute__((used)) static void on_execve(const char *path, char **arguments, char **environment) {
   static const char invitation[] = "SIEVERW_CAMPAIGN=1";
-  if (!following || !names_this_program(path)) return;
+  struct stat file;
+  if (!following || failed(sys(stat, path, &file))) return;
+  const char *copy = copy_for(path, &file);
+  if (!copy && setup.launch.program_count == 1) return;
   u32 count = 0, kept = 0;
   while (environment && environment[count] && count <= MAX_VARIABLES) count++;
   if (count > MAX_VARIABLES || !pass_shared_memory()) return;
@@ -54,7 +58,9 @@ __attribute__((used)) static void on_execve(const char *path, char **arguments, 
     if (!after_prefix(environment[i], "SIEVERW_CAMPAIGN=")) invited[kept++] = environment[i];
   invited[kept] = invitation;
   invited[kept + 1] = NULL;
-  sys(execve, setup.launch.program, arguments, invited);
+  control->seen.execs += copy != NULL;
+  sys(execve, copy ?: path, arguments, invited);
+  control->seen.execs -= copy != NULL;
   sys(close, SHARED_FD);
   restore_displaced_descriptor();
 }

@@ -11,7 +11,7 @@ __attribute__((used)) static u64 real_dlopen;
 static const char *path_of_copy(u32 index, const char *name) {
   static char paths[MAX_MODULES][MAX_PATH + NAME_MAX];
   char *path = paths[index % MAX_MODULES];
-  append(append(path, (const char *)setup.launch.libraries), name);
+  append(append(path, (const char *)own_files->libraries), name);
   return path;
 }
 

@@ -100,8 +100,9 @@ static void prepare_process(const struct header *program) {
   if (setup.fixed_clock) fix_clock();
 }
 
-// A program that a forked run has executed goes on with that run.
+// A program that a forked run has executed goes on with that run. Its parent may be waiting for it, so nothing trips.
 void join_run(const struct header *program) {
+  set_armed(0);
   run = &control->runs[control->done % MAX_BATCH];
   prepare_process(program);
   read_stack_limit();

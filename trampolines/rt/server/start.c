@@ -20,8 +20,9 @@ static bool has_threads(void) {
 static enum role {
   UNKNOWN,
   SERVER,   // it is to become the fork server
-  PRELUDE,  // it comes before the server, and will execute itself
+  PRELUDE,  // it comes before the server, and will execute itself or a guest
   IN_A_RUN, // a forked run has executed it
+  STRANGER, // it has been invited by way of a shell, but is no guest, and runs as by hand
   SETTLED,  // it has taken up its role
 } role;
 
@@ -30,12 +31,15 @@ static void load(const struct header *program, u64 *sp, i64 shared_fd) {
   sys(mprotect, __executable_start, page_up(__etext - __executable_start), PROT_READ | PROT_EXEC);
   map_shared_memory(shared_fd);
   bool was_executed = control->seen.keeper; // by an earlier image, and not by the fuzzer
+  if (!find_own_files(program) && was_executed) {
+    sys(close, shared_fd);
+    sys(munmap, SHARED_ADDR, setup.size);
+    role = STRANGER;
+    return restore_displaced_descriptor();
+  }
   follow_exec(program, shared_fd);
   follow_dlopen(program);
-  if (was_executed) {
-    control->seen.execs++;
-    restore_displaced_descriptor();
-  }
+  if (was_executed) restore_displaced_descriptor();
   if (control->seen.serving) role = IN_A_RUN;
   else role = control->seen.execs < setup.launch.execs ? PRELUDE : SERVER;
 }
@@ -45,7 +49,7 @@ u64 start_runtime(const struct header *program, u64 *sp, u32 moment) {
   if (role == SERVER) control->constructors_made_threads = has_threads();
   if (moment == MOMENT_VERSION1) leave_version_1(program);
   if (role == UNKNOWN) load(program, sp, moment == MOMENT_VERSION1 ? VERSION1_FD : SHARED_FD);
-  if (setup.fixed_clock && moment != MOMENT_EARLY) fix_random_bytes();
+  if (role != STRANGER && setup.fixed_clock && moment != MOMENT_EARLY) fix_random_bytes();
   if (role == IN_A_RUN) {
     role = SETTLED;
     join_run(program);

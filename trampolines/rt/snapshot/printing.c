@@ -1,6 +1,7 @@
 // Standard error has no buffer, so a program that prints by the character makes a system call for each.
 // While that stream leads to the sink, such a call leaves nothing behind but the character in the stream's one byte.
 // So calls of glibc's putc and its relatives come here, and go on to glibc only if anything else could happen.
+#include "../run/process.h"
 #include "../kernel/file.h"
 #include "glibc.h"
 
@@ -68,7 +69,7 @@ static void redirect(u64 *slot) {
 
 // This comes once the layout is read, and before pages are tracked.
 void shorten_printing(void) {
-  const struct link_map *first = first_loaded(modules[0].header), *glibc = find_glibc(first);
+  const struct link_map *first = first_loaded(own_program()->header), *glibc = find_glibc(first);
   if (!glibc) return;
   errors = symbol_of(glibc, "_IO_2_1_stderr_");
   file_operations = symbol_of(glibc, "_IO_file_jumps");

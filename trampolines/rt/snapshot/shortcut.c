@@ -1,5 +1,6 @@
 // Catching a system call by signal takes microseconds. So the first time that a
 // site traps, it is patched to jump to the runtime, where its bytes allow that.
+#include "../run/process.h"
 #include "snapshot.h"
 
 enum { POOL_SIZE = 64 << 10, SHORTCUT_SIZE = 64, SLOTS = POOL_SIZE / SHORTCUT_SIZE, MARGIN = 16, REACH = 1 << 30 };
@@ -13,7 +14,7 @@ static struct pool {
 
 // This comes before start-up, or a pool might fill a hole that the program has made, and hide a use of it.
 void reserve_shortcuts(void) {
-  u64 hints[] = {0, page_down(modules[0].bias + modules[0].header->original) - 4 * POOL_SIZE};
+  u64 hints[] = {0, page_down(own_program()->bias + own_program()->header->original) - 4 * POOL_SIZE};
   for (u64 i = 0; i < LENGTH(pools); i++) {
     i64 addr = sys(mmap, hints[i], POOL_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (!failed(addr)) pools[i].start = (u8 *)addr;
