@@ -21,32 +21,81 @@ const (
 //
 // Lead is every block from which a target can be reached. Whole is everything
 // that a call may run if, once it is over, the run can still reach a target.
-// A block in neither cannot come before a target.
+// A thread that is at a block in neither will never reach a target, nor start anything that does.
 type Analysis struct {
 	// Reachable says that some path leads from the program's start to a target.
 	Reachable bool
-	// Unordered is a function that leads to a target and may run at any time.
+	// Unordered is a function that leads to a target and may run at any time, since nothing is known to start it.
 	// Then no order of events is known, and every block is allowed. Otherwise it is NoNode.
 	Unordered Node
+	// Concurrent is the callee of a Thread or a Handler edge that leads to a target, or NoNode. If there is one,
+	// a run may still reach a target while one of its threads is at a block that is not allowed.
+	Concurrent Node
+	// Handled says that the callee of some Handler edge leads to a target.
+	Handled bool
 
-	graph  *Graph
-	view   View
-	toward []Node // for a node in Lead: the next on a shortest way to a target, or itself
-	from   []Node // for a node in Whole: what brought it in, or itself
-	lead   []Node // Lead, nearest first
+	graph   *Graph
+	targets []Target
+	view    View
+	read    int    // how many of the graph's changes it has taken in
+	toward  []Node // for a node in Lead: the next on a way to a target, or itself
+	from    []Node // for a node in Whole: what brought it in, or itself
+	lead    []Node // Lead, in the order in which it was found
+
+	entries, inside []Node // the work on Whole: callees, and blocks of the function in hand
+	grown           []Node // what has joined Whole in this Update
+	isUpdating      bool
 }
 
 // Analyze runs Algorithm 1.
 func (g *Graph) Analyze(targets []Target, view View) *Analysis {
-	a := &Analysis{graph: g, view: view, Unordered: NoNode, toward: absent(g.size), from: absent(g.size)}
-	a.findLead(targets)
-	a.findUnordered()
-	a.findWhole(targets)
-	a.Reachable = a.InLead(g.startup) || a.Unordered != NoNode
+	a := &Analysis{
+		graph: g, targets: slices.Clone(targets), view: view, read: len(g.observed.changes),
+		toward: absent(g.size), from: absent(g.size),
+	}
+	for _, t := range targets {
+		a.addToLead(t.Node, t.Node)
+	}
+	a.growLead(0)
+	a.judgeRoots()
+	a.findWhole()
 	return a
 }
 
 func absent(size int) []Node { return slices.Repeat([]Node{NoNode}, size) }
+
+// Update takes in the edges that the graph has observed since, at a cost in proportion to what they change.
+// It returns the nodes that have joined Lead or Whole. If afresh is set, other verdicts may have changed too,
+// either way. That happens when Unordered or Concurrent comes or goes. Chains are then no longer the shortest.
+func (a *Analysis) Update() (grown []Node, afresh bool) {
+	changes, known := a.graph.observed.changes[a.read:], len(a.lead)
+	if len(changes) == 0 {
+		return nil, false
+	}
+	a.read += len(changes)
+	for _, c := range changes {
+		if c.site != NoNode && a.InLead(c.callee) {
+			a.addToLead(c.site, c.callee)
+		}
+	}
+	a.growLead(known)
+	wasOrdered, wasAlone := a.Unordered == NoNode, a.Concurrent == NoNode
+	a.judgeRoots()
+	if a.mustRestart(wasOrdered, wasAlone, changes) {
+		a.from = absent(a.graph.size)
+		a.findWhole()
+		return nil, true
+	}
+	return a.extendWhole(a.lead[known:], changes), false
+}
+
+// mustRestart reports whether Whole may shrink, or the meaning of Allowed has changed.
+func (a *Analysis) mustRestart(wasOrdered, wasAlone bool, changes []change) bool {
+	isExplained := func(c change) bool { // it was taken for unordered, and now a site is known to start it
+		return c.site == NoNode && a.InWhole(c.callee) && !a.runsAtAnyTime(c.callee) && a.graph.marks[c.callee]&isUnordered != 0
+	}
+	return wasOrdered != (a.Unordered == NoNode) || wasAlone != (a.Concurrent == NoNode) || slices.ContainsFunc(changes, isExplained)
+}
 
 // InLead reports whether a target can be reached from n.
 func (a *Analysis) InLead(n Node) bool { return a.toward[n] != NoNode }
@@ -54,26 +103,29 @@ func (a *Analysis) InLead(n Node) bool { return a.toward[n] != NoNode }
 // InWhole reports whether n can run on behalf of a call that a target may follow.
 func (a *Analysis) InWhole(n Node) bool { return a.from[n] != NoNode }
 
-// Allowed reports whether n can come before a target. A function is allowed if its entry is.
+// Allowed reports whether n can come before a target. A function is allowed if its entry is. See also Concurrent.
 func (a *Analysis) Allowed(n Node) bool { return a.InLead(n) || a.InWhole(n) || a.Unordered != NoNode }
 
 func (a *Analysis) enters(n Node) bool { return n != a.graph.taken || a.view == SoundView }
 
-func (a *Analysis) findLead(targets []Target) {
-	var current Node
-	add := func(n Node) {
-		if !a.InLead(n) && a.enters(n) {
-			a.toward[n] = current
-			a.lead = append(a.lead, n)
+func (a *Analysis) addToLead(n, toward Node) {
+	if !a.InLead(n) && a.enters(n) {
+		a.toward[n] = toward
+		a.lead = append(a.lead, n)
+	}
+}
+
+// growLead adds all that leads to the nodes of Lead from an index on.
+func (a *Analysis) growLead(first int) {
+	for i := first; i < len(a.lead); i++ {
+		n := a.lead[i]
+		for _, list := range a.graph.predecessorsOf(n) {
+			for _, before := range list {
+				if !a.InLead(before) {
+					a.addToLead(before, n)
+				}
+			}
 		}
-	}
-	for _, t := range targets {
-		current = t.Node
-		add(t.Node)
-	}
-	for i := 0; i < len(a.lead); i++ {
-		current = a.lead[i]
-		a.graph.eachPredecessor(current, add)
 	}
 }
 
@@ -81,132 +133,173 @@ func (a *Analysis) mayBeUnordered() bool {
 	return a.view == SoundView && slices.ContainsFunc(a.graph.Modules, func(m *Module) bool { return m.Unordered })
 }
 
-func (a *Analysis) findUnordered() {
+// judgeRoots sets the exported fields, which follow from Lead.
+func (a *Analysis) judgeRoots() {
 	g := a.graph
-	if i := slices.IndexFunc(g.observed.unordered, a.InLead); i >= 0 {
-		a.Unordered = g.observed.unordered[i]
-	} else if a.mayBeUnordered() && a.InLead(g.taken) {
+	a.Unordered, a.Concurrent = NoNode, NoNode
+	for _, n := range slices.Backward(g.observed.roots) {
+		switch kind := g.marks[n] & isRoot; {
+		case !a.InLead(n):
+		case kind == isUnordered:
+			a.Unordered = n
+		default:
+			a.Concurrent = n
+			a.Handled = a.Handled || kind&isHandler != 0
+		}
+	}
+	if a.Unordered == NoNode && a.mayBeUnordered() && a.InLead(g.taken) {
 		a.Unordered = a.toward[g.taken]
+	}
+	a.Reachable = a.InLead(g.startup) || a.Unordered != NoNode
+}
+
+// runsAtAnyTime reports whether all that a root runs is in Whole. A thread's routine is so while only other code leads
+// to a target. Once threads do, each must be able to leave the way, since a run goes on until they all have.
+func (a *Analysis) runsAtAnyTime(root Node) bool {
+	kind := a.graph.marks[root] & isRoot
+	return kind == isUnordered || kind&isHandler != 0 || a.Concurrent == NoNode
+}
+
+func (a *Analysis) findWhole() {
+	for _, t := range a.targets {
+		if t.IsFunction {
+			a.addToWhole(t.Node, t.Node)
+		} else {
+			a.addCallees(t.Node)
+		}
+	}
+	a.addRoots()
+	if a.mayBeUnordered() {
+		a.addToWhole(a.graph.taken, a.graph.taken)
+	}
+	for _, n := range a.lead {
+		a.addCalleesIfBefore(n)
+	}
+	a.growWhole()
+}
+
+// extendWhole is findWhole for what has changed. It returns that, after the new part of Lead.
+func (a *Analysis) extendWhole(newLead []Node, changes []change) []Node {
+	a.grown, a.isUpdating = slices.Clone(newLead), true
+	a.addRoots()
+	for _, c := range changes {
+		switch {
+		case c.site == NoNode:
+		case a.InWhole(c.site) || a.toward[c.site] == c.site:
+			a.addCallees(c.site)
+		case a.InLead(c.site):
+			a.addCalleesIfBefore(c.site)
+		}
+	}
+	for _, n := range newLead {
+		a.addCalleesIfBefore(n)
+		for _, before := range a.graph.back.of(n) {
+			a.addCalleesIfBefore(before)
+		}
+	}
+	a.growWhole()
+	grown := a.grown
+	a.grown, a.isUpdating = nil, false
+	return grown
+}
+
+func (a *Analysis) addRoots() {
+	for _, n := range a.graph.observed.roots {
+		if a.runsAtAnyTime(n) {
+			a.addToWhole(n, n)
+		}
 	}
 }
 
-func (a *Analysis) findWhole(targets []Target) {
-	g := a.graph
-	work := make([]Node, 0, g.size)
-	var current Node
-	add := func(n Node) {
-		if !a.InWhole(n) && a.enters(n) {
-			a.from[n] = current
-			work = append(work, n)
+// addCalleesIfBefore takes a node in Lead.
+func (a *Analysis) addCalleesIfBefore(n Node) {
+	if a.graph.marks[n]&(hasCalls|hasObserved) != 0 && a.continuesInLead(n) {
+		a.addCallees(n)
+	}
+}
+
+func (a *Analysis) addCallees(site Node) {
+	for _, list := range a.graph.calleesOf(site) {
+		for _, callee := range list {
+			a.addToWhole(callee, site)
 		}
 	}
-	for _, t := range targets {
-		current = t.Node
-		if t.IsFunction {
-			add(current)
-		} else {
-			g.eachCallee(current, add)
+}
+
+func (a *Analysis) addToWhole(n, from Node) {
+	if !a.InWhole(n) && a.enters(n) {
+		a.from[n] = from
+		a.entries = append(a.entries, n)
+	}
+}
+
+// growWhole finishes each function before it begins the next, since a function's blocks lie together in memory.
+func (a *Analysis) growWhole() {
+	for i := 0; i < len(a.entries); i++ {
+		a.inside = append(a.inside[:0], a.entries[i])
+		for k := 0; k < len(a.inside); k++ {
+			n := a.inside[k]
+			for _, to := range a.graph.flow.of(n) {
+				if !a.InWhole(to) {
+					a.from[to] = n
+					a.inside = append(a.inside, to)
+				}
+			}
+			if a.graph.marks[n]&(hasCalls|hasObserved) != 0 {
+				a.addCallees(n)
+			}
+		}
+		if a.isUpdating {
+			a.grown = append(a.grown, a.inside...)
 		}
 	}
-	for _, n := range g.observed.unordered {
-		current = n
-		add(n)
-	}
-	current = g.taken
-	if a.mayBeUnordered() {
-		add(current)
-	}
-	for _, n := range a.lead {
-		if a.continuesInLead(n) {
-			current = n
-			g.eachCallee(n, add)
-		}
-	}
-	for i := 0; i < len(work); i++ {
-		current = work[i]
-		for _, to := range g.flow.of(current) {
-			add(to)
-		}
-		if len(g.calls.of(current)) > 0 || g.marks[current]&hasObserved != 0 {
-			g.eachCallee(current, add)
-		}
-	}
+	a.entries = a.entries[:0]
 }
 
 // continuesInLead reports whether a run can still reach a target when the call at n, a node in Lead, is over.
 func (a *Analysis) continuesInLead(n Node) bool {
 	marks := a.graph.marks[n]
-	return marks&repeats != 0 || marks&repeatsIfSound != 0 && a.view == SoundView ||
-		slices.ContainsFunc(a.graph.flow.of(n), a.InLead)
+	if marks&repeats != 0 || marks&repeatsIfSound != 0 && a.view == SoundView {
+		return true
+	}
+	for _, to := range a.graph.flow.of(n) {
+		if a.InLead(to) {
+			return true
+		}
+	}
+	return false
 }
 
 // Frontier returns the blocks inside functions at which a run leaves Lead for good, in order.
 func (a *Analysis) Frontier() []Node {
 	var frontier []Node
-	for _, n := range a.lead {
-		for _, to := range a.graph.flow.of(n) {
-			if to < a.graph.startup && !a.Allowed(to) && a.graph.Entry(to) != to {
-				frontier = append(frontier, to)
-			}
-		}
+	for n := range Node(a.graph.size) {
+		frontier = a.appendFrontier(frontier, n)
 	}
 	slices.Sort(frontier)
 	return slices.Compact(frontier)
 }
 
-// Far is the distance of a node from which there is no way.
-const Far = int32(1 << 30)
-
-// Unresolved is what an unresolved call adds to a distance: more than most known ways are long.
-const Unresolved = int32(64)
-
-// Distances gives, for each node, the fewest choices on a way from it to a target.
-// A branch counts once; a switch or an unresolved call, which have many ways out, count more.
-// hints gives more blocks that count as coming just before a node, such as those that load a function's address.
-func (a *Analysis) Distances(hints map[Node][]Node) []int32 {
-	g := a.graph
-	distances := slices.Repeat([]int32{Far}, g.size)
-	levels := make([][]Node, 1)
-	var level int32
-	relax := func(n Node) {
-		d := level + a.choices(n)
-		if a.enters(n) && d < distances[n] {
-			distances[n] = d
-			for int(d) >= len(levels) {
-				levels = append(levels, nil)
-			}
-			levels[d] = append(levels[d], n)
-		}
+// FrontierAfter returns the part of the Frontier that follows some nodes, such as those that Update returns.
+func (a *Analysis) FrontierAfter(nodes []Node) []Node {
+	var frontier []Node
+	for _, n := range nodes {
+		frontier = a.appendFrontier(frontier, n)
 	}
-	for _, n := range a.lead {
-		if a.toward[n] == n {
-			distances[n] = 0
-			levels[0] = append(levels[0], n)
-		}
-	}
-	for ; int(level) < len(levels); level++ {
-		for i := 0; i < len(levels[level]); i++ {
-			if n := levels[level][i]; distances[n] == level {
-				a.graph.eachPredecessor(n, relax)
-				for _, hinted := range hints[n] {
-					relax(hinted)
-				}
-			}
-		}
-	}
-	return distances
+	slices.Sort(frontier)
+	return slices.Compact(frontier)
 }
 
-func (a *Analysis) choices(n Node) int32 {
-	switch ways := len(a.graph.flow.of(n)); {
-	case n == a.graph.taken:
-		return Unresolved
-	case ways > 2:
-		return 2
-	case ways == 2:
-		return 1
+func (a *Analysis) appendFrontier(frontier []Node, n Node) []Node {
+	if !a.InLead(n) || a.InWhole(n) { // all that follows a block in Whole is in Whole
+		return frontier
 	}
-	return 0
+	for _, to := range a.graph.flow.of(n) {
+		if to < a.graph.startup && !a.Allowed(to) && a.graph.Entry(to) != to {
+			frontier = append(frontier, to)
+		}
+	}
+	return frontier
 }
 
 // Outdated reports whether an edge that the graph has since observed may change the result.

@@ -1,6 +1,9 @@
 package cfg
 
-import "sort"
+import (
+	"slices"
+	"sort"
+)
 
 // Graph joins modules into one graph with flow edges and call edges, and no return edges.
 //
@@ -14,7 +17,7 @@ type Graph struct {
 	startup, early, main, late, taken Node
 	size                              int
 
-	flow, calls, back adjacency
+	flow, calls, back adjacency // these never change, so clones share them
 	marks             []mark
 	observed          observations
 }
@@ -24,8 +27,12 @@ type mark uint8
 const (
 	repeats        mark = 1 << iota // its callees may run many times, in any order
 	repeatsIfSound                  // the same, for callbacks that were not seen yet
+	hasCalls                        // the code shows a callee
 	hasObserved
 	hasObservedBack
+	isUnordered // a run entered it with no caller
+	isRoutine   // a thread was started with it
+	isHandler   // it was installed, and has run
 )
 
 // Link builds the graph of a program and its rewritten libraries.
@@ -40,7 +47,7 @@ func Link(modules ...*Module) *Graph {
 		*own = next
 		next++
 	}
-	l := linker{Graph: g, next: next}
+	l := newLinker(g, next)
 	g.marks = make([]mark, l.next)
 	l.linkRoot()
 	for i := range modules {
@@ -48,10 +55,20 @@ func Link(modules ...*Module) *Graph {
 	}
 	g.size = int(l.next)
 	g.marks = append(g.marks, make([]mark, g.size-len(g.marks))...)
+	for _, e := range l.calls {
+		g.marks[e.from] |= hasCalls
+	}
 	g.flow = newAdjacency(g.size, false, l.flow)
 	g.calls = newAdjacency(g.size, false, l.calls)
-	g.back = newAdjacency(g.size, true, l.flow, l.calls)
+	g.back = newAdjacency(g.size, true, l.flow, l.calls, l.restarts)
 	return g
+}
+
+// Clone returns a graph that observes edges on its own. It costs a byte for each block.
+func (g *Graph) Clone() *Graph {
+	clone := *g
+	clone.marks, clone.observed = slices.Clone(g.marks), g.observed.clone()
+	return &clone
 }
 
 // Node returns the node of a module's block.
@@ -90,37 +107,44 @@ func (g *Graph) Blocks() int { return int(g.startup) }
 // Callees returns what the block n is known to call, from the code and from runs.
 func (g *Graph) Callees(n Node) []Node {
 	var callees []Node
-	g.eachCallee(n, func(to Node) {
-		if to < g.startup {
-			callees = append(callees, to)
+	for _, list := range g.calleesOf(n) {
+		for _, to := range list {
+			if to < g.startup {
+				callees = append(callees, to)
+			}
 		}
-	})
+	}
 	return callees
 }
 
-func (g *Graph) eachCallee(n Node, visit func(Node)) {
-	for _, to := range g.calls.of(n) {
-		visit(to)
+// calleesOf returns what n calls: by the code, and by runs.
+func (g *Graph) calleesOf(n Node) (lists [2][]Node) {
+	if g.marks[n]&hasCalls != 0 {
+		lists[0] = g.calls.of(n)
 	}
 	if g.marks[n]&hasObserved != 0 {
-		for _, to := range g.observed.callees[n] {
-			visit(to)
-		}
+		lists[1] = g.observed.callees[n]
 	}
+	return lists
 }
 
-func (g *Graph) eachPredecessor(n Node, visit func(Node)) {
-	for _, from := range g.back.of(n) {
-		visit(from)
-	}
+// predecessorsOf returns what goes to n, calls it or starts it: by the code, and by runs.
+func (g *Graph) predecessorsOf(n Node) (lists [2][]Node) {
+	lists[0] = g.back.of(n)
 	if g.marks[n]&hasObservedBack != 0 {
-		for _, from := range g.observed.callers[n] {
-			visit(from)
-		}
+		lists[1] = g.observed.callers[n]
 	}
+	return lists
 }
 
 type edge struct{ from, to Node }
+
+func (e edge) turned(reversed bool) edge {
+	if reversed {
+		return edge{e.to, e.from}
+	}
+	return e
+}
 
 // adjacency holds the neighbours of every node in one array.
 type adjacency struct {
@@ -129,27 +153,23 @@ type adjacency struct {
 }
 
 func newAdjacency(size int, reversed bool, lists ...[]edge) adjacency {
-	each := func(visit func(from, to Node)) {
-		for _, list := range lists {
-			for _, e := range list {
-				if reversed {
-					visit(e.to, e.from)
-				} else {
-					visit(e.from, e.to)
-				}
-			}
+	a := adjacency{start: make([]int32, size+2)}
+	for _, list := range lists {
+		for _, e := range list {
+			a.start[e.turned(reversed).from+2]++
 		}
 	}
-	a := adjacency{start: make([]int32, size+2)}
-	each(func(from, _ Node) { a.start[from+2]++ })
 	for i := 2; i < len(a.start); i++ {
 		a.start[i] += a.start[i-1]
 	}
 	a.nodes = make([]Node, a.start[size+1])
-	each(func(from, to Node) {
-		a.nodes[a.start[from+1]] = to
-		a.start[from+1]++
-	})
+	for _, list := range lists {
+		for _, e := range list {
+			e = e.turned(reversed)
+			a.nodes[a.start[e.from+1]] = e.to
+			a.start[e.from+1]++
+		}
+	}
 	return a
 }
 

@@ -1,10 +1,25 @@
 package cfg
 
+import (
+	"slices"
+	"strings"
+)
+
 // linker collects the edges that the code itself shows.
 type linker struct {
 	*Graph
 	flow, calls []edge
+	restarts    []edge // from a call that may start the program again; they lead to a target, and bring nothing into Whole
 	next        Node
+}
+
+// executes lists the imports that start a program, which may be this one.
+var executes = strings.Fields(`execl execle execlp execv execve execveat execvp execvpe fexecve posix_spawn posix_spawnp`)
+
+// newLinker makes room for as many edges as compiled code has, since growing lists of millions costs more than filling them.
+func newLinker(g *Graph, next Node) linker {
+	blocks := g.Blocks()
+	return linker{Graph: g, next: next, flow: make([]edge, 0, blocks*7/4), calls: make([]edge, 0, blocks/2)}
 }
 
 func (l *linker) addFlow(from, to Node) { l.flow = append(l.flow, edge{from, to}) }
@@ -46,21 +61,39 @@ func (l *linker) linkModule(module int) {
 		if f.Taken {
 			l.addCall(l.taken, l.Node(module, f.Entry))
 		}
+		computed, returnsTwice := false, false
 		for b := f.Entry; b < f.End; b++ {
 			l.linkBlock(module, b, resolved)
+			computed = computed || m.Blocks[b].Exit == JumpComputed
+			returnsTwice = returnsTwice || m.Blocks[b].Traits&ReturnsTwice != 0
 		}
-		l.linkAll(module, f,
-			func(b *Block) bool { return b.Exit == JumpComputed },
-			func(id BlockID) []BlockID { return []BlockID{id} })
-		l.linkAll(module, f,
-			func(b *Block) bool { return b.Exit.IsCall() },
-			func(id BlockID) []BlockID {
-				if m.Blocks[id].Traits&ReturnsTwice != 0 {
-					return m.Blocks[id].Succs
-				}
-				return nil
-			})
+		if computed {
+			l.linkComputedJumps(module, f)
+		}
+		if returnsTwice {
+			l.linkSecondReturns(module, f)
+		}
 	}
+}
+
+func (l *linker) linkComputedJumps(module int, f *Function) {
+	l.linkAll(module, f,
+		func(b *Block) bool { return b.Exit == JumpComputed },
+		func(id BlockID) []BlockID { return []BlockID{id} })
+}
+
+// linkSecondReturns leads to a setjmp from wherever a longjmp may come: from any call, and in a signal's handler from any block.
+func (l *linker) linkSecondReturns(module int, f *Function) {
+	blocks := l.Modules[module].Blocks
+	takesSignals := slices.ContainsFunc(l.Modules, func(m *Module) bool { return m.Unordered })
+	l.linkAll(module, f,
+		func(b *Block) bool { return b.Exit.IsCall() || takesSignals },
+		func(id BlockID) []BlockID {
+			if blocks[id].Traits&ReturnsTwice != 0 {
+				return blocks[id].Succs
+			}
+			return nil
+		})
 }
 
 func (l *linker) lookUp(name string) Node {
@@ -87,6 +120,9 @@ func (l *linker) linkBlock(module int, id BlockID, resolved []Node) {
 	case CallIndirect, JumpIndirect, JumpComputed, Escape:
 		l.addCall(n, l.taken)
 	case CallImport, JumpImport:
+		if slices.Contains(executes, m.Imports[b.Callee].Name) {
+			l.restarts = append(l.restarts, edge{n, l.startup})
+		}
 		switch role := m.Imports[b.Callee].Role; {
 		case role == RunsMain && l.Modules[0].Main != NoBlock:
 		case role == Exits:

@@ -1,6 +1,9 @@
 package cfg
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // EdgeKind says how a run entered a function that the code does not name.
 type EdgeKind uint8
@@ -10,6 +13,8 @@ const (
 	Indirect  EdgeKind = iota // the site itself went there
 	Callback                  // code that was not rewritten did, while the site's call was active
 	Unordered                 // a thread, a signal or a context switch did; there is no site
+	Thread                    // the site started a thread with it, which ends when it returns
+	Handler                   // the site installed it, for signals or other threads to run; that counts once it is Unordered
 )
 
 // Edge is an indirect transfer that a run made.
@@ -21,17 +26,38 @@ type Edge struct {
 type observations struct {
 	edges            []Edge
 	seen             map[Edge]bool
-	callees, callers map[Node][]Node
+	callees, callers map[Node][]Node // a site that starts or installs a function counts only among its callers
 	callbacks        map[Node][]Node // by the site that was logged
-	unordered        []Node
+	installers       map[Node][]Node // by a handler that has not run yet
+	roots            []Node          // the functions that run with no caller
+	// changes is all that edges have done to the graph, in order. An analysis catches up by reading on.
+	changes []change
 }
+
+// change names nodes that have gained an edge between them, or a mark.
+type change struct{ site, callee Node }
 
 func newObservations() observations {
 	return observations{
-		seen:      map[Edge]bool{},
-		callees:   map[Node][]Node{},
-		callers:   map[Node][]Node{},
-		callbacks: map[Node][]Node{},
+		seen:       map[Edge]bool{},
+		callees:    map[Node][]Node{},
+		callers:    map[Node][]Node{},
+		callbacks:  map[Node][]Node{},
+		installers: map[Node][]Node{},
+	}
+}
+
+func (o *observations) clone() observations {
+	lists := func(old map[Node][]Node) map[Node][]Node {
+		clone := make(map[Node][]Node, len(old))
+		for n, list := range old {
+			clone[n] = slices.Clone(list)
+		}
+		return clone
+	}
+	return observations{
+		edges: slices.Clone(o.edges), seen: maps.Clone(o.seen), roots: slices.Clone(o.roots), changes: slices.Clone(o.changes),
+		callees: lists(o.callees), callers: lists(o.callers), callbacks: lists(o.callbacks), installers: lists(o.installers),
 	}
 }
 
@@ -47,23 +73,29 @@ func (g *Graph) Observe(e Edge) bool {
 		return false
 	}
 	g.observed.seen[e] = true
-	changed := false
+	before := len(g.observed.changes)
 	switch e.Kind {
 	case Unordered:
-		changed = g.addUnordered(e.Callee)
+		g.addRoot(e.Callee, isUnordered)
+		g.placeHandler(e.Callee)
+	case Thread:
+		g.addRoot(e.Callee, isRoutine)
+		g.addCaller(e.Site, e.Callee)
+	case Handler:
+		g.observed.installers[e.Callee] = append(g.observed.installers[e.Callee], e.Site)
+		g.placeHandler(e.Callee)
 	case Callback:
 		g.observed.callbacks[e.Site] = append(g.observed.callbacks[e.Site], e.Callee)
-		changed = g.placeCallback(e.Site, e.Callee)
+		g.placeCallbacks(e.Site, e.Callee)
 	case Indirect:
-		changed = g.addObserved(e.Site, e.Callee)
-		for _, callback := range g.observed.callbacks[e.Site] {
-			changed = g.placeCallback(e.Site, callback) || changed
-		}
+		g.addObserved(e.Site, e.Callee)
+		g.placeCallbacks(e.Site, g.observed.callbacks[e.Site]...)
 	}
-	if changed {
-		g.observed.edges = append(g.observed.edges, e)
+	if len(g.observed.changes) == before && e.Kind != Handler {
+		return false
 	}
-	return changed
+	g.observed.edges = append(g.observed.edges, e)
+	return true
 }
 
 // isMain reports whether n is a main that only start-up code can call. The root stands for that call.
@@ -72,41 +104,73 @@ func (g *Graph) isMain(n Node) bool {
 	return m.Main != NoBlock && n == g.Node(0, m.Main) && !m.Funcs[m.Blocks[m.Main].Func].Taken
 }
 
-func (g *Graph) addUnordered(n Node) bool {
-	if slices.Contains(g.observed.unordered, n) {
-		return false
+const isRoot = isUnordered | isRoutine | isHandler
+
+func (g *Graph) addRoot(n Node, kind mark) {
+	if g.marks[n]&isRoot == 0 {
+		g.observed.roots = append(g.observed.roots, n)
 	}
-	g.observed.unordered = append(g.observed.unordered, n)
-	return true
+	if g.marks[n]&kind == 0 {
+		g.marks[n] |= kind
+		g.observed.changes = append(g.observed.changes, change{NoNode, n})
+	}
 }
 
-func (g *Graph) addObserved(site, callee Node) bool {
+// placeHandler ties a function to the sites that install it, once it has run. Most handlers never do, and one for
+// crashes may lead anywhere.
+func (g *Graph) placeHandler(n Node) {
+	if g.marks[n]&isUnordered == 0 {
+		return
+	}
+	for _, site := range g.observed.installers[n] {
+		g.addRoot(n, isHandler)
+		g.addCaller(site, n)
+	}
+	delete(g.observed.installers, n)
+}
+
+func (g *Graph) addCaller(site, callee Node) {
+	g.observed.callers[callee] = append(g.observed.callers[callee], site)
+	g.marks[callee] |= hasObservedBack
+	g.observed.changes = append(g.observed.changes, change{site, callee})
+}
+
+func (g *Graph) addObserved(site, callee Node) {
 	if slices.Contains(g.calls.of(site), callee) || slices.Contains(g.observed.callees[site], callee) {
-		return false
+		return
 	}
 	g.observed.callees[site] = append(g.observed.callees[site], callee)
-	g.observed.callers[callee] = append(g.observed.callers[callee], site)
 	g.marks[site] |= hasObserved
-	g.marks[callee] |= hasObservedBack
-	return true
+	g.addCaller(site, callee)
 }
 
-// placeCallback hangs a callback on the place where control left rewritten code.
-func (g *Graph) placeCallback(site, callee Node) bool {
-	changed := false
-	for _, exit := range g.departures(site) {
-		if g.leavesToRoot(exit) {
-			if slices.Contains(g.calls.of(g.early), callee) || slices.Contains(g.calls.of(g.main), callee) {
-				continue
-			}
-			exit = g.late
-		} else if slices.ContainsFunc(g.Modules, func(m *Module) bool { return m.SwitchesStack }) {
-			changed = g.addUnordered(callee) || changed
-		}
-		changed = g.addObserved(exit, callee) || g.marks[exit]&repeats == 0 || changed
-		g.marks[exit] |= repeats
+// placeCallbacks hangs callbacks on the places where control left rewritten code.
+func (g *Graph) placeCallbacks(site Node, callees ...Node) {
+	if len(callees) == 0 {
+		return
 	}
-	return changed
+	for _, exit := range g.departures(site) {
+		for _, callee := range callees {
+			g.placeCallback(exit, callee)
+		}
+	}
+}
+
+func (g *Graph) placeCallback(exit, callee Node) {
+	if g.leavesToRoot(exit) {
+		if slices.Contains(g.calls.of(g.early), callee) || slices.Contains(g.calls.of(g.main), callee) {
+			return
+		}
+		exit = g.late
+	} else if slices.ContainsFunc(g.Modules, func(m *Module) bool { return m.SwitchesStack }) {
+		g.addRoot(callee, isUnordered)
+		g.placeHandler(callee)
+	}
+	g.addObserved(exit, callee)
+	if g.marks[exit]&repeats == 0 {
+		g.marks[exit] |= repeats
+		g.observed.changes = append(g.observed.changes, change{exit, callee})
+	}
 }
 
 func (g *Graph) leavesToRoot(n Node) bool {

@@ -81,9 +81,9 @@ func (m method) depth() schedule.Depth {
 }
 
 // tokensMatterIn says which blocks' tokens are drawn most.
-func (m method) tokensMatterIn(g *cfg.Graph) func(cfg.Node) bool {
+func (m method) tokensMatterIn(s *sieve.Sieve) func(cfg.Node) bool {
 	if m.uses(Distance) {
-		return g.Analyze(target.Goals(m.aimed()), cfg.SoundView).Allowed
+		return s.MayPrecede
 	}
 	return func(cfg.Node) bool { return true }
 }

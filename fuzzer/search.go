@@ -74,6 +74,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		Runs: s.runs, Queue: s.queue, Cover: s.cover, Tripwires: s.sieve, Schedule: s.schedule, Oracle: s.examiner,
 		Outbox: exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, Files: s.files,
 		OnAnalysis: func(change sieve.Change) { s.tellOf(change, c.teller, worker) }, Widen: m.uses(Shares), Seeds: worker == 0,
+		OnCovered: s.dictionary.NoteCovered,
 	})
 	gate := bulk.New(bulk.Config{
 		Clock: timer, Runs: s.runs, Review: s.reviewer.Review, IsQueued: s.cover.Has, IsSuspect: s.examiner.Wants,

@@ -111,10 +111,13 @@ func (w *worker) initialise() error {
 	if len(s.queue.Entries) == 0 {
 		s.reviewer.KeepEmpty()
 	}
-	if m := methodOf(c); m.uses(Tokens) {
-		s.dictionary.Gather(c.subject.program, w.station.executor.Heap(tokens.HeapSearched), m.tokensMatterIn(s.sieve.Graph()))
+	if err := s.reviewer.Analyse(); err != nil {
+		return err
 	}
-	return s.reviewer.Analyse()
+	if m := methodOf(c); m.uses(Tokens) {
+		s.dictionary.Gather(c.subject.program, w.station.executor.Heap(tokens.HeapSearched), m.tokensMatterIn(s.sieve), s.cover.Covered)
+	}
+	return nil
 }
 
 // step takes in news, confirms what waits, and gives one entry a turn.

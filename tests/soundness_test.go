@@ -53,51 +53,134 @@ KEEP void goal(void) { GOAL; }
 	return source.String() + "int main(int argc, char **argv) { load(argv[1]); f0(); f1(); f7(); }\n"
 }
 
-func TestTripwiresTripNoReach(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "60", "rapid.shrinktime": "5s",
+// concurrentPrelude lets threads, a pool and a handler run in any order and still do the same: each reads the input
+// from a place of its own, and the first thread waits for them all before it exits.
+const concurrentPrelude = `#include "case.h"
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+static sem_t ended, gate, asked; static int begun, done;
+static __thread volatile unsigned at, first;
+#define NEXT (in[at++ % 24] & 1)
+#define BEGIN __atomic_add_fetch(&begun, 1, __ATOMIC_SEQ_CST)
+#define START(routine) { pthread_t t; BEGIN; pthread_create(&t, 0, routine, (void *)(long)(at + 7)); pthread_detach(t); }
+#define SETTLE while (first && done < __atomic_load_n(&begun, __ATOMIC_SEQ_CST)) done += !sem_wait(&ended);
+#define DEFINE(f) \
+  KEEP void *f##_joined(void *place) { at = (long)place; f(); return 0; } \
+  KEEP void *f##_free(void *place) { at = (long)place; f(); sem_post(&ended); return 0; } \
+  KEEP void *f##_gated(void *place) { at = (long)place; sem_wait(&gate); f(); sem_post(&ended); return 0; } \
+  KEEP void f##_handler(int number) { first = 0; f(); first = 1; }
+KEEP void goal(void) { GOAL; }
+KEEP void idle(void) { sink++; }
+DEFINE(goal)
+`
+
+// generateConcurrent writes a program whose functions start threads, feed a pool, and install and raise a signal.
+func generateConcurrent(t *rapid.T) string {
+	const functions = 6
+	steps := []string{
+		"%s();", "return %s();", "START(%s_free)", "START(%s_free)", "START(%s_gated) idle(); sem_post(&gate);",
+		"pthread_t t; pthread_create(&t, 0, %s_joined, (void *)(long)at); pthread_join(t, 0);",
+		"if (first) signal(SIGUSR1, %s_handler);", "%s(); if (first) raise(SIGUSR1);",
+		"%s(); if (first) { BEGIN; sem_post(&asked); }", "if (first) { SETTLE idle(); exit(0); } %s();",
+	}
+	var source strings.Builder
+	source.WriteString(concurrentPrelude)
+	for f := functions; f >= 0; f-- {
+		fmt.Fprintf(&source, "KEEP void f%d(void) { sink += %[1]d;\n", f)
+		for range rapid.IntRange(min(functions-f, 1), min(functions-f, 3)).Draw(t, "steps") {
+			callee := fmt.Sprint("f", rapid.IntRange(f+1, functions).Draw(t, "callee"))
+			if f == functions/2 {
+				callee = "goal"
+			}
+			fmt.Fprintf(&source, "  if (NEXT) { "+rapid.SampledFrom(steps).Draw(t, "step")+" }\n", callee)
+		}
+		fmt.Fprintf(&source, "}\nDEFINE(f%d)\n", f)
+	}
+	startPool := rapid.Permutation([]string{"", "pthread_create(&t, 0, pool, 0);"}).Draw(t, "when")
+	fmt.Fprintf(&source, `KEEP void *pool(void *unused) { for (;; sem_post(&ended)) { sem_wait(&asked); at = 5; f%d(); } }
+int main(int argc, char **argv) {
+  pthread_t t; first = 1; signal(SIGUSR1, SIG_IGN); sem_init(&ended, 0, 0); sem_init(&gate, 0, 0); sem_init(&asked, 0, 0);
+  %s load(argv[1]); %s
+  f0(); if (NEXT) START(f3_free) f1(); SETTLE idle();
+}
+`, rapid.IntRange(2, functions).Draw(t, "pool"), startPool[0], startPool[1])
+	return source.String()
+}
+
+// soundness runs generated programs unarmed and armed. No input that reaches the target may trip before it.
+type soundness struct {
+	*bench
+	inputs  int
+	fresh   []bool // the executors to try
+	reaches int
+	trips   [sieve.Armings]int
+}
+
+func (c *soundness) checkAll(t *testing.T, programs int, generate func(*rapid.T) string) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": fmt.Sprint(programs), "rapid.shrinktime": "5s",
 		"rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			t.Fatal(err)
 		}
 	}
-	b, reaches, trips := newBench(t), 0, [sieve.Armings]int{}
-	rapid.Check(t, func(r *rapid.T) {
-		b.write("program.c", generate(r))
-		build := rapid.SampledFrom([]string{"-O0", "-O2", "-Os -fno-plt", "-O2 -static", "-O2 -no-pie"}).Draw(r, "build")
-		b.sh(`gcc %s -w -pthread -U_FORTIFY_SOURCE -I$DATA/cases program.c -o full; strip full -o program
-			sieverw rewrite program`, build)
-		p, err := program.Open(b.path("program.sieve"))
-		b.check(err)
-		targets, err := target.Resolve(p, []string{b.symbols("full")["goal"]})
-		b.check(err)
-		s, err := replay.Start(p, executor.Invocation{Name: "program", Args: []string{"@@"}}, targets, time.Second)
-		b.check(err)
-		defer s.Close()
-		inputs := rapid.SliceOfN(rapid.SliceOfN(rapid.ByteRange(0, 1), 24, 24), 240, 240).Draw(r, "inputs")
-		reached := make([]bool, len(inputs))
-		for i, input := range inputs {
-			unarmed, err := s.Observe(input, false)
-			b.check(err)
-			reached[i] = len(unarmed.Reached) > 0
-			reaches += len(unarmed.Reached)
-		}
-		// The sound set needs no edges. The observed set must let through the runs whose edges it has.
-		for arming, edges := range [][]cfg.Edge{sieve.Sound: nil, sieve.Usual: s.Executor.Edges()} {
-			options := executor.Options{Arm: s.Arm(edges).Arm(sieve.Arming(arming)), Timeout: time.Second}
+	rapid.Check(t, func(r *rapid.T) { c.checkProgram(r, generate(r)) })
+}
+
+func (c *soundness) checkProgram(r *rapid.T, source string) {
+	c.write("program.c", source)
+	build := rapid.SampledFrom([]string{"-O0", "-O2", "-Os -fno-plt", "-O2 -static", "-O2 -no-pie"}).Draw(r, "build")
+	c.sh(`gcc %s -w -pthread -U_FORTIFY_SOURCE -I$DATA/cases program.c -o full; strip full -o program
+		sieverw rewrite program`, build)
+	p, err := program.Open(c.path("program.sieve"))
+	c.check(err)
+	targets, err := target.Resolve(p, []string{c.symbols("full")["goal"]})
+	c.check(err)
+	s, err := replay.Start(p, executor.Invocation{Name: "program", Args: []string{"@@"}}, targets, time.Second)
+	c.check(err)
+	defer s.Close()
+	inputs := rapid.SliceOfN(rapid.SliceOfN(rapid.ByteRange(0, 1), 24, 24), c.inputs, c.inputs).Draw(r, "inputs")
+	reached := make([]bool, len(inputs))
+	for i, input := range inputs {
+		unarmed, err := s.Observe(input, false)
+		c.check(err)
+		reached[i] = len(unarmed.Reached) > 0
+		c.reaches += len(unarmed.Reached)
+	}
+	// The sound set needs no edges. The observed set must let through the runs whose edges it has.
+	for arming, edges := range [][]cfg.Edge{sieve.Sound: nil, sieve.Usual: s.Executor.Edges()} {
+		arm := s.Arm(edges).Arm(sieve.Arming(arming))
+		for _, fresh := range c.fresh {
 			for i, input := range inputs {
-				armed, err := s.Executor.RunOne(input, options)
-				b.check(err)
+				armed, err := s.Executor.RunOne(input, executor.Options{Arm: arm, Fresh: fresh, Timeout: time.Second})
+				c.check(err)
+				if armed.Status == abi.StatusTripped {
+					c.trips[arming]++
+				}
 				if reached[i] && armed.Facts&abi.FactReached == 0 {
 					where := p.Label(s.Executor.TrippedAt(armed))
-					r.Fatalf("with arming %d, %v trips in %s:\n%s", arming, input, where, b.read("program.c"))
-				}
-				if armed.Status == abi.StatusTripped {
-					trips[arming]++
+					r.Fatalf("built with %s, under arming %d, fresh %t, %v trips in %s:\n%s", build, arming, fresh, input, where, source)
 				}
 			}
 		}
-	})
-	if reaches < 200 || trips[sieve.Sound] < 200 || trips[sieve.Usual] < 200 {
-		t.Errorf("with %d reaches and %v trips, the test shows too little", reaches, trips)
 	}
+}
+
+func TestTripwiresTripNoReach(t *testing.T) {
+	c := soundness{bench: newBench(t), inputs: 240, fresh: []bool{false}}
+	c.checkAll(t, 60, generate)
+	if c.reaches < 200 || c.trips[sieve.Sound] < 200 || c.trips[sieve.Usual] < 200 {
+		t.Errorf("with %d reaches and %v trips, the test shows too little", c.reaches, c.trips)
+	}
+}
+
+var concurrentPrograms = flag.Int("concurrent-programs", 8, "how many programs with threads the test of soundness makes")
+
+func TestTripwiresTripNoReachInAnyThread(t *testing.T) {
+	c := soundness{bench: newBench(t), inputs: 60, fresh: []bool{false, true}}
+	c.checkAll(t, *concurrentPrograms, generateConcurrent)
+	if c.reaches < 40 || c.trips[sieve.Usual] < 100 {
+		t.Errorf("with %d reaches and %v trips, the test shows too little", c.reaches, c.trips)
+	}
+	t.Logf("%d reaches, %v trips", c.reaches, c.trips)
 }

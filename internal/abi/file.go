@@ -92,7 +92,14 @@ type State struct {
 const (
 	ArmObserved = 1
 	ArmSound    = 2
-	ArmAlways   = 4 // not a set: reaching a target does not disarm the run
+	ArmQuiet    = 8 // the blocks from which a thread will neither reach a target nor wake another
+)
+
+// What else the Arm bits say of a run.
+const (
+	ArmAlways     = 4  // reaching a target does not disarm it
+	ArmConcurrent = 16 // a thread or a handler may reach a target, so a tripwire speaks only for the thread that hits it
+	ArmHandled    = 32 // it may not trip while it has a signal handler that can still be run
 )
 
 // A probe calls the runtime with a tag: one of these, shifted, and an id.
@@ -104,10 +111,17 @@ const (
 	HookFrontier = 3 // Arm bits; a is a counter to count, or -1; b is the block's node
 	HookTarget   = 4 // target
 	HookDisarm   = 5
-	HookCompare  = 6 // site<<4 | size; a and b are the operands
-	HookStrings  = 7 // site; a and b point to the operands
-	HookValue    = 8 // as HookCompare, but it makes coverage of them
+	HookCompare  = 6  // site<<4 | size; a and b are the operands
+	HookStrings  = 7  // site; a and b point to the operands
+	HookValue    = 8  // as HookCompare, but it makes coverage of them
+	HookThread   = 9  // block; a leads to a new thread's routine, and b says how
+	HookHandler  = 10 // the same, for a function that is being installed
+	HookWait     = 11 // index of Control.Waits; the thread is about to wait for another
 )
+
+// LoadsShift splits the b of a HookThread. The top says how many pointers lie between a and the function,
+// and the bottom is the offset at which the last one is found.
+const LoadsShift = 8
 
 // What a heap probe says of an access.
 const (

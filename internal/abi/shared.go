@@ -23,6 +23,7 @@ const (
 	MaxBatch    = 1024
 	MaxEdges    = 65536
 	MaxPatches  = 262144
+	MaxWaits    = 4096
 	MaxCompares = 16384
 	MaxPath     = 4096
 	OperandSize = 32
@@ -130,6 +131,8 @@ const (
 	EdgeCallback  = 1 // the same
 	EdgeUnordered = 2 // To is a function
 	EdgeJump      = 3 // From is a block, To an address
+	EdgeThread    = 4 // the same
+	EdgeHandler   = 5 // the same
 )
 
 // Edge is a logged indirect transfer. From and To are places.
@@ -217,6 +220,7 @@ type Control struct {
 
 	Seen        Sightings
 	Loaded      [MaxModules]uint8 // set by the runtime
+	Waits       [MaxWaits]uint8   // by the id of a HookWait: the Arm bits under which its block trips
 	Runs        [MaxBatch]Run
 	CompareHits [65536]uint8 // by site
 	CompareSeen [65536]uint8 // by hash

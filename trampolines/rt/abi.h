@@ -22,7 +22,10 @@
 #define MAX_CALLBACKS 256
 #define ARM_OBSERVED 1
 #define ARM_SOUND 2
+#define ARM_QUIET 8
 #define ARM_ALWAYS 4
+#define ARM_CONCURRENT 16
+#define ARM_HANDLED 32
 #define HOOK_SHIFT 28
 #define HOOK_ENTER 0
 #define HOOK_TRIPWIRE 1
@@ -33,6 +36,10 @@
 #define HOOK_COMPARE 6
 #define HOOK_STRINGS 7
 #define HOOK_VALUE 8
+#define HOOK_THREAD 9
+#define HOOK_HANDLER 10
+#define HOOK_WAIT 11
+#define LOADS_SHIFT 8
 #define ACCESS_READ 0
 #define ACCESS_WRITE 1
 #define ACCESS_VECTOR 2
@@ -41,6 +48,7 @@
 #define MAX_NOTICES 256
 #define NOTICE_SIZE 500
 #define MAX_SAMPLES 256
+#define MAX_PROGRAMS 8
 #define MAX_DAEMONS 4
 #define MAX_PROCESSES 1024
 #define REASON_DIED 40
@@ -59,6 +67,7 @@
 #define MAX_BATCH 1024
 #define MAX_EDGES 65536
 #define MAX_PATCHES 262144
+#define MAX_WAITS 4096
 #define MAX_COMPARES 16384
 #define MAX_PATH 4096
 #define OPERAND_SIZE 32
@@ -111,6 +120,8 @@
 #define EDGE_CALLBACK 1
 #define EDGE_UNORDERED 2
 #define EDGE_JUMP 3
+#define EDGE_THREAD 4
+#define EDGE_HANDLER 5
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>
@@ -204,17 +215,24 @@ struct notice {
 };
 _Static_assert(sizeof(struct notice) == 512, "C and Go disagree");
 
-struct launch {
-  uint8_t program[4096];
+struct program_files {
+  uint8_t copy[4096];
   uint8_t original[4096];
   uint8_t libraries[4096];
+  uint32_t module;
+  uint32_t module_count;
+};
+_Static_assert(sizeof(struct program_files) == 12296, "C and Go disagree");
+
+struct launch {
+  struct program_files programs[8];
+  uint32_t program_count;
   uint32_t follows_exec;
   uint32_t execs;
   uint32_t daemons;
-  uint32_t unused;
   uint64_t resident_limit;
 };
-_Static_assert(sizeof(struct launch) == 12312, "C and Go disagree");
+_Static_assert(sizeof(struct launch) == 98392, "C and Go disagree");
 
 struct sightings {
   uint32_t serving;
@@ -309,7 +327,7 @@ struct setup {
   struct slot modules[512];
   struct launch launch;
 };
-_Static_assert(sizeof(struct setup) == 50336, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 136416, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -340,6 +358,7 @@ struct control {
   uint32_t has_leftovers;
   struct sightings seen;
   uint8_t loaded[512];
+  uint8_t waits[4096];
   struct run runs[1024];
   uint8_t compare_hits[65536];
   uint8_t compare_seen[65536];
@@ -347,5 +366,5 @@ struct control {
   struct compare compares[16384];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7364448, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 7454624, "C and Go disagree");
 #endif

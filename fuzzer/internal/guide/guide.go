@@ -19,8 +19,12 @@ import (
 const (
 	// maxGroups bounds the searches of the graph. Targets beyond it share their distances with others.
 	maxGroups = 16
-	// pausePerBlock, for each block and group, is the wait before new edges and hints are worth measuring again.
+	// maxMeasured, in blocks for all groups together, leaves a large graph fewer groups. It takes about half a second.
+	maxMeasured = 3_000_000
+	// pausePerBlock, for each block and group, is the wait before new hints are worth measuring again.
 	pausePerBlock = 4 * time.Microsecond
+	// A target that is reached cuts the wait short, by up to hurry. So on a small graph there is none.
+	hurry = time.Second
 )
 
 // Mode says what a guide does with its obstacles.
@@ -59,9 +63,10 @@ type Guide struct {
 
 	groups    []group
 	nearest   []int32 // by node: the least distance in any group
-	reached   int     // targets, as of the last measuring
+	reached   int     // targets, as of the last Update
 	measured  basis
 	measureAt time.Duration
+	search    *pointerSearch
 	pointers  *pointers
 
 	closest  int32 // the distance of the nearest block that has run
@@ -71,13 +76,13 @@ type Guide struct {
 
 // group is some targets that are measured together.
 type group struct {
-	open      []target.Target
-	reached   []int   // indexes of targets
-	distances []int32 // by node, to the nearest open target; nil if there is none
+	open    []target.Target
+	reached []int      // indexes of targets
+	ruler   *cfg.Ruler // to the nearest open target; nil if there is none
 }
 
-// basis is how many observed edges and hints some distances rest on.
-type basis struct{ edges, hints int }
+// basis is how many reached targets and hints some distances rest on.
+type basis struct{ reached, hints int }
 
 // New returns a guide that has measured nothing yet.
 func New(c Config) *Guide {
@@ -129,8 +134,8 @@ func (g *Guide) Update(total float64) {
 	}
 	division := g.bonuses.begin(evidence)
 	for i, group := range g.groups {
-		if group.distances != nil {
-			division.addOpen(obstacles[i], g.pointers.obstacles(group.distances, g.config.Cover))
+		if group.ruler != nil {
+			division.addOpen(obstacles[i], g.pointers.obstacles(group.ruler.Distances, g.config.Cover))
 		}
 		if g.config.AfterReach {
 			division.addReached(group.reached)
@@ -147,10 +152,10 @@ func (g *Guide) findObstacles(evidence []int32) [][]program.Obstacle {
 	obstacles := make([][]program.Obstacle, len(g.groups))
 	g.obstacle = nil
 	for i, group := range g.groups {
-		if group.distances == nil {
+		if group.ruler == nil {
 			continue
 		}
-		list := slices.DeleteFunc(g.config.Program.Obstacles(evidence, group.distances), inStartUp)
+		list := slices.DeleteFunc(g.config.Program.Obstacles(evidence, group.ruler.Distances), inStartUp)
 		if len(list) > 0 && (g.obstacle == nil || list[0].Distance <= g.obstacle.Distance) {
 			nearest := list[0]
 			g.obstacle = &nearest
@@ -161,9 +166,9 @@ func (g *Guide) findObstacles(evidence []int32) [][]program.Obstacle {
 }
 
 func (g *Guide) groupTargets() (groups []group, reached int) {
-	groups = make([]group, min(len(g.config.Targets), maxGroups))
+	groups = make([]group, min(len(g.config.Targets), maxGroups, max(maxMeasured/g.config.Graph.Blocks(), 1)))
 	for i, t := range g.config.Targets {
-		own := &groups[i%maxGroups]
+		own := &groups[i%len(groups)]
 		if g.config.Reached(i) {
 			own.reached = append(own.reached, i)
 			reached++
@@ -174,37 +179,61 @@ func (g *Guide) groupTargets() (groups []group, reached int) {
 	return groups, reached
 }
 
-// measure works out distances under the sound graph, which also has a way to the target in EXP.
+// measure keeps the distances up to date. They are under the sound graph, which also has a way to the target in EXP.
 func (g *Guide) measure() {
 	c := &g.config
 	groups, reached := g.groupTargets()
-	sameTargets := g.groups != nil && reached == g.reached
-	if sameTargets && c.Clock.Now() < g.measureAt {
-		return
+	if reached != g.reached {
+		g.reached = reached
+		c.OnProgress()
 	}
-	if g.pointers == nil {
-		g.pointers = findPointers(c.Program)
+	if g.search == nil {
+		g.search = searchPointers(c.Program, c.Clock.Now())
 	}
-	hints, hintCount := g.pointers.hints(c.Cover)
-	now := basis{len(c.Graph.Observed()), hintCount}
-	if sameTargets && now == g.measured {
-		return
+	g.pointers = g.search.resultAt(c.Clock.Now())
+	due := g.measureAt
+	if reached != g.measured.reached {
+		due -= hurry
 	}
+	if c.Clock.Now() >= due {
+		hints, count := g.pointers.hints(c.Cover)
+		if now := (basis{reached, count}); g.groups == nil || now != g.measured {
+			g.measureAfresh(groups, hints)
+			g.measured = now
+			return
+		}
+	}
+	g.followEdges()
+}
+
+func (g *Guide) measureAfresh(groups []group, hints map[cfg.Node][]cfg.Node) {
+	c := &g.config
 	g.nearest = slices.Repeat([]int32{cfg.Far}, c.Graph.Blocks())
 	for i := range groups {
 		if len(groups[i].open) == 0 {
 			continue
 		}
-		groups[i].distances = c.Graph.Analyze(target.Goals(groups[i].open), cfg.SoundView).Distances(hints)
-		for n := range g.nearest {
-			g.nearest[n] = min(g.nearest[n], groups[i].distances[n])
+		groups[i].ruler = c.Graph.Measure(target.Goals(groups[i].open), cfg.SoundView, hints)
+		for n, distance := range groups[i].ruler.Distances[:len(g.nearest)] {
+			g.nearest[n] = min(g.nearest[n], distance)
 		}
 	}
-	if reached != g.reached {
-		c.OnProgress()
-	}
-	g.groups, g.reached, g.measured = groups, reached, now
+	g.groups = groups
 	g.measureAt = c.Clock.Now() + pausePerBlock*time.Duration(len(groups)*c.Graph.Blocks())
+}
+
+// followEdges takes in the edges that were observed since the last measuring. They only ever bring blocks nearer.
+func (g *Guide) followEdges() {
+	for _, group := range g.groups {
+		if group.ruler == nil {
+			continue
+		}
+		for _, n := range group.ruler.Update() {
+			if int(n) < len(g.nearest) {
+				g.nearest[n] = min(g.nearest[n], group.ruler.Distances[n])
+			}
+		}
+	}
 }
 
 // Bonus returns the weight that an entry earns at obstacles.

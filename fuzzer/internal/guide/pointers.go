@@ -3,8 +3,10 @@ package guide
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/base/parallel"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
@@ -48,6 +50,29 @@ type fields struct {
 
 // coverage is what pointers need to know of a cover.Map.
 type coverage interface{ Covered(cfg.Node) bool }
+
+// pointerSearch finds a program's pointers beside the search, since it reads all of the code.
+type pointerSearch struct {
+	result func() *pointers
+	due    time.Duration // a time, and not the moment at which it happens to be ready, so that a campaign can repeat
+}
+
+func searchPointers(prog *program.Program, now time.Duration) *pointerSearch {
+	const (
+		waitPerBlock = 3 * time.Microsecond // twice what it takes, or more
+		notWorthIt   = 300 * time.Millisecond
+	)
+	wait := max(waitPerBlock*time.Duration(prog.Graph.Blocks())-notWorthIt, 0)
+	return &pointerSearch{parallel.Later(func() *pointers { return findPointers(prog) }), now + wait}
+}
+
+// resultAt returns none until the search is due.
+func (s *pointerSearch) resultAt(now time.Duration) *pointers {
+	if now < s.due {
+		return &pointers{}
+	}
+	return s.result()
+}
 
 func findPointers(prog *program.Program) *pointers {
 	p := &pointers{callers: map[cfg.Node][]cfg.Node{}}

@@ -126,4 +126,10 @@ func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
 }
 
 // Cover adds a trace to what has been seen.
-func (v *Reviewer) Cover(trace abi.Trace) { v.config.Schedule.NoteCovered(v.config.Cover.Add(trace)) }
+func (v *Reviewer) Cover(trace abi.Trace) {
+	fresh := v.config.Cover.Add(trace)
+	v.config.Schedule.NoteCovered(fresh)
+	if v.config.OnCovered != nil {
+		v.config.OnCovered(fresh)
+	}
+}

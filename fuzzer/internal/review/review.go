@@ -66,8 +66,10 @@ type Config struct {
 	Files     Files
 	// OnAnalysis hears what each analysis changed.
 	OnAnalysis func(sieve.Change)
+	// OnCovered, if it is set, hears of the blocks that a kept input is the first to run.
+	OnCovered func([]cfg.Node)
 
-	Widen bool // open the tripwires that an entry passed on its way to a target
+	Widen bool // runs may go unarmed, and the tripwires that one passes on its way to a target are opened
 	Seeds bool // this worker runs the seeds, and tells the others of all that it keeps of them
 }
 
@@ -173,10 +175,10 @@ func (v *Reviewer) analyse() {
 		return
 	}
 	c.Cover.ForgetDropped()
-	v.work.misrated = true
 	for _, e := range c.Queue.Entries {
 		if change.PathFound || v.wouldGoOn(e) {
 			v.work.addEntry(e)
+			v.work.misrated = true
 		}
 	}
 }
@@ -197,9 +199,29 @@ func (v *Reviewer) settle(c candidate) error {
 	}
 	changed := v.absorbEdges()
 	v.config.Oracle.Examine(r)
-	if r.Finished() {
-		v.work.putBack(candidate{run: r, newEdge: c.newEdge, again: changed && r.Tripped()})
+	if !r.Finished() {
+		return nil
 	}
+	again := changed && r.Tripped()
+	v.work.putBack(candidate{run: r, newEdge: c.newEdge, again: again, trippedAgain: again})
+	if again && c.trippedAgain {
+		return v.runThrough(r)
+	}
+	return nil
+}
+
+// runThrough runs an input with no tripwires, for its edges. Each new edge on its way
+// would otherwise cost it one more run, and a long run of a large program may have hundreds.
+func (v *Reviewer) runThrough(tripped *runner.Result) error {
+	if !v.config.Widen {
+		return nil
+	}
+	r, err := v.trace(tripped.Input, v.config.Tripwires.Arm(sieve.Unarmed), tripped.From)
+	if err != nil {
+		return err
+	}
+	v.absorbEdges()
+	v.config.Oracle.Examine(r)
 	return nil
 }
 

@@ -12,6 +12,8 @@ type candidate struct {
 	run     *runner.Result
 	newEdge bool // it logged an edge that changed the graph
 	again   bool // it must be run again before that can be decided
+	// trippedAgain says that it has been, and that it tripped at yet another new edge.
+	trippedAgain bool
 }
 
 // worklist is what a reviewer has still to do.

@@ -22,63 +22,128 @@ const (
 	maxNear    = 48   // few enough that each is tried in a turn or two
 	nearby     = 20   // the distance beyond which code is not near a target
 	beyondBest = 3    // how much further than the nearest block that has run a token's block may be
+
+	// blocksAtOnce is how much code is read in about a tenth of a second. Of a larger program, only the functions
+	// that have run or lie near a target are read, as they come.
+	blocksAtOnce = 100_000
 )
 
 // Dictionary keeps a mutator's tokens up to date.
 type Dictionary struct {
 	mutator  *mutate.Mutator
 	user     [][]byte
+	reader   *reader // nil before Gather, and once it has read all
+	allowed  func(cfg.Node) bool
 	sources  []source
-	general  [][]byte // from the binary, those of allowed code first
-	near     [][]byte // from around the way to the targets, the nearest first
-	learned  [][]byte // from comparisons
+	general  [][]byte        // from the binary, those of allowed code first
+	likely   int             // how many of those there are
+	isLikely map[string]bool // has all that are in general
+	near     [][]byte        // from around the way to the targets, the nearest first
+	learned  [][]byte        // from comparisons
 	known    map[string]bool
 	gathered bool
 }
 
 // New offers a mutator the user's tokens. It gets no others unless Gather is called.
 func New(m *mutate.Mutator, user [][]byte) *Dictionary {
-	d := &Dictionary{mutator: m, user: user, known: map[string]bool{}}
+	d := &Dictionary{mutator: m, user: user, known: map[string]bool{}, isLikely: map[string]bool{}}
 	d.offer()
 	return d
 }
 
 // Gather takes tokens from a program's files and from its heap. Those of blocks that are not allowed are drawn least.
-func (d *Dictionary) Gather(p *program.Program, heap []byte, allowed func(cfg.Node) bool) {
-	var inData []string
+func (d *Dictionary) Gather(p *program.Program, heap []byte, allowed, covered func(cfg.Node) bool) {
+	d.reader, d.allowed = &reader{program: p, isRead: make([]bool, p.Graph.Blocks())}, allowed
 	for _, m := range p.Modules {
-		d.sources = append(d.sources, mentionedStrings(p, m)...)
-		d.sources = append(d.sources, comparedConstants(p, m)...)
-		d.sources = append(d.sources, namesInTables(p, m)...)
-		inData = append(inData, stringsInTables(m)...)
-	}
-	var inAllowed, inTripwired []string
-	for _, s := range d.sources {
-		if allowed(s.node) {
-			inAllowed = append(inAllowed, s.token)
-		} else {
-			inTripwired = append(inTripwired, s.token)
+		inData := readTables(m)
+		d.reader.names = append(d.reader.names, inData.namesOfNumbers())
+		d.sources = append(d.sources, inData.namesOfFunctions(p)...)
+		for _, tokens := range inData.tokens {
+			d.addGeneral(true, tokens...)
 		}
 	}
-	likely := distinct(slices.Concat(inAllowed, inData, wordsIn(heap)))
-	for i := range likely { // the first words of a group are drawn more, and these have no order
-		k := d.mutator.Below(i + 1)
-		likely[i], likely[k] = likely[k], likely[i]
+	d.addGeneral(true, wordsIn(heap)...)
+	isSmall := p.Graph.Blocks() <= blocksAtOnce
+	for n := range cfg.Node(p.Graph.Blocks()) {
+		if isSmall || covered(n) {
+			d.sources, _ = d.reader.read(d.sources, n)
+		}
 	}
-	d.general = slices.Concat(likely, distinct(inTripwired))
+	if isSmall {
+		d.reader = nil
+	}
 	d.gathered = true
+	d.addSources(0)
+}
+
+// NoteCovered takes in blocks that have run for the first time.
+func (d *Dictionary) NoteCovered(blocks []cfg.Node) {
+	if d.reader == nil {
+		return
+	}
+	known := len(d.sources)
+	for _, n := range blocks {
+		d.sources, _ = d.reader.read(d.sources, n)
+	}
+	d.addSources(known)
+}
+
+// readWithin reads the functions that have a block within some distance of a target, or as many as there is time for.
+func (d *Dictionary) readWithin(distances []int32, limit int32) {
+	known, blocks := len(d.sources), 0
+	for n := 0; n < len(d.reader.isRead) && blocks < blocksAtOnce; n++ {
+		if distances[n] <= limit {
+			var read int
+			d.sources, read = d.reader.read(d.sources, cfg.Node(n))
+			blocks += read
+		}
+	}
+	d.addSources(known)
+}
+
+// addSources offers the tokens of the sources from an index on.
+func (d *Dictionary) addSources(first int) {
+	for _, likely := range []bool{true, false} {
+		for _, s := range d.sources[first:] {
+			if d.allowed(s.node) == likely {
+				d.addGeneral(likely, s.token)
+			}
+		}
+	}
 	d.offer()
+}
+
+// addGeneral puts a likely token at a random place among its like: the first words of a group are drawn more,
+// and these have no order.
+func (d *Dictionary) addGeneral(likely bool, tokens ...string) {
+	swap := func(i, k int) { d.general[i], d.general[k] = d.general[k], d.general[i] }
+	for _, token := range tokens {
+		if wasLikely, known := d.isLikely[token]; wasLikely || known && !likely {
+			continue
+		}
+		d.isLikely[token] = likely
+		d.general = append(d.general, []byte(token))
+		if likely {
+			swap(d.likely, len(d.general)-1)
+			swap(d.likely, d.mutator.Below(d.likely+1))
+			d.likely++
+		}
+	}
 }
 
 // Aim picks the names of functions on the way that have not run, and then the tokens of the code nearest the targets.
 // distances is by block, and closest is the least of them among the blocks that have run.
 func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node) bool) {
+	limit := min(closest+beyondBest, nearby)
+	if d.reader != nil {
+		d.readWithin(distances, limit)
+	}
 	ranks := map[string]int32{}
 	for _, s := range d.sources {
 		rank := distances[s.node]
 		switch {
 		case s.isName && rank <= nearby && !covered(s.node):
-		case !s.isName && rank <= min(closest+beyondBest, nearby):
+		case !s.isName && rank <= limit:
 			rank += nearby
 		default:
 			continue
@@ -90,7 +155,10 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 	best := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int {
 		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(a, b))
 	})
-	d.near = distinct(best[:min(len(best), maxNear)])
+	d.near = nil
+	for _, token := range best[:min(len(best), maxNear)] {
+		d.near = append(d.near, []byte(token))
+	}
 	d.offer()
 }
 
@@ -109,16 +177,4 @@ func (d *Dictionary) Learn(token []byte) {
 func (d *Dictionary) offer() {
 	groups := [][][]byte{d.user, d.user, d.general, d.near, d.learned}
 	d.mutator.Tokens = slices.DeleteFunc(groups, func(group [][]byte) bool { return len(group) == 0 })
-}
-
-func distinct(tokens []string) [][]byte {
-	var list [][]byte
-	seen := map[string]bool{}
-	for _, token := range tokens {
-		if !seen[token] {
-			seen[token] = true
-			list = append(list, []byte(token))
-		}
-	}
-	return list
 }

@@ -41,19 +41,10 @@ func (f Folder) Original(m *program.Module) (string, error) {
 	return path, keep(path, m.Image.Data)
 }
 
-// Digest identifies the rewritten files of a program.
-func Digest(p *program.Program) [sha256.Size]byte {
-	sum := sha256.New()
-	for _, m := range p.Modules {
-		sum.Write(m.Rewritten.Data)
-	}
-	return [sha256.Size]byte(sum.Sum(nil))
-}
-
 // Rewritten returns the path of a copy of a rewritten program, as it was when it was opened, with its folder of libraries.
 func (f Folder) Rewritten(p *program.Program) (string, error) {
 	first := p.Modules[0]
-	path := filepath.Join(f.entry(Digest(p)), filepath.Base(first.File))
+	path := filepath.Join(f.entry(p.Digest()), filepath.Base(first.File))
 	libraries := filepath.Join(filepath.Dir(path), filepath.Base(first.LibraryFolder()))
 	for i, library := range first.Libraries {
 		if err := keep(filepath.Join(libraries, library.File), p.Modules[i+1].Rewritten.Data); err != nil {

@@ -1,18 +1,24 @@
 package program
 
 import (
-	"cmp"
-	"slices"
+	"sort"
 
 	"github.com/sieverw/sieverw/cfg"
 )
 
 // EntryAt returns the entry of the function that starts at an address of a module.
 func (p *Program) EntryAt(m *Module, addr uint64) (cfg.Node, bool) {
-	byAddr := func(f cfg.Function, addr cfg.Addr) int { return cmp.Compare(f.Addr, addr) }
-	f, ok := slices.BinarySearchFunc(m.Funcs, cfg.Addr(addr), byAddr)
+	f, ok := m.functionAt(addr)
 	if !ok {
 		return cfg.NoNode, false
 	}
-	return p.Graph.Node(m.Index, m.Funcs[f].Entry), true
+	return p.Graph.Node(m.Index, f.Entry), true
+}
+
+func (m *Module) functionAt(addr uint64) (*cfg.Function, bool) {
+	if len(m.Funcs) == 0 || cfg.Addr(addr) < m.Funcs[0].Addr || cfg.Addr(addr) > m.Funcs[len(m.Funcs)-1].Addr {
+		return nil, false // as most addresses are those of data
+	}
+	f := &m.Funcs[sort.Search(len(m.Funcs), func(i int) bool { return m.Funcs[i].Addr >= cfg.Addr(addr) })]
+	return f, f.Addr == cfg.Addr(addr)
 }

@@ -1,6 +1,9 @@
 package program
 
 import (
+	"slices"
+	"sort"
+
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
 )
@@ -17,18 +20,31 @@ type Field struct {
 func (m *Module) Fields() []Field {
 	var list []Instruction
 	t := fieldTracker{m: m}
-	for id := range cfg.BlockID(len(m.Blocks)) {
-		b := &m.Blocks[id]
-		t.block = id
-		if m.Funcs[b.Func].Entry == id {
-			t.registers, t.vectors = [16]origin{}, [16][2]uint64{}
+	for _, f := range m.Funcs {
+		if !m.mayUseFields(f) {
+			continue
 		}
-		list = m.Instructions(id, list)
-		for i := range list {
-			t.step(&list[i], b.Exit == cfg.CallIndirect || b.Exit == cfg.JumpIndirect)
+		t.registers, t.vectors = [16]origin{}, [16][2]uint64{}
+		for t.block = f.Entry; t.block < f.End; t.block++ {
+			list = m.Instructions(t.block, list)
+			for i := range list {
+				t.step(&list[i], isUnresolved(m.Blocks[t.block]))
+			}
 		}
 	}
 	return t.fields
+}
+
+// mayUseFields reports whether a function calls through a pointer, or names code or a pointer to it. Most do neither.
+func (m *Module) mayUseFields(f cfg.Function) bool {
+	namesCode := func(mention Mention) bool {
+		first, _ := m.Image.Pointer(mention.Addr)
+		second, _ := m.Image.Pointer(mention.Addr + 8)
+		return m.Image.InText(mention.Addr) || m.Image.InText(first) || m.Image.InText(second)
+	}
+	all := m.Mentions()
+	from := func(id cfg.BlockID) int { return sort.Search(len(all), func(i int) bool { return all[i].Block >= id }) }
+	return slices.ContainsFunc(m.Blocks[f.Entry:f.End], isUnresolved) || slices.ContainsFunc(all[from(f.Entry):from(f.End)], namesCode)
 }
 
 // origin says what a register holds: a known address, or the word at an offset in a structure.

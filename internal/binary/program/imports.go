@@ -13,14 +13,16 @@ type ImportCall struct {
 	Addr  cfg.Addr // 0 for a branch to the PLT, whose block has no instruction
 }
 
-// ImportCalls lists the calls of the imports that are meant.
-func (m *Module) ImportCalls(isMeant func(name string) bool) []ImportCall {
+// DirectCalls lists the blocks that end by calling an import that is meant, or by jumping to it.
+func (m *Module) DirectCalls(isMeant func(cfg.Import) bool) []ImportCall {
 	meant := make([]bool, len(m.Imports))
 	for i, imported := range m.Imports {
-		meant[i] = isMeant(imported.Name)
+		meant[i] = isMeant(imported)
+	}
+	if !slices.Contains(meant, true) {
+		return nil
 	}
 	var calls []ImportCall
-	callers := map[cfg.FuncID]bool{}
 	for id := range cfg.BlockID(len(m.Blocks)) {
 		b := &m.Blocks[id]
 		if b.Exit != cfg.CallImport && b.Exit != cfg.JumpImport || !meant[b.Callee] {
@@ -31,7 +33,16 @@ func (m *Module) ImportCalls(isMeant func(name string) bool) []ImportCall {
 			call.Addr = cfg.Addr(list[len(list)-1].Addr)
 		}
 		calls = append(calls, call)
-		callers[b.Func] = true
+	}
+	return calls
+}
+
+// ImportCalls lists the calls of the imports that are meant.
+func (m *Module) ImportCalls(isMeant func(name string) bool) []ImportCall {
+	calls := m.DirectCalls(func(imported cfg.Import) bool { return isMeant(imported.Name) })
+	callers := map[cfg.FuncID]bool{}
+	for _, call := range calls {
+		callers[m.Blocks[call.Block].Func] = true
 	}
 	// Under -mcmodel=large, compilers let several imports share one call through a register.
 	// Then the instruction that picks the import stands for its call.

@@ -2,9 +2,11 @@ package program
 
 import (
 	"debug/elf"
+	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/base/parallel"
 )
 
 // Mention is an instruction that names an address.
@@ -16,18 +18,27 @@ type Mention struct {
 // Mentions lists them all, in the order of their blocks.
 func (m *Module) Mentions() []Mention { return m.mentions() }
 
+// findMentions reads the code in pieces, on every core.
 func (m *Module) findMentions() []Mention {
-	var mentions []Mention
-	var list []Instruction
-	for id := range cfg.BlockID(len(m.Blocks)) {
-		list = m.Instructions(id, list)
-		for i := range list {
-			if addr, ok := m.Image.Named(list[i].Addr, &list[i].Inst); ok && list[i].Flow() == x86.Next {
-				if own, ok := m.exported(addr); ok {
-					addr = own
-				}
-				mentions = append(mentions, Mention{id, list[i].Addr, addr})
+	const pieceSize = 1 << 15 // blocks
+	pieces := make([][]Mention, (len(m.Blocks)+pieceSize-1)/pieceSize)
+	parallel.Each(len(pieces), func(code *[]Instruction, piece int) {
+		for id := cfg.BlockID(piece * pieceSize); int(id) < min((piece+1)*pieceSize, len(m.Blocks)); id++ {
+			*code = m.Instructions(id, *code)
+			pieces[piece] = m.AppendMentions(pieces[piece], id, *code)
+		}
+	})
+	return slices.Concat(pieces...)
+}
+
+// AppendMentions appends those of one block, given its instructions.
+func (m *Module) AppendMentions(mentions []Mention, id cfg.BlockID, code []Instruction) []Mention {
+	for i := range code {
+		if addr, ok := m.Image.Named(code[i].Addr, &code[i].Inst); ok && code[i].Flow() == x86.Next {
+			if own, ok := m.exported(addr); ok {
+				addr = own
 			}
+			mentions = append(mentions, Mention{id, code[i].Addr, addr})
 		}
 	}
 	return mentions

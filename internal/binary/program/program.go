@@ -3,6 +3,7 @@ package program
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -32,6 +33,9 @@ type Program struct {
 	Graph *cfg.Graph
 	// Counters is the size of the coverage map: the campaign's own counters, then whole pages for each module.
 	Counters uint32
+
+	hashing sync.Once
+	digest  [sha256.Size]byte
 }
 
 // Module is one rewritten file.
@@ -106,7 +110,7 @@ func assemble(modules, guests []*Module) (*Program, error) {
 			return nil, fmt.Errorf("%s and its libraries have more than %d edges; rewrite it with fewer --lib", path, maxCounters)
 		}
 	}
-	p.Graph = p.NewGraph()
+	p.Graph = p.link()
 	return p, nil
 }
 
@@ -165,13 +169,32 @@ func (m *Module) LibraryFolder() string {
 	return filepath.Join(filepath.Dir(m.File), filepath.Base(first))
 }
 
-// NewGraph links the modules' graphs.
+// NewGraph returns a graph of the modules with no observed edges, for the caller alone.
 func (p *Program) NewGraph() *cfg.Graph {
+	if p.Graph == nil {
+		return p.link()
+	}
+	return p.Graph.Clone()
+}
+
+func (p *Program) link() *cfg.Graph {
 	var modules []*cfg.Module
 	for _, m := range p.Modules {
 		modules = append(modules, &m.Module.Module)
 	}
 	return cfg.Link(modules...)
+}
+
+// Digest identifies the rewritten files.
+func (p *Program) Digest() [sha256.Size]byte {
+	p.hashing.Do(func() {
+		sum := sha256.New()
+		for _, m := range p.Modules {
+			sum.Write(m.Rewritten.Data)
+		}
+		sum.Sum(p.digest[:0])
+	})
+	return p.digest
 }
 
 // HeapChecks reports whether the program was rewritten with them.
@@ -192,19 +215,37 @@ func (p *Program) Locate(n cfg.Node) (*Module, cfg.BlockID) {
 	return p.Modules[module], b
 }
 
+// sortBlocks relies on their being nearly in order: all but the few of cold fragments come as their addresses do.
 func (m *Module) sortBlocks() []cfg.BlockID {
-	ids := make([]cfg.BlockID, 0, len(m.Blocks))
-	for i := range m.Blocks {
-		if m.Blocks[i].Size > 0 {
-			ids = append(ids, cfg.BlockID(i))
+	var inLine, strays []cfg.BlockID
+	last := cfg.Addr(0)
+	for _, f := range m.Funcs {
+		for id := f.Entry; id < f.End; id++ {
+			switch b := &m.Blocks[id]; {
+			case b.Size == 0:
+			case b.Addr >= last && b.Addr-f.Addr < cfg.Addr(f.Size):
+				inLine, last = append(inLine, id), b.Addr
+			default:
+				strays = append(strays, id)
+			}
 		}
 	}
-	slices.SortFunc(ids, func(a, b cfg.BlockID) int { return int(int64(m.Blocks[a].Addr - m.Blocks[b].Addr)) })
-	return ids
+	byAddr := func(a, b cfg.BlockID) int { return cmp.Compare(m.Blocks[a].Addr, m.Blocks[b].Addr) }
+	slices.SortFunc(strays, byAddr)
+	ids := make([]cfg.BlockID, 0, len(inLine)+len(strays))
+	for _, stray := range strays {
+		before, _ := slices.BinarySearchFunc(inLine, stray, byAddr)
+		ids = append(append(ids, inLine[:before]...), stray)
+		inLine = inLine[before:]
+	}
+	return append(ids, inLine...)
 }
 
 // BlockAt returns the block that holds an original address, or NoBlock.
 func (m *Module) BlockAt(addr cfg.Addr) cfg.BlockID {
+	if f, isEntry := m.functionAt(uint64(addr)); isEntry && m.Blocks[f.Entry].Addr == addr && m.Blocks[f.Entry].Size > 0 {
+		return f.Entry // the usual question, which needs no index
+	}
 	ids := m.byAddr()
 	if i := sort.Search(len(ids), func(i int) bool { return m.Blocks[ids[i]].Addr > addr }) - 1; i >= 0 {
 		if b := &m.Blocks[ids[i]]; addr < b.Addr+cfg.Addr(b.Size) {
@@ -221,14 +262,14 @@ type Instruction = x86.Instruction
 func (m *Module) Instructions(id cfg.BlockID, reuse []Instruction) []Instruction {
 	b, list := &m.Blocks[id], reuse[:0]
 	for addr, code := uint64(b.Addr), m.Image.At(uint64(b.Addr)); addr < uint64(b.Addr)+uint64(b.Size); {
-		in := Instruction{Addr: addr}
+		list = append(list, Instruction{Addr: addr})
+		in := &list[len(list)-1]
 		if !in.Decode(code) {
-			break
+			return list[:len(list)-1]
 		}
 		in.Code = code[:in.Len]
 		code = code[in.Len:]
 		addr = in.Next(addr)
-		list = append(list, in)
 	}
 	return list
 }

@@ -15,6 +15,7 @@ type codec struct {
 	data         []byte
 	version      uint32
 	reading, bad bool
+	spareBlocks  []cfg.BlockID
 }
 
 type integer interface {
@@ -25,6 +26,12 @@ type integer interface {
 func near[T integer](c *codec, value *T, base T) {
 	if !c.reading {
 		c.data = binary.AppendVarint(c.data, int64(*value)-int64(base))
+		return
+	}
+	if len(c.data) > 0 && c.data[0] < 0x80 { // most take one byte
+		zigzag := int64(c.data[0])
+		*value = T(int64(base) + (zigzag>>1 ^ -(zigzag & 1)))
+		c.data = c.data[1:]
 		return
 	}
 	difference, n := binary.Varint(c.data)
@@ -93,6 +100,20 @@ func list[T any](c *codec, s *[]T, each func(now, before *T)) {
 	}
 }
 
+// successors codes a list of blocks near one. The lists are cut from large arrays, as there may be millions.
+func (c *codec) successors(blocks *[]cfg.BlockID, base cfg.BlockID) {
+	const arraySize = 1 << 14
+	if n := c.count(len(*blocks)); c.reading && n > 0 {
+		if n > len(c.spareBlocks) {
+			c.spareBlocks = make([]cfg.BlockID, max(n, min(arraySize, len(c.data))))
+		}
+		*blocks, c.spareBlocks = c.spareBlocks[:n:n], c.spareBlocks[n:]
+	}
+	for i := range *blocks {
+		near(c, &(*blocks)[i], base)
+	}
+}
+
 func (m *Module) code(c *codec) {
 	number(c, &m.Runtime)
 	c.fixed(&m.Header)
@@ -149,7 +170,7 @@ func codeGraph(c *codec, m *cfg.Module) {
 		number(c, &b.Traits)
 		number(c, &b.Callee)
 		number(c, &b.Pad)
-		list(c, &b.Succs, func(to, _ *cfg.BlockID) { near(c, to, id) })
+		c.successors(&b.Succs, id)
 		id++
 	})
 	list(c, &m.Imports, func(i, _ *cfg.Import) {

@@ -36,7 +36,7 @@ type Campaign struct {
 // Digest identifies the original program.
 func Digest(p *program.Program) string { return fmt.Sprintf("%x", p.Modules[0].Digest) }
 
-func rewrittenDigest(p *program.Program) string { return fmt.Sprintf("%x", copies.Digest(p)) }
+func rewrittenDigest(p *program.Program) string { return fmt.Sprintf("%x", p.Digest()) }
 
 // copiesIn returns where a campaign keeps its program's files.
 func copiesIn(folder string) string {

@@ -105,7 +105,7 @@ func DecodeEdges(p *program.Program, encoded [][3]int32) []cfg.Edge {
 	var edges []cfg.Edge
 	for _, fields := range encoded {
 		e := cfg.Edge{Site: cfg.Node(fields[0]), Callee: cfg.Node(fields[1]), Kind: cfg.EdgeKind(fields[2])}
-		hasSite := e.Kind < cfg.Unordered && p.Graph.Block(e.Site) != nil
+		hasSite := e.Kind <= cfg.Handler && e.Kind != cfg.Unordered && p.Graph.Block(e.Site) != nil
 		if p.Graph.Block(e.Callee) != nil && (hasSite || e.Kind == cfg.Unordered) {
 			edges = append(edges, e)
 		}

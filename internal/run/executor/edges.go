@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -15,9 +16,22 @@ func (e *Executor) Edges() []cfg.Edge {
 	for _, logged := range e.control.Edges[:count] {
 		if edge, ok := e.translate(logged); ok {
 			edges = append(edges, edge)
+			if edge.Kind == cfg.Indirect && e.isInClone(edge.Site) {
+				edges = append(edges, cfg.Edge{Site: edge.Site, Callee: edge.Callee, Kind: cfg.Thread})
+			}
 		}
 	}
 	return edges
+}
+
+// isInClone reports whether a site's function makes the system call that starts a thread. A static program has
+// no import to tell of that, and the new thread's first step is a call through a pointer there.
+func (e *Executor) isInClone(site cfg.Node) bool {
+	m, id := e.Program.Locate(site)
+	f := &m.Funcs[m.Blocks[id].Func]
+	return m.Unordered && slices.ContainsFunc(m.Blocks[f.Entry:f.End], func(b cfg.Block) bool {
+		return b.Traits&cfg.Forks != 0 && b.Exit != cfg.CallImport && b.Exit != cfg.JumpImport
+	})
 }
 
 // Place splits a place into its module, or nil, and the rest.
@@ -33,6 +47,10 @@ func (e *Executor) translate(logged abi.Edge) (cfg.Edge, bool) {
 	switch logged.Kind {
 	case abi.EdgeJump:
 		return e.translateJump(logged)
+	case abi.EdgeThread:
+		return e.translateStart(logged, cfg.Thread)
+	case abi.EdgeHandler:
+		return e.translateStart(logged, cfg.Handler)
 	case abi.EdgeUnordered:
 		callee := e.functionAt(logged.To)
 		return cfg.Edge{Site: cfg.NoNode, Callee: callee, Kind: cfg.Unordered}, callee != cfg.NoNode
@@ -54,6 +72,16 @@ func (e *Executor) translateJump(logged abi.Edge) (cfg.Edge, bool) {
 	}
 	edge := cfg.Edge{Site: e.node(from, cfg.BlockID(block)), Callee: e.node(to, to.BlockAt(cfg.Addr(addr)))}
 	return edge, edge.Callee != cfg.NoNode
+}
+
+func (e *Executor) translateStart(logged abi.Edge, kind cfg.EdgeKind) (cfg.Edge, bool) {
+	from, block := e.Place(logged.From)
+	to, addr := e.Place(logged.To)
+	if from == nil || to == nil || block >= uint64(len(from.Blocks)) {
+		return cfg.Edge{}, false
+	}
+	callee, ok := e.Program.EntryAt(to, addr)
+	return cfg.Edge{Site: e.node(from, cfg.BlockID(block)), Callee: callee, Kind: kind}, ok
 }
 
 // functionAt takes a place whose rest is the number of a function, and returns its entry.

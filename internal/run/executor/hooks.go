@@ -24,6 +24,9 @@ func (e *Executor) TrippedAt(run *abi.Run) cfg.Node {
 	return e.functionAt(run.Places[0])
 }
 
+// Waits returns the table that gives, for the id of each abi.HookWait, the abi.Arm bits under which its block trips.
+func (e *Executor) Waits() []byte { return e.control.Waits[:] }
+
 // Bitmap returns a module's activation bitmap: for each function, the abi.Arm bits under which its entry trips.
 func (e *Executor) Bitmap(m *program.Module) []byte {
 	return e.states[m.Index][trampolines.BitmapOffset:][:len(m.Funcs)]

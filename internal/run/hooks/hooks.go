@@ -9,6 +9,8 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/trampolines"
 )
@@ -48,6 +50,20 @@ func Frontier(n cfg.Node, sets byte, counter int32) Hook {
 		A:    trampolines.Argument{Constant: counter},
 		B:    trampolines.Argument{Constant: int32(n)},
 	}
+}
+
+// Starter says where an import has the function that it starts or installs.
+type Starter struct {
+	Kind     uint32 // abi.HookThread or abi.HookHandler
+	Argument x86.Reg
+	// The argument leads to the function through so many pointers, of which the last lies at Offset.
+	Loads, Offset int32
+}
+
+// HookFor returns the hook that logs the function at a call of the import.
+func (s Starter) HookFor(call program.ImportCall) Hook {
+	way := trampolines.Argument{Constant: s.Loads<<abi.LoadsShift | s.Offset}
+	return Hook{Addr: uint64(call.Addr), Kind: s.Kind, ID: uint32(call.Block), A: pointerIn(s.Argument), B: way}
 }
 
 // Add puts a hook in a block, after those that it has at the same address.

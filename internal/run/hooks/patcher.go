@@ -17,11 +17,42 @@ type Patcher struct {
 	stubsUsed []int
 	assembler asm.Assembler
 	made      map[stubKey]abi.Patch
+
+	// A patch keeps its slot for as long as its block keeps its hooks, so that the runtime need touch only what differs.
+	slots  []abi.Patch
+	free   []int32
+	placed []placedBlock // the last list
+	spare  []placedBlock
 }
+
+// placedBlock is a block and the slot of its patch.
+type placedBlock struct {
+	Block
+	slot int32
+}
+
+const (
+	noSlot   = -1 // the block needs no patch, or there is no room for it
+	unplaced = -2
+)
 
 // NewPatcher returns a patcher that writes each module's stubs into the given memory.
 func NewPatcher(p *program.Program, stubs [][]byte) *Patcher {
-	return &Patcher{program: p, stubs: stubs, stubsUsed: make([]int, len(stubs)), made: map[stubKey]abi.Patch{}}
+	patcher := &Patcher{program: p, stubs: stubs, stubsUsed: make([]int, len(stubs)), made: map[stubKey]abi.Patch{}}
+	patcher.reset()
+	return patcher
+}
+
+// reset forgets every stub and every slot but those of the entries that are patched only in a campaign.
+func (p *Patcher) reset() {
+	clear(p.made)
+	clear(p.stubsUsed)
+	p.slots, p.free, p.placed = p.slots[:0], p.free[:0], p.placed[:0]
+	for _, m := range p.program.Modules {
+		for _, entry := range m.LateEntries {
+			p.slots = append(p.slots, newPatch(m, entry.At, entry.Data))
+		}
+	}
 }
 
 type stubKey struct {
@@ -40,35 +71,75 @@ func keyOf(b Block) stubKey {
 	return key
 }
 
-// Patches writes into room the patches that put the hooks in, and returns how many there are. They replace all
-// earlier ones. No block may come twice. If the stubs or the patches run out of room, the last blocks go without.
+// Patches writes into room the patches that put the hooks in, and returns how many there are; some may be empty.
+// They replace all earlier ones. No block may come twice, and its list of hooks must never change afterwards.
+// If the stubs or the patches run out of room, the last blocks go without.
 func (p *Patcher) Patches(room []abi.Patch, blocks []Block) int {
-	count, complete := p.list(room, blocks)
-	if !complete { // the stubs of earlier hooks may be in the way
-		clear(p.made)
-		clear(p.stubsUsed)
-		count, _ = p.list(room, blocks)
+	if !p.place(blocks, len(room)) { // the stubs of earlier hooks may be in the way
+		p.reset()
+		p.place(blocks, len(room))
 	}
-	return count
+	return copy(room, p.slots)
 }
 
-func (p *Patcher) list(room []abi.Patch, blocks []Block) (count int, complete bool) {
-	for _, m := range p.program.Modules {
-		for _, entry := range m.LateEntries[:min(len(m.LateEntries), len(room)-count)] {
-			room[count] = newPatch(m, entry.At, entry.Data)
-			count++
-		}
-	}
+// place reports whether there was room for every stub.
+func (p *Patcher) place(blocks []Block, room int) (complete bool) {
+	p.keepSlots(blocks)
 	complete = true
-	for _, block := range blocks[:min(len(blocks), len(room)-count)] {
-		patch, ok := p.patchFor(block)
-		complete = complete && ok
-		if patch.Size > 0 {
-			room[count] = patch
-			count++
+	for i := range p.placed {
+		if block := &p.placed[i]; block.slot == unplaced {
+			patch, ok := p.patchFor(block.Block)
+			block.slot, complete = p.takeSlot(patch, room), complete && ok
 		}
 	}
-	return count, complete
+	return complete
+}
+
+// keepSlots makes the blocks the last list. Those that it had too, in order, keep their slots; its others free theirs.
+func (p *Patcher) keepSlots(blocks []Block) {
+	old, list := p.placed, p.spare[:0]
+	for _, block := range blocks {
+		for len(old) > 0 && old[0].Node <= block.Node && !isSame(old[0].Block, block) {
+			p.freeSlot(old[0].slot)
+			old = old[1:]
+		}
+		slot := int32(unplaced)
+		if len(old) > 0 && isSame(old[0].Block, block) {
+			slot, old = old[0].slot, old[1:]
+		}
+		if slot == noSlot {
+			slot = unplaced
+		}
+		list = append(list, placedBlock{block, slot})
+	}
+	for _, block := range old {
+		p.freeSlot(block.slot)
+	}
+	p.placed, p.spare = list, p.placed
+}
+
+func isSame(a, b Block) bool {
+	return a.Node == b.Node && len(a.Hooks) == len(b.Hooks) && len(a.Hooks) > 0 && &a.Hooks[0] == &b.Hooks[0]
+}
+
+func (p *Patcher) freeSlot(slot int32) {
+	if slot != noSlot {
+		p.slots[slot] = abi.Patch{}
+		p.free = append(p.free, slot)
+	}
+}
+
+func (p *Patcher) takeSlot(patch abi.Patch, room int) int32 {
+	if patch.Size == 0 || len(p.free) == 0 && len(p.slots) >= room {
+		return noSlot
+	}
+	if len(p.free) == 0 {
+		p.slots = append(p.slots, patch)
+		return int32(len(p.slots) - 1)
+	}
+	slot := p.free[len(p.free)-1]
+	p.slots[slot], p.free = patch, p.free[:len(p.free)-1]
+	return slot
 }
 
 func (p *Patcher) patchFor(block Block) (abi.Patch, bool) {

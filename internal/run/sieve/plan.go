@@ -1,12 +1,11 @@
 package sieve
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
@@ -16,6 +15,8 @@ type Plan struct {
 	// Bitmaps has, by module and function, the abi.Arm bits under which the function's entry trips.
 	Bitmaps [][]byte
 	Hooks   []hooks.Block
+	// Waits has the same bits for the block of each abi.HookWait.
+	Waits []byte
 }
 
 // ApplyTo makes it the plan of an executor's later runs.
@@ -23,6 +24,7 @@ func (p Plan) ApplyTo(e *executor.Executor) {
 	for i, bitmap := range p.Bitmaps {
 		copy(e.Bitmap(e.Program.Modules[i]), bitmap)
 	}
+	copy(e.Waits(), p.Waits)
 	e.SetHooks(p.Hooks)
 }
 
@@ -43,15 +45,23 @@ func (p Plan) Logging(comparisons []*hooks.Comparison) Plan {
 		hooks.SortByAddr(block.Hooks)
 	}
 	// The others come first: if there is no room for all, a campaign can better do without a log than without a target.
-	others := slices.DeleteFunc(slices.Clone(p.Hooks), func(b hooks.Block) bool {
-		_, replaced := index[b.Node]
-		return replaced
-	})
-	return Plan{p.Bitmaps, append(others, logging...)}
+	var replaced []int
+	for _, block := range logging {
+		if i, found := searchBlocks(p.Hooks, block.Node); found {
+			replaced = append(replaced, i)
+		}
+	}
+	slices.Sort(replaced)
+	blocks, next := make([]hooks.Block, 0, len(p.Hooks)+len(logging)), 0
+	for _, i := range replaced {
+		blocks, next = append(blocks, p.Hooks[next:i]...), i+1
+	}
+	blocks = append(blocks, p.Hooks[next:]...)
+	return Plan{p.Bitmaps, append(blocks, logging...), p.Waits}
 }
 
 func (p Plan) hooksOf(n cfg.Node) []hooks.Hook {
-	i, found := slices.BinarySearchFunc(p.Hooks, n, func(b hooks.Block, n cfg.Node) int { return cmp.Compare(b.Node, n) })
+	i, found := searchBlocks(p.Hooks, n)
 	if !found {
 		return nil
 	}
@@ -60,41 +70,39 @@ func (p Plan) hooksOf(n cfg.Node) []hooks.Hook {
 
 // Plan returns the plan for the last analysis. Before the first, it only watches the targets.
 func (s *Sieve) Plan() Plan {
-	set := hooks.ForTargets(s.config.Watched)
-	if s.config.Values != nil {
-		s.config.Values.AddValueHooks(set, s.targetFunctions())
+	if valued := s.targetFunctions(); s.hooked.standing == nil || len(valued) != s.valued {
+		s.valued = len(valued)
+		s.hooked.setStanding(s.standingHooks(valued))
 	}
-	// A child process goes its own way, so after a fork no order is known.
-	for _, n := range s.forks {
-		set.Add(n, hooks.Hook{Kind: abi.HookDisarm})
+	waits := make([]byte, len(s.sites.waits))
+	for i, n := range s.sites.waits {
+		waits[i] = s.tripwires.sets[n]
 	}
-	if s.config.Frontier && s.observed != nil {
-		frontier := slices.Concat(s.observed.Frontier(), s.sound.Frontier())
-		slices.Sort(frontier)
-		for _, n := range slices.Compact(frontier) {
-			if s.trips[n] != 0 {
-				set.Add(n, hooks.Frontier(n, s.trips[n], s.ownCounters[n]))
-			}
-		}
-	}
-	return Plan{s.bitmaps(), set.Blocks()}
+	return Plan{s.bitmaps, s.hooked.list(), waits}
 }
 
-func (s *Sieve) bitmaps() [][]byte {
-	var bitmaps [][]byte
-	for _, m := range s.config.Program.Modules {
-		bitmap := make([]byte, len(m.Funcs))
-		for f := range m.Funcs {
-			bitmap[f] = s.trips[s.graph.Node(m.Index, m.Funcs[f].Entry)]
-		}
-		bitmaps = append(bitmaps, bitmap)
+func (s *Sieve) standingHooks(valued []cfg.Node) hooks.Set {
+	set := s.sites.withTargets(s.config.Watched)
+	if len(valued) > 0 {
+		s.config.Values.AddValueHooks(set, valued)
 	}
-	return bitmaps
+	return set
+}
+
+// Watching returns the hooks of a plan with no tripwires. Runs under them log all the edges that a sieve needs.
+func Watching(p *program.Program, targets []target.Target) []hooks.Block {
+	if len(targets) == 0 {
+		return nil
+	}
+	return findSites(p).withTargets(targets).Blocks()
 }
 
 // targetFunctions returns the entries of the functions that hold a target. In one that is
 // entered before its target is reached, values would only flood the queue, so those are left out until then.
 func (s *Sieve) targetFunctions() []cfg.Node {
+	if s.config.Values == nil {
+		return nil
+	}
 	var entries []cfg.Node
 	for i, t := range s.config.Watched {
 		for _, place := range t.Places {
@@ -105,16 +113,4 @@ func (s *Sieve) targetFunctions() []cfg.Node {
 	}
 	slices.Sort(entries)
 	return slices.Compact(entries)
-}
-
-func forksOf(p *program.Program) []cfg.Node {
-	var forks []cfg.Node
-	for _, m := range p.Modules {
-		for i := range m.Blocks {
-			if m.Blocks[i].Traits&cfg.Forks != 0 {
-				forks = append(forks, p.Graph.Node(m.Index, cfg.BlockID(i)))
-			}
-		}
-	}
-	return forks
 }

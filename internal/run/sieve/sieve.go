@@ -60,16 +60,16 @@ type Config struct {
 type Sieve struct {
 	config      Config
 	graph       *cfg.Graph
-	goals       []cfg.Target
-	forks       []cfg.Node
+	sites       sites
 	ownCounters []int32
 
-	observed, sound         *cfg.Analysis
-	outdated, soundOutdated bool
-	trips                   []byte // by block: the abi.Arm bits of the sets that do not allow it
-	widened                 []bool // by block: a run that reached a target passed through it, whatever the analysis says
-	setsDiffer              bool
-	summary                 Summary
+	analyses  analyses
+	tripwires tripwires
+	caution   uint32   // abi.Arm bits that every armed run gets
+	bitmaps   [][]byte // plans share them, so they are replaced and never changed
+	hooked    hooked
+	valued    int // how many functions have hooks for their values
+	summary   Summary
 }
 
 // Summary is what a campaign's status shows of its sieve.
@@ -82,16 +82,15 @@ type Summary struct {
 // New returns a sieve in the state Init.
 func New(c Config) *Sieve {
 	g := c.Program.NewGraph()
-	s := &Sieve{
-		config: c, graph: g, goals: target.Goals(c.Aimed), summary: Summary{State: Init},
-		trips: make([]byte, g.Blocks()), widened: make([]bool, g.Blocks()),
-	}
+	s := &Sieve{config: c, graph: g, hooked: newHooked(), tripwires: newTripwires(g.Blocks()), summary: Summary{State: Init}}
+	s.analyses = analyses{graph: g, goals: target.Goals(c.Aimed), wakers: func() []cfg.Node { return findWakers(c.Program) }}
 	if s.Directed() {
-		s.forks = forksOf(c.Program)
+		s.sites = findSites(c.Program)
 	}
 	if c.Frontier {
 		s.ownCounters = c.Coverage.Own()
 	}
+	s.setBitmaps()
 	return s
 }
 
@@ -108,22 +107,24 @@ func (s *Sieve) Summary() Summary { return s.summary }
 func (s *Sieve) State() State { return s.summary.State }
 
 // SetsDiffer reports whether the sound set allows something that the observed set does not.
-func (s *Sieve) SetsDiffer() bool { return s.setsDiffer }
+func (s *Sieve) SetsDiffer() bool { return s.tripwires.onlyObserved > 0 }
 
 // Observe adds edges to the graph, and returns those that changed it.
 func (s *Sieve) Observe(edges []cfg.Edge) []cfg.Edge {
 	known := len(s.graph.Observed())
 	for _, edge := range edges {
-		if s.graph.Observe(edge) && s.observed != nil {
-			s.outdated = s.outdated || s.observed.Outdated(edge)
-			s.soundOutdated = s.soundOutdated || s.sound.Outdated(edge)
-		}
+		s.graph.Observe(edge)
+	}
+	if s.analyses.started() && len(s.graph.Observed()) > known {
+		s.analyses.update()
 	}
 	return s.graph.Observed()[known:]
 }
 
-// Outdated reports whether an edge that was observed since the last analysis may change its result.
-func (s *Sieve) Outdated() bool { return s.outdated || s.soundOutdated }
+// Outdated reports whether the edges that were observed since the last analysis change its result.
+func (s *Sieve) Outdated() bool {
+	return s.analyses.started() && (s.analyses.news.any() || s.caution != s.analyses.caution())
+}
 
 // Change says what an analysis changed.
 type Change struct {
@@ -132,108 +133,138 @@ type Change struct {
 	Disarmed  bool // Summary.Disarmed has been set
 }
 
-// Analyse runs Algorithm 1 on the graph as it now is.
+// Analyse sets the tripwires for the graph as it now is. Only the first call costs in proportion to the whole graph.
 func (s *Sieve) Analyse() Change {
 	if !s.Directed() {
 		s.summary.State = Fuzz
 		return Change{}
 	}
-	if s.observed != nil || len(s.graph.Observed()) > 0 {
+	if s.analyses.started() || len(s.graph.Observed()) > 0 {
 		s.summary.Reanalyses++
 	}
-	s.observed = s.graph.Analyze(s.goals, cfg.ObservedView)
-	if s.sound == nil || s.soundOutdated {
-		s.sound = s.graph.Analyze(s.goals, cfg.SoundView)
+	if !s.analyses.started() {
+		s.analyses.start()
 	}
-	s.outdated, s.soundOutdated = false, false
+	s.caution = s.analyses.caution()
 
 	var change Change
 	if s.State() != Fuzz {
 		s.summary.State = Explore
-		if s.observed.Reachable {
+		if s.analyses.observed.Reachable {
 			s.summary.State, change.PathFound = Fuzz, true
 		}
 	}
-	if n := s.observed.Unordered; n != cfg.NoNode && s.summary.Disarmed == "" {
+	if n := s.analyses.observed.Unordered; n != cfg.NoNode && s.summary.Disarmed == "" {
 		s.summary.Disarmed = s.config.Program.Label(n) +
-			" leads to the target and runs as a thread, a signal handler or a coroutine, so anything may come before it"
+			" leads to the target, and runs as a coroutine, or as a thread or a handler that no known call starts," +
+			" so anything may come before it"
 		change.Disarmed = true
 	}
-	change.Opened = s.setTripwires()
+	change.Opened = s.setTripwires(s.analyses.takeNews())
 	return change
 }
 
 // Widen opens the tripwires on the way of a run that reached a target although the analysis said that it could not.
 func (s *Sieve) Widen(trace abi.Trace) {
+	var widened []cfg.Node
 	enter := func(n cfg.Node) bool {
-		fresh := !s.widened[n]
-		s.widened[n] = true
-		return fresh
+		if !s.tripwires.widen(n) {
+			return false
+		}
+		widened = append(widened, n)
+		return true
 	}
 	for hit := range trace.Hits() {
 		s.config.Coverage.Visit(hit.Counter(), enter)
 	}
 	s.summary.Widenings++
-	s.setTripwires()
+	s.setTripwires(news{verdicts: widened})
 }
 
 // setTripwires reports whether it took one away.
-func (s *Sieve) setTripwires() (opened bool) {
-	s.setsDiffer = false
-	for i, old := range s.trips {
-		sets := s.setsAgainst(cfg.Node(i))
-		s.trips[i] = sets
-		opened = opened || old&^sets != 0
-		s.setsDiffer = s.setsDiffer || sets == abi.ArmObserved
-	}
-	s.summary.Tripwired = 0
-	for _, m := range s.config.Program.Modules {
-		for f := range m.Funcs {
-			if s.Trips(s.graph.Node(m.Index, m.Funcs[f].Entry), Usual) {
-				s.summary.Tripwired++
-			}
+func (s *Sieve) setTripwires(changed news) (opened bool) {
+	blocks := cfg.Node(s.graph.Blocks())
+	if changed.afresh {
+		for n := range blocks {
+			opened = s.setTripwire(n) || opened
 		}
 	}
+	for _, n := range changed.verdicts {
+		opened = n < blocks && s.setTripwire(n) || opened
+	}
+	if s.config.Frontier {
+		for _, n := range changed.frontier {
+			s.hooked.setFrontier(n, s.tripwires.sets[n], s.ownCounters[n])
+		}
+	}
+	s.setBitmaps()
 	return opened
 }
 
-func (s *Sieve) setsAgainst(n cfg.Node) byte {
-	switch {
-	case s.observed.Allowed(n) || s.widened[n]:
-		return 0
-	case s.sound.Allowed(n):
-		return abi.ArmObserved
+func (s *Sieve) setTripwire(n cfg.Node) (opened bool) {
+	sets := byte(0)
+	if !s.tripwires.widened[n] {
+		sets = s.analyses.setsAgainst(n)
 	}
-	return abi.ArmObserved | abi.ArmSound
+	old := s.tripwires.put(n, sets)
+	if old != 0 && old != sets && s.hooked.isFrontier(n) {
+		s.hooked.setFrontier(n, sets, s.ownCounters[n])
+	}
+	return old&^sets != 0
+}
+
+func (s *Sieve) setBitmaps() {
+	usual := byte(s.Arm(Usual))
+	s.bitmaps, s.summary.Tripwired = nil, 0
+	for _, m := range s.config.Program.Modules {
+		bitmap, sets := make([]byte, len(m.Funcs)), s.tripwires.sets[s.graph.Node(m.Index, 0):]
+		for f := range m.Funcs {
+			bitmap[f] = sets[m.Funcs[f].Entry]
+			if bitmap[f]&usual != 0 {
+				s.summary.Tripwired++
+			}
+		}
+		s.bitmaps = append(s.bitmaps, bitmap)
+	}
 }
 
 // Arm returns the abi.Arm bits for a run.
 func (s *Sieve) Arm(arming Arming) uint32 {
+	observed := abi.ArmObserved | s.caution
+	if s.caution != 0 {
+		observed |= abi.ArmQuiet
+	}
 	switch {
 	case !s.Directed() || s.State() == Init || arming == Unarmed:
 		return 0
 	case s.config.Mode == Paper && s.State() == Fuzz:
-		return abi.ArmObserved | abi.ArmAlways
-	case s.config.Mode == Paper || !s.sound.Reachable:
+		return observed | abi.ArmAlways
+	case s.config.Mode == Paper || !s.analyses.sound.Reachable:
 		return 0
 	case s.State() == Fuzz && arming == Usual:
-		return abi.ArmObserved
+		return observed
 	}
-	return abi.ArmSound
+	return abi.ArmSound | s.caution
 }
 
 // Trips reports whether a block is off limits to a run.
-func (s *Sieve) Trips(n cfg.Node, arming Arming) bool { return uint32(s.trips[n])&s.Arm(arming) != 0 }
+func (s *Sieve) Trips(n cfg.Node, arming Arming) bool {
+	return uint32(s.tripwires.sets[n])&s.Arm(arming) != 0
+}
+
+// MayPrecede reports whether the sound set allows a block. Before the first analysis it allows all.
+func (s *Sieve) MayPrecede(n cfg.Node) bool { return s.tripwires.sets[n]&abi.ArmSound == 0 }
 
 // Matters reports whether a counter's edge can come before a target, by the Usual or the Sound set.
+// Where threads or handlers lead to one, any may: what one thread does off the way is seen by those on it.
 func (s *Sieve) Matters(counter abi.Counter, arming Arming) bool {
-	if !s.config.Relevance || s.sound == nil || !s.sound.Reachable {
+	if !s.config.Relevance || !s.analyses.started() || !s.analyses.sound.Reachable || s.caution != 0 {
 		return true
 	}
 	set := byte(abi.ArmSound)
 	if arming == Usual && s.State() == Fuzz {
 		set = abi.ArmObserved
 	}
-	to, from := s.config.Coverage.To[counter], s.config.Coverage.From[counter]
-	return to == cfg.NoNode || s.trips[to]&set == 0 || from != cfg.NoNode && s.trips[from]&set == 0
+	to, from, sets := s.config.Coverage.To[counter], s.config.Coverage.From[counter], s.tripwires.sets
+	return to == cfg.NoNode || sets[to]&set == 0 || from != cfg.NoNode && sets[from]&set == 0
 }

@@ -164,6 +164,9 @@ func (v *View) Explain(entry cfg.Node) *Explanation {
 			e.Reason += " (it is called by " + text.Shorten(strings.Join(e.Chain, ", "), shownCallers) + ")"
 		}
 		e.Chain = []string{}
+		if n := v.Observed.Concurrent; n != cfg.NoNode {
+			e.Reason += " in the same thread; a run goes on past it while " + v.Label(n) + " can still get there"
+		}
 		if v.Sound.Allowed(entry) {
 			e.Reason += "; an indirect call that no run has made could change that, so the sound share of runs allows it"
 		}

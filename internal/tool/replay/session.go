@@ -13,7 +13,7 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/executor"
-	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -60,7 +60,7 @@ func (s *Session) start() error {
 	if err != nil {
 		return err
 	}
-	s.Executor.SetHooks(hooks.ForTargets(s.Targets).Blocks())
+	s.Executor.SetHooks(sieve.Watching(s.Program, s.Targets))
 	return s.Executor.Start(nil)
 }
 

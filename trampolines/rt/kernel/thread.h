@@ -1,5 +1,6 @@
 // The program's threads, which take turns on the process's one real thread, and their signals.
 #pragma once
+#include "../run/whereabouts.h"
 #include "wait.h"
 
 // All the general registers, in the order of a signal's frame and of resume.S.
@@ -53,7 +54,7 @@ struct thread {
 
   u64 cleared_id, robust_list, sequences; // addresses that it has registered
   char name[16];
-  const u8 *note; // the probes' own
+  struct whereabouts whereabouts;
 };
 
 // threads.c

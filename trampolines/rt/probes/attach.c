@@ -62,7 +62,6 @@ static hook_fn *attach_later(const struct header *h) {
   if (has_snapshot) {
     attach_for_this_run(index, h);
   } else {
-    forget_patches(&modules[index]);
     attach_as(index, h, true);
     patch_module(&modules[index]);
   }

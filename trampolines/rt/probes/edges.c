@@ -1,6 +1,7 @@
 // Logs indirect edges. A call needs no probe of its own: the callee is entered
 // through its original address, and its return address then names the site.
 #include "probes.h"
+#include "threads.h"
 
 // Returns where a key is in the set of logged edges, or else where it is to go.
 // In a crowded set it takes another's place: an edge may be logged twice, but must never be lost.
@@ -51,24 +52,54 @@ static void remember(const struct module *m, u32 function, const u64 *sp, const 
   r->key = key;
 }
 
+// Returns the top of the stack of a thread other than the first, or NULL if sp is on some other stack, such as a coroutine's.
+// C libraries put a thread's control block just above its stack, and a guard page below.
+static const u64 *top_of_thread(const u64 *sp) {
+  enum { LARGEST_STACK = 1 << 30 };
+  u64 block = threads->block();
+  u64 size = block - (u64)sp;
+  return size < LARGEST_STACK && !threads->is_first() && readable((u64)sp, size) ? (const u64 *)block : NULL;
+}
+
+// Returns the return address, on the stack, of the innermost active call that may have left rewritten code.
+static const u64 *find_departure(const u64 *sp, const u64 *top) {
+  for (const u64 *word = sp; word < top; word++)
+    if (module_of_copy(*word) && is_opaque_return(*word)) return word;
+  return NULL;
+}
+
 void log_entry(const struct module *m, u32 function, const u64 *sp, const struct probe *p) {
   u64 callee = place_in(m, function);
   const struct module *caller = module_of_copy(*sp);
+  if (!caller && is_signal_return(*sp)) return log_signal(callee, p->rdi, sp);
   bool on_main_stack = stack_top - (u64)sp < stack_size;
+  const u64 *top = on_main_stack ? (const u64 *)stack_top : top_of_thread(sp);
   if (caller) {
     if (!log_edge(EDGE_CALL, place_in(caller, *sp - caller->bias), callee)) return;
     ((u32 *)(m->bias + m->header->caches))[function] = *sp;
     remember(m, function, sp, (const u64 *)stack_top);
-    if (on_main_stack) return;
-  } else if (is_signal_return(*sp)) {
-    return log_signal(callee, p->rdi, sp);
+    if (top) return;
   }
-  for (const u64 *word = sp; on_main_stack && word < (const u64 *)stack_top; word++)
-    if (module_of_copy(*word) && is_opaque_return(*word)) {
-      if (log_edge(EDGE_CALLBACK, place_of(*word), callee)) remember(m, function, sp, word);
-      return;
-    }
+  const u64 *departure = find_departure(sp, top);
+  if (departure) {
+    bool logged = log_edge(EDGE_CALLBACK, place_of(*departure), callee);
+    if (logged && on_main_stack) remember(m, function, sp, departure); // another stack may be gone when the stub reads the word
+    return;
+  }
+  if (top && !on_main_stack) note_routine(m, function);
   log_edge(EDGE_UNORDERED, 0, callee);
+}
+
+// Logs the function that a call is about to start as a thread, or to install as a handler. See LOADS_SHIFT for the way to it.
+void log_start(const struct module *m, u32 kind, u32 block, u64 argument, u32 way) {
+  u64 value = argument;
+  for (u32 loads = way >> LOADS_SHIFT; loads > 0; loads--) {
+    u64 addr = value + (loads == 1 ? way % (1 << LOADS_SHIFT) : 0);
+    if (!readable(addr, sizeof value)) return;
+    value = *(const u64 *)addr;
+  }
+  u64 function = place_of(value);
+  if (module_part(function)) log_edge(kind, place_in(m, block), function);
 }
 
 void log_jump(const struct module *m, u32 block, u64 destination) {

@@ -1,5 +1,6 @@
 // What probes ask of the runtime during a run. This runs on the program's stack, which may be small.
 #include "probes.h"
+#include "threads.h"
 
 enum { SIZE_BITS = 4 }; // of the id of a comparison
 
@@ -18,11 +19,6 @@ static void count(u64 counter) {
     }
 }
 
-static _Noreturn void trip(u64 where) {
-  run->places[0] = where;
-  end_run(STATUS_TRIPPED, 0);
-}
-
 void on_probe(struct probe *p, const struct header *h) {
   const struct module *m = module_of(h);
   u32 id = p->tag & ((1 << HOOK_SHIFT) - 1);
@@ -30,18 +26,22 @@ void on_probe(struct probe *p, const struct header *h) {
   case HOOK_ENTER:
     return log_entry(m, id, (u64 *)((u8 *)&p->a + RED_ZONE), p);
   case HOOK_TRIPWIRE:
-    if (((u8 *)(m->state + 1))[id] & m->state->armed) trip(place_in(m, id));
-    return;
+    return hit_tripwire(((u8 *)(m->state + 1))[id], place_in(m, id));
   case HOOK_JUMP:
     return log_jump(m, id, p->a);
   case HOOK_FRONTIER:
     if ((i64)p->a >= 0) count(p->a);
-    if (id & m->state->armed) trip(p->b);
-    return;
+    return hit_tripwire(id, p->b);
   case HOOK_TARGET:
     return mark_target(id);
   case HOOK_DISARM:
     return set_armed(0);
+  case HOOK_THREAD:
+    return log_start(m, EDGE_THREAD, id, p->a, p->b);
+  case HOOK_HANDLER:
+    return log_start(m, EDGE_HANDLER, id, p->a, p->b);
+  case HOOK_WAIT:
+    return note_wait(id);
   case HOOK_COMPARE:
     return log_numbers(id >> SIZE_BITS, id % (1 << SIZE_BITS), p->a, p->b);
   case HOOK_STRINGS:

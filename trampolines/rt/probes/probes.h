@@ -5,6 +5,7 @@
 // edges.c
 void log_entry(const struct module *m, u32 function, const u64 *sp, const struct probe *p);
 void log_jump(const struct module *m, u32 block, u64 destination);
+void log_start(const struct module *m, u32 kind, u32 block, u64 argument, u32 way);
 
 // compares.c
 void log_numbers(u32 site, u32 size, u64 a, u64 b);

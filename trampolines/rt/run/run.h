@@ -41,7 +41,7 @@ struct state *state_of(u32 module);
 void set_armed(u64 sets);
 
 // patches.c
-void patch_module(const struct module *m);
+void patch_module(const struct module *m);          // it has just been loaded
 void patch_fleeting_module(const struct module *m); // one that is unmapped after this run
 void forget_patches(const struct module *m);        // it has been unloaded
 void apply_patches(void);

@@ -99,6 +99,7 @@ static _Noreturn void take_snapshot(struct call *c) {
 
 void prepare_snapshot(void) {
   after_run = leave_run;
+  show_own_threads();
   reserve_shortcuts();
   control->starting_id = sys(getpid);
   if (!create_timer()) step_aside(REASON_KERNEL, 0);

@@ -25,6 +25,9 @@ void watch_for_spins(void);
 // Returns 0, or else the thread is to be interrupted, and so many nanoseconds have passed.
 u64 look_for_spin(const ucontext_t *context, bool is_start_up);
 
+// thread_view.c
+void show_own_threads(void); // to the tripwires
+
 // snapshot.c
 extern bool snapshot_taken;
 void prepare_snapshot(void);
