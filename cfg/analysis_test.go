@@ -117,3 +117,21 @@ func TestHintGivesAWayPastAnUnresolvedCall(t *testing.T) {
 		t.Errorf("main is %d away with no hint, and %d with one", plain, hinted)
 	}
 }
+
+func TestATargetInAGuestLiesBehindItsStart(t *testing.T) {
+	for name, leads := range map[string]bool{"execve": true, "system": true, "puts": false} {
+		host, _ := straight("main: launch", "launch: launch")
+		first := host.Modules[0]
+		first.Imports = []Import{{Name: name, Role: NoCallBack}}
+		launch := first.Funcs[1].Entry
+		first.Blocks[launch].Exit, first.Blocks[launch].Callee = CallImport, 0
+		alone, at := straight("main: target", "target:")
+		guest := alone.Modules[0]
+		guest.Guest = true
+		g := Link(first, guest)
+		a := g.Analyze([]Target{{g.Node(1, BlockID(at["target"])), true}}, ObservedView)
+		if !a.Reachable || a.Allowed(g.Node(0, launch)) != leads {
+			t.Errorf("with %s, the target is reachable: %t, and the call is allowed: %t", name, a.Reachable, a.Allowed(g.Node(0, launch)))
+		}
+	}
+}

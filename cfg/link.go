@@ -11,10 +11,14 @@ type linker struct {
 	flow, calls []edge
 	restarts    []edge // from a call that may start the program again; they lead to a target, and bring nothing into Whole
 	next        Node
+	hasGuests   bool // there are more programs than the first
 }
 
 // executes lists the imports that start a program, which may be this one.
 var executes = strings.Fields(`execl execle execlp execv execve execveat execvp execvpe fexecve posix_spawn posix_spawnp`)
+
+// shells lists those that start one by way of a shell. A campaign follows that only if it has guests.
+var shells = []string{"system", "popen"}
 
 // newLinker makes room for as many edges as compiled code has, since growing lists of millions costs more than filling them.
 func newLinker(g *Graph, next Node) linker {
@@ -31,16 +35,26 @@ func (l *linker) linkRoot() {
 	l.addFlow(l.main, l.late)
 	l.addCall(l.late, l.taken)
 	l.marks[l.early], l.marks[l.late] = repeats, repeats
-	program := l.Modules[0]
+	for module, m := range l.Modules {
+		if module == 0 || m.Guest {
+			l.linkProgram(module)
+			l.hasGuests = m.Guest
+		}
+	}
+}
+
+// linkProgram makes a program one that a start may lead to. A run starts again wherever it executes one.
+func (l *linker) linkProgram(module int) {
+	program := l.Modules[module]
 	if program.Entry != NoBlock {
-		l.addCall(l.startup, l.Node(0, program.Entry))
+		l.addCall(l.startup, l.Node(module, program.Entry))
 		if program.Static && program.Main != NoBlock {
 			// Start-up code calls exit when main returns, so it comes after main as well as before.
-			l.addCall(l.late, l.Node(0, program.Entry))
+			l.addCall(l.late, l.Node(module, program.Entry))
 		}
 	}
 	if program.Main != NoBlock {
-		l.addCall(l.main, l.Node(0, program.Main))
+		l.addCall(l.main, l.Node(module, program.Main))
 	}
 }
 
@@ -120,7 +134,7 @@ func (l *linker) linkBlock(module int, id BlockID, resolved []Node) {
 	case CallIndirect, JumpIndirect, JumpComputed, Escape:
 		l.addCall(n, l.taken)
 	case CallImport, JumpImport:
-		if slices.Contains(executes, m.Imports[b.Callee].Name) {
+		if name := m.Imports[b.Callee].Name; slices.Contains(executes, name) || l.hasGuests && slices.Contains(shells, name) {
 			l.restarts = append(l.restarts, edge{n, l.startup})
 		}
 		switch role := m.Imports[b.Callee].Role; {

@@ -107,6 +107,7 @@ type Module struct {
 	Exports map[string]BlockID
 
 	Entry, Main   BlockID   // NoBlock in a library, and where main was not found
+	Guest         bool      // it is not the first module, but another program, which that one executes
 	Early, Late   []BlockID // ifunc resolvers and constructors; destructors
 	Static        bool      // its libc is part of it
 	Unordered     bool      // it can start threads, take signals or switch contexts

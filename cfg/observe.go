@@ -100,8 +100,9 @@ func (g *Graph) Observe(e Edge) bool {
 
 // isMain reports whether n is a main that only start-up code can call. The root stands for that call.
 func (g *Graph) isMain(n Node) bool {
-	m := g.Modules[0]
-	return m.Main != NoBlock && n == g.Node(0, m.Main) && !m.Funcs[m.Blocks[m.Main].Func].Taken
+	module, block := g.Locate(n)
+	m := g.Modules[module]
+	return (module == 0 || m.Guest) && block != NoBlock && block == m.Main && !m.Funcs[m.Blocks[block].Func].Taken
 }
 
 const isRoot = isUnordered | isRoutine | isHandler

@@ -29,9 +29,9 @@ func TestWorkersShareACampaign(t *testing.T) {
 		t.Fatal(err)
 	}
 	queued := len(corpus.List(o.Folder, corpus.Queued))
-	if first.Runs != o.Runs || !first.Targets[0].Reached || first.Sharing.Sent == 0 || first.FirstUnjudged != queued ||
-		calls == 0 {
-		t.Errorf("with %d files in the queue: %+v", queued, first)
+	shared, _ := filepath.Glob(filepath.Join(o.Store, "*", "*"))
+	if first.Runs != o.Runs || !first.Targets[0].Reached || len(shared) == 0 || first.FirstUnjudged != queued || calls == 0 {
+		t.Errorf("with %d files in the queue and %d in the store: %+v", queued, len(shared), first)
 	}
 
 	// The second sitting has no budget, and is stopped from outside once it has fuzzed.

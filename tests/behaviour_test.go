@@ -59,16 +59,16 @@ func TestHangsAndEndlessAllocation(t *testing.T) {
 	}
 }
 
-// Endless allocation kills the snapshot process, so fork runs and new snapshots follow each other closely.
+// A write over the runtime kills the snapshot process, so fork runs and new snapshots follow each other closely.
 // Each command must be obeyed once.
 func TestSnapshotThatKeepsDying(t *testing.T) {
 	b := misbehaving(t)
 	b.write("seeds/bad", "M")
 	for range 10 {
 		b.check(os.RemoveAll(b.path("out")))
-		s := b.fuzz(300, "-i", "seeds", "--timeout=2s", "--memory=64", "program.sieve", "allocates", "@@")
-		if s.Runs != 300 || s.ForkRuns == 0 {
-			t.Fatalf("%d runs, %d of them by fork", s.Runs, s.ForkRuns)
+		s := b.fuzz(300, "-i", "seeds", "--timeout=2s", "program.sieve", "wrecks", "@@")
+		if s.Runs != 300 || s.ForkRuns == 0 || !strings.Contains(s.ExecutorReason, "the snapshot process") {
+			t.Fatalf("%d runs, %d of them by fork: %s", s.Runs, s.ForkRuns, s.ExecutorReason)
 		}
 	}
 }
@@ -83,7 +83,9 @@ func TestInputUnderAFixedName(t *testing.T) {
 func TestInputThatIsDeleted(t *testing.T) {
 	b := misbehaving(t)
 	s := b.fuzz(5000, "-t", "goal", "-i", "seeds", "--stop-on", "reach", "program.sieve", "deletes", "@@")
-	b.expect(s.ExecutorReason, "changes its input file")
+	if s.Executor != "snapshot" || s.ForkRuns != 0 {
+		t.Errorf("the executor is %s, with %d runs forked: %s", s.Executor, s.ForkRuns, s.ExecutorReason)
+	}
 }
 
 func TestContainment(t *testing.T) {

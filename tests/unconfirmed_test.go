@@ -22,8 +22,12 @@ func suspects(t *testing.T, seeds ...string) *bench {
 	return b
 }
 
+// The seed in the middle is a modest one. If that too wanted more than the limit, the campaign would give it room.
 func TestFalseAlarmsHideNoCrashAtTheirPlace(t *testing.T) {
-	for _, seeds := range [][]string{{"\x01", "\x1e", "\x1e1", "\x1e2", "\x1e3", "\x1e4", "\x3c"}, {"\x01", "\x1e"}} {
+	for _, seeds := range [][]string{
+		{"\x01", "\x1e", "\x3c", "\x010", "\x011", "\x1e1", "\x1e2", "\x1e3", "\x1e4"},
+		{"\x01", "\x02", "\x1e"},
+	} {
 		b := suspects(t, seeds...)
 		s := b.fuzz(3000, "-i", "seeds", "program.sieve", "allocates", "@@")
 		if s.Crashes != 1 || s.UnconfirmedSaved == 0 || s.UnconfirmedSaved != len(b.inputs(corpus.Unconfirmed)) {

@@ -133,6 +133,7 @@ const (
 	EdgeJump      = 3 // From is a block, To an address
 	EdgeThread    = 4 // the same
 	EdgeHandler   = 5 // the same
+	EdgeFirstCall = 6 // as EdgeCall, but it is a thread's first, made by a C library that was rewritten
 )
 
 // Edge is a logged indirect transfer. From and To are places.

@@ -122,6 +122,7 @@
 #define EDGE_JUMP 3
 #define EDGE_THREAD 4
 #define EDGE_HANDLER 5
+#define EDGE_FIRST_CALL 6
 
 #ifndef __ASSEMBLER__
 #include <stdint.h>

@@ -34,6 +34,7 @@ func (p *Program) With(paths ...string) (*Program, error) {
 		if err := checkGuest(modules, more, len(guests)); err != nil {
 			return nil, fmt.Errorf("%s cannot be followed: %w", path, err)
 		}
+		more[0].Guest = true
 		modules, guests = append(modules, more...), append(guests, more[0])
 	}
 	return assemble(modules, guests)

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -16,22 +15,9 @@ func (e *Executor) Edges() []cfg.Edge {
 	for _, logged := range e.control.Edges[:count] {
 		if edge, ok := e.translate(logged); ok {
 			edges = append(edges, edge)
-			if edge.Kind == cfg.Indirect && e.isInClone(edge.Site) {
-				edges = append(edges, cfg.Edge{Site: edge.Site, Callee: edge.Callee, Kind: cfg.Thread})
-			}
 		}
 	}
 	return edges
-}
-
-// isInClone reports whether a site's function makes the system call that starts a thread. A static program has
-// no import to tell of that, and the new thread's first step is a call through a pointer there.
-func (e *Executor) isInClone(site cfg.Node) bool {
-	m, id := e.Program.Locate(site)
-	f := &m.Funcs[m.Blocks[id].Func]
-	return m.Unordered && slices.ContainsFunc(m.Blocks[f.Entry:f.End], func(b cfg.Block) bool {
-		return b.Traits&cfg.Forks != 0 && b.Exit != cfg.CallImport && b.Exit != cfg.JumpImport
-	})
 }
 
 // Place splits a place into its module, or nil, and the rest.
@@ -54,14 +40,19 @@ func (e *Executor) translate(logged abi.Edge) (cfg.Edge, bool) {
 	case abi.EdgeUnordered:
 		callee := e.functionAt(logged.To)
 		return cfg.Edge{Site: cfg.NoNode, Callee: callee, Kind: cfg.Unordered}, callee != cfg.NoNode
-	case abi.EdgeCall, abi.EdgeCallback:
-		edge := cfg.Edge{Site: e.callBefore(logged.From), Callee: e.functionAt(logged.To)}
-		if logged.Kind == abi.EdgeCallback {
-			edge.Kind = cfg.Callback
-		}
-		return edge, edge.Site != cfg.NoNode && edge.Callee != cfg.NoNode
+	case abi.EdgeCall:
+		return e.translateCall(logged, cfg.Indirect)
+	case abi.EdgeCallback:
+		return e.translateCall(logged, cfg.Callback)
+	case abi.EdgeFirstCall:
+		return e.translateCall(logged, cfg.Thread)
 	}
 	return cfg.Edge{}, false
+}
+
+func (e *Executor) translateCall(logged abi.Edge, kind cfg.EdgeKind) (cfg.Edge, bool) {
+	edge := cfg.Edge{Site: e.callBefore(logged.From), Callee: e.functionAt(logged.To), Kind: kind}
+	return edge, edge.Site != cfg.NoNode && edge.Callee != cfg.NoNode
 }
 
 func (e *Executor) translateJump(logged abi.Edge) (cfg.Edge, bool) {

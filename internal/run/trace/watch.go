@@ -89,16 +89,21 @@ func (w *watch) await() {
 		ended := w.pause(elapsed)
 		interval := time.Since(began) - elapsed
 		elapsed += interval
-		if w.startUp == 0 && (w.touch.happened() || elapsed > w.timeout && w.mapsInput()) {
-			w.startUp = elapsed
-		}
+		w.noticeTouch(elapsed)
 		if ended {
 			return
 		}
 		w.check(elapsed, interval)
 		if w.cutShort() {
+			w.noticeTouch(elapsed) // it may have come just before the look that found the run waiting
 			return
 		}
+	}
+}
+
+func (w *watch) noticeTouch(elapsed time.Duration) {
+	if w.startUp == 0 && (w.touch.happened() || elapsed > w.timeout && w.mapsInput()) {
+		w.startUp = elapsed
 	}
 }
 

@@ -1,14 +1,26 @@
 // Does whatever its first argument names, to the input file that is its second.
 #include "../cases/case.h"
 #include <arpa/inet.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
+
+#include "../../../trampolines/rt/abi.h"
 
 KEEP void goal(void) { GOAL; }
 KEEP void on_fault(int number) { _exit(1); }
 KEEP void first_bug(void) { *(volatile int *)8 = 1; }
 KEEP void second_bug(void) { abort(); }
+
+// Clears all of its variables, as a wild write might.
+KEEP void wreck_runtime(void) {
+  const Elf64_Ehdr *runtime = (void *)RUNTIME_ADDR;
+  const Elf64_Phdr *segment = (void *)(RUNTIME_ADDR + runtime->e_phoff);
+  while (!(segment->p_flags & PF_W)) segment++;
+  memset((void *)(RUNTIME_ADDR + segment->p_vaddr), 0, segment->p_memsz);
+  _exit(0);
+}
 
 int main(int argc, char **argv) {
   const char *mode = argv[1];
@@ -32,6 +44,7 @@ int main(int argc, char **argv) {
   if (in[0] == 'g' && in[1] == 'o') goal();
   if (!strcmp(mode, "hangs") && in[0] == 'H') for (;;) sink++;
   if (!strcmp(mode, "allocates") && in[0] == 'M') for (;;) sink = (long)memset(malloc(1 << 20), 1, 1 << 20);
+  if (!strcmp(mode, "wrecks") && in[0] == 'M') wreck_runtime();
   if ((!strcmp(mode, "crashes") || !strcmp(mode, "hides")) && in[0] == 'S') first_bug();
   if (!strcmp(mode, "crashes") && in[0] == 'T') second_bug();
   return 0;

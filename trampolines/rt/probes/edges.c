@@ -74,8 +74,11 @@ void log_entry(const struct module *m, u32 function, const u64 *sp, const struct
   if (!caller && is_signal_return(*sp)) return log_signal(callee, p->rdi, sp);
   bool on_main_stack = stack_top - (u64)sp < stack_size;
   const u64 *top = on_main_stack ? (const u64 *)stack_top : top_of_thread(sp);
+  bool is_routine = top && !on_main_stack && note_routine(m, function);
   if (caller) {
-    if (!log_edge(EDGE_CALL, place_in(caller, *sp - caller->bias), callee)) return;
+    u64 site = place_in(caller, *sp - caller->bias);
+    if (is_routine) log_edge(EDGE_FIRST_CALL, site, callee);
+    if (is_routine || !log_edge(EDGE_CALL, site, callee)) return; // and the stub is to ask again
     ((u32 *)(m->bias + m->header->caches))[function] = *sp;
     remember(m, function, sp, (const u64 *)stack_top);
     if (top) return;
@@ -86,7 +89,6 @@ void log_entry(const struct module *m, u32 function, const u64 *sp, const struct
     if (logged && on_main_stack) remember(m, function, sp, departure); // another stack may be gone when the stub reads the word
     return;
   }
-  if (top && !on_main_stack) note_routine(m, function);
   log_edge(EDGE_UNORDERED, 0, callee);
 }
 

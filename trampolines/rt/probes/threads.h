@@ -20,5 +20,5 @@ extern const struct thread_view real_threads;
 // tripwires.c
 extern const struct thread_view *threads; // real_threads, until the snapshot says otherwise
 void hit_tripwire(u32 sets, u64 where);   // returns unless it ends the run
-void note_routine(const struct module *m, u32 function);
+bool note_routine(const struct module *m, u32 function);
 void note_wait(u32 wait);

@@ -21,9 +21,12 @@ static void note_place(u64 offset) {
 }
 
 // Only a thread's first function says where it is going. A later one may be a handler or a destructor.
-void note_routine(const struct module *m, u32 function) {
+// Returns whether this one may be the first.
+bool note_routine(const struct module *m, u32 function) {
   const struct whereabouts *own = threads->own();
-  if (own && !own->sets) note_place(setup.modules[m - modules].state + sizeof(struct state) + function);
+  if (own && own->sets) return false;
+  note_place(setup.modules[m - modules].state + sizeof(struct state) + function);
+  return true;
 }
 
 void note_wait(u32 wait) { note_place((u64)&control->waits[wait % MAX_WAITS] - SHARED_ADDR); }

@@ -11,6 +11,7 @@ enum {
   QUIET_TICKS = 512, // of no use, after which it slows down, or stops if no run is going on
   SAMPLES = 16,      // a loop may pass through several states
   SIGHTINGS = 3,     // of one state; two may be one moment, if the process lost its core in between
+  PAUSES = 2,        // one may be a lock's short spin, which ends by itself
   LATE_START_UP_NANOS = 500000000,
 };
 
@@ -22,6 +23,8 @@ static struct {
   u32 run; // as control->current counts
   u32 ticks;
   u64 nanos, counted_nanos; // the latter are on the run's clock already
+  bool has_called;          // since the last tick
+  u32 pauses;               // these are since the last call
   u64 samples[SAMPLES];
 } seen;
 
@@ -33,7 +36,9 @@ static void set_period(u32 nanos) {
   if (is_created) sys(timer_settime, timer, 0, &setting, NULL);
 }
 
+// This comes after each call. A loop that makes calls gives way by their count, so it is no spin.
 void watch_for_spins(void) {
+  seen.has_called = true;
   if (period) return;
   struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SPIN_TICK};
   if (!is_created) is_created = !failed(sys(timer_create, CLOCK_MONOTONIC, &event, &timer));
@@ -49,12 +54,18 @@ static bool has_paused(u64 pc) {
 }
 
 static bool gets_nowhere(const greg_t *registers) {
+  if (seen.has_called) {
+    seen.has_called = false;
+    seen.pauses = 0;
+    zero(seen.samples, sizeof seen.samples);
+  }
+  seen.pauses += has_paused(registers[REG_RIP]);
   u64 state = 0;
   for (int i = REG_R8; i <= REG_RSP; i++) state = mix(state) ^ registers[i];
   seen.samples[seen.ticks % SAMPLES] = state;
   u32 sightings = 0;
   for (u32 i = 0; i < SAMPLES; i++) sightings += seen.samples[i] == state;
-  return sightings >= SIGHTINGS;
+  return sightings >= SIGHTINGS || seen.pauses >= PAUSES;
 }
 
 static bool is_late(bool is_start_up) {
@@ -78,11 +89,12 @@ u64 look_for_spin(const ucontext_t *context, bool is_start_up) {
   }
   seen.nanos += seen.ticks ? period : QUICK_NANOS; // the run may have only just begun
   seen.ticks++;
-  if (!gets_nowhere(registers) && !has_paused(registers[REG_RIP]) && !is_late(is_start_up)) {
+  if (!gets_nowhere(registers) && !is_late(is_start_up)) {
     note_quiet_tick();
     return 0;
   }
   set_period(QUICK_NANOS);
+  seen.pauses = 0;
   u64 passed = seen.nanos - seen.counted_nanos;
   seen.counted_nanos = seen.nanos;
   return passed;

@@ -127,7 +127,7 @@ TEST(what_cannot_be_exact_steps_aside) {
   EXPECT_END(call(open, "input", O_RDONLY | O_DIRECT), STATUS_UNSUPPORTED, REASON_SYSCALL);
   EXPECT_END(call(open, "/proc/self/maps", O_RDONLY), STATUS_UNSUPPORTED, REASON_PROC);
   EXPECT_END(call(open, "/proc/self/../self/fd/0", O_RDONLY), STATUS_UNSUPPORTED, REASON_PROC);
-  EXPECT_END(call(fork), STATUS_UNSUPPORTED, REASON_PROCESS);
+  EXPECT_END(call(vfork), STATUS_UNSUPPORTED, REASON_PROCESS);
   EXPECT_END(emulate(&(struct call){.number = -1}), STATUS_UNSUPPORTED, REASON_SYSCALL);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../../../../trampolines/rt/abi.h"
@@ -49,7 +50,7 @@ int main(int argc, char **argv) {
   case 'n': return ++runs;
   case 'a': abort();
   case 'h': for (;;) {}
-  case 'f': return fork() < 0;
+  case 'f': return fork() > 0 && wait(NULL) < 0;
   case 'w': scribble(text[1]); return 0;
   case 'e': return runtime_was_there;
   case 'p': return constructed_in == getpid();
