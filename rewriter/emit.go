@@ -243,7 +243,7 @@ func (e *emitter) emitBlock(id, end cfg.BlockID) {
 		case i == last:
 			e.emitExit(id, end, in)
 		case i == last-1 && in.fusesWith(&e.insts[last]):
-			e.emitCondition(id, in)
+			e.emitCondition(in)
 		default:
 			e.emitPlain(id, in)
 		}

@@ -29,7 +29,7 @@ func (e *emitter) emitPlain(id cfg.BlockID, in *instruction) {
 }
 
 // emitCondition copies the instruction that a block's branch fuses with. The branch closes the fence.
-func (e *emitter) emitCondition(id cfg.BlockID, in *instruction) {
+func (e *emitter) emitCondition(in *instruction) {
 	e.openFenceAt(in.addr)
 	e.move(in)
 }

@@ -52,7 +52,8 @@ func (w ways) expectCrash(columns []string) {
 	executor, rest := columns[0], columns[1]
 	s, said := w.campaign(20000, "--stop-on crash "+rest)
 	if s == nil {
-		w.Fatal(said)
+		w.Error(said)
+		return
 	}
 	if !s.Reached || s.Crashes != 1 || s.Hangs != 0 || s.Disagreements != 0 || strings.Contains(said, "warning") {
 		w.Errorf("%d disagreements, and it said:\n%s", s.Disagreements, said)

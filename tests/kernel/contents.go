@@ -2,8 +2,6 @@ package kernel
 
 import "golang.org/x/sys/unix"
 
-var _ = register("contents", 2, contentMoves)
-
 // contentMoves act on the bytes of files that the program may change.
 var contentMoves = []move{
 	{4, func(g *generator) { g.newOwnFile() }},

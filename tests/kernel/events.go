@@ -2,13 +2,6 @@ package kernel
 
 import "golang.org/x/sys/unix"
 
-var (
-	_ = register("pipes", 1, pipeMoves, streamMoves, streamMoves, waitMoves)
-	_ = register("event files", 1, eventFileMoves, eventFileMoves, streamMoves, waitMoves)
-	_ = register("epoll", 1, pipeMoves, eventFileMoves, streamMoves, epollMoves, epollMoves)
-	_ = register("watchers", 1, watcherMoves, watcherMoves, streamMoves, waitMoves, epollMoves)
-)
-
 var pipeMoves = []move{
 	{6, (*generator).makePipe},
 	{3, (*generator).resizePipe},

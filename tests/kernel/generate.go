@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,23 +39,29 @@ type subject struct {
 	moves [][]move
 }
 
-// subjects has each subject as often as its weight says.
-var subjects []subject
-
-// register adds a subject. A file does so by "var _ = register(...)".
-func register(name string, weight int, moves ...[]move) bool {
-	for range weight {
-		subjects = append(subjects, subject{name, moves})
-	}
-	return true
+// weighted repeats a subject as often as its weight says.
+func weighted(name string, weight int, moves ...[]move) []subject {
+	return slices.Repeat([]subject{{name, moves}}, weight)
 }
 
-var (
-	_ = register("memory", 2, memoryMoves)
-	_ = register("files", 2, fileMoves)
-	_ = register("signals", 1, signalMoves, signalMoves, pendingMoves)
-	_ = register("mapped files", 2, memoryMoves, fileMoves)
-	_ = register("mixed", 1, memoryMoves, fileMoves, signalMoves)
+var subjects = slices.Concat(
+	weighted("contents", 2, contentMoves),
+	weighted("pipes", 1, pipeMoves, streamMoves, streamMoves, waitMoves),
+	weighted("event files", 1, eventFileMoves, eventFileMoves, streamMoves, waitMoves),
+	weighted("epoll", 1, pipeMoves, eventFileMoves, streamMoves, epollMoves, epollMoves),
+	weighted("watchers", 1, watcherMoves, watcherMoves, streamMoves, waitMoves, epollMoves),
+	weighted("memory", 2, memoryMoves),
+	weighted("files", 2, fileMoves),
+	weighted("signals", 1, signalMoves, signalMoves, pendingMoves),
+	weighted("mapped files", 2, memoryMoves, fileMoves),
+	weighted("mixed", 1, memoryMoves, fileMoves, signalMoves),
+	weighted("large mappings", 2, largeMoves, largeMoves, largeMoves, memoryMoves),
+	weighted("process", 1, processMoves),
+	weighted("sockets", 1, socketMoves, socketMoves, socketMoves, socketMoves, waitMoves, epollMoves),
+	weighted("futexes", 1, futexMoves),
+	weighted("threads and signals", 1, signalMoves, signalMoves, pendingMoves, threadSignalMoves),
+	weighted("timers", 1, timerMoves, timerMoves, timerMoves, pendingMoves),
+	weighted("tree", 2, treeMoves),
 )
 
 // newSession returns the same session for the same seed, index and subjects.

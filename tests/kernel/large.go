@@ -10,8 +10,6 @@ var largeMoves = []move{
 	{1, (*generator).exhaustMemory},
 }
 
-var _ = register("large mappings", 2, largeMoves, largeMoves, largeMoves, memoryMoves)
-
 // largeAreas is few, so that steps meet.
 const largeAreas = 2
 

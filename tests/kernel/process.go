@@ -2,8 +2,6 @@ package kernel
 
 import "golang.org/x/sys/unix"
 
-var _ = register("process", 1, processMoves)
-
 // As root, these moves give up privileges in every order. As another user, most of them fail.
 var processMoves = []move{
 	{6, (*generator).setIDs},

@@ -2,8 +2,6 @@ package kernel
 
 import "golang.org/x/sys/unix"
 
-var _ = register("sockets", 1, socketMoves, socketMoves, socketMoves, socketMoves, waitMoves, epollMoves)
-
 // socketMoves send little. How much a socket holds is not the same in any two versions of Linux.
 var socketMoves = []move{
 	{2, (*generator).makePair},

@@ -15,11 +15,6 @@ var futexMoves = []move{
 
 var threadSignalMoves = []move{{1, (*generator).signalFromThread}}
 
-var (
-	_ = register("futexes", 1, futexMoves)
-	_ = register("threads and signals", 1, signalMoves, signalMoves, pendingMoves, threadSignalMoves)
-)
-
 const futexSize = 4
 
 var (

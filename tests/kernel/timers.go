@@ -13,8 +13,6 @@ var timerMoves = []move{
 	{2, (*generator).askClock},
 }
 
-var _ = register("timers", 1, timerMoves, timerMoves, timerMoves, pendingMoves)
-
 const (
 	timeSize    = 2 * wordSize
 	settingSize = 2 * timeSize

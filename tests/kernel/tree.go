@@ -6,8 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var _ = register("tree", 2, treeMoves)
-
 // treeMoves make, move and remove names. They use few, so that they meet each other's.
 var treeMoves = []move{
 	{10, (*generator).makeName},

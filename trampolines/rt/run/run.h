@@ -13,6 +13,7 @@ static inline bool is_runtime_memory(u64 addr) { return within(addr, SHARED_ADDR
 void *reserve(u64 size); // NULL if there is no room
 typedef void handler_fn(int number, siginfo_t *, ucontext_t *);
 void handle_signal(int number, handler_fn *);
+void handle_signal_without(int number, handler_fn *handler, signal_set blocked); // while the handler runs
 void use_signal_stack(void);
 u64 auxiliary_value(u64 type);
 

@@ -21,16 +21,19 @@ void *reserve(u64 size) {
 // Debuggers and unwinders know a signal's frame by just these bytes.
 __attribute__((naked)) static void return_from_signal(void) { __asm__("mov $15, %rax; syscall"); }
 
-// Handlers may end a run and never return, so they must leave the signal mask alone.
-void handle_signal(int number, handler_fn *handler) {
+void handle_signal_without(int number, handler_fn *handler, signal_set blocked) {
   enum { RESTORER = 0x04000000 };
   struct action action = {
       .handler = (u64)handler,
       .flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | RESTORER,
       .restorer = (u64)return_from_signal,
+      .mask = blocked,
   };
   sys(rt_sigaction, number, &action, NULL, sizeof(signal_set));
 }
+
+// Handlers may end a run and never return, so they must leave the signal mask alone.
+void handle_signal(int number, handler_fn *handler) { handle_signal_without(number, handler, 0); }
 
 void use_signal_stack(void) {
   static u8 stack[64 << 10] __attribute__((aligned(64)));

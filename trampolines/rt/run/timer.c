@@ -13,6 +13,23 @@ static volatile u64 period; // in nanoseconds, or 0 if it stands still
 static volatile u32 ticks, idle_ticks;
 static u32 allowed_ticks = TICKS_PER_TIMEOUT;
 
+volatile bool in_tick;
+
+static signal_set all_ticks(void) { return signal_bit(TICK) | signal_bit(SPIN_TICK); }
+
+// On a machine that stalls, ticks would else interrupt each other until the stack for signals is full.
+void handle_ticks(handler_fn *handler) {
+  handle_signal_without(TICK, handler, all_ticks());
+  handle_signal_without(SPIN_TICK, handler, all_ticks());
+}
+
+void abandon_tick(void) {
+  if (!in_tick) return;
+  in_tick = false;
+  signal_set blocked = all_ticks();
+  sys(rt_sigprocmask, SIG_UNBLOCK, &blocked, NULL, sizeof blocked);
+}
+
 u64 timeout_nanos(void) {
   return control->cut_micros ? control->cut_micros * 1000UL : control->timeout_millis * NANOS_PER_MILLI;
 }

@@ -63,6 +63,7 @@ static _Noreturn void run_as_child(void) {
 static void leave_run(void) {
   if (!running) return;
   running = false;
+  abandon_tick();
   bool was_parent = run->status == STATUS_UNSUPPORTED && run->code == REASON_DAEMON;
   on_own_stack(was_parent && proven_forks < MAX_DAEMONS ? run_as_child : next_run);
 }

@@ -20,7 +20,6 @@ void add_shortcut(u64 site, u64 number, void (*handler)(void));
 bool undo_shortcut(u64 breakpoint); // false if that int3 is not part of one
 
 // spin.c
-enum { SPIN_TICK = 62 }; // the signal of its timer
 void watch_for_spins(void);
 // Returns 0, or else the thread is to be interrupted, and so many nanoseconds have passed.
 u64 look_for_spin(const ucontext_t *context, bool is_start_up);

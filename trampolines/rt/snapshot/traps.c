@@ -63,20 +63,21 @@ static void on_breakpoint(int number, siginfo_t *info, ucontext_t *context) {
   else on_fault(number, info, context);
 }
 
-static void on_tick(int number, siginfo_t *info, ucontext_t *context) {
-  (void)number;
-  (void)info;
-  count_tick(context->uc_mcontext.gregs[REG_RIP]);
-}
-
-static void on_spin_tick(int number, siginfo_t *info, ucontext_t *context) {
-  (void)number;
-  (void)info;
+static void on_spin_tick(ucontext_t *context) {
   u64 passed = look_for_spin(context, !snapshot_taken);
   if (!passed) return;
   load_keys();
   interrupt_by_tick(context, passed);
+  abandon_tick();
   on_own_stack(continue_program);
+}
+
+static void on_tick(int number, siginfo_t *info, ucontext_t *context) {
+  (void)info;
+  in_tick = true;
+  if (number == SPIN_TICK) on_spin_tick(context);
+  else count_tick(context->uc_mcontext.gregs[REG_RIP]);
+  in_tick = false;
 }
 
 void start_snapshot_process(void) {
@@ -86,8 +87,7 @@ void start_snapshot_process(void) {
   for (u64 i = 0; i < LENGTH(faults); i++) handle_signal(faults[i], on_fault);
   handle_signal(SIGTRAP, on_breakpoint);
   handle_signal(SIGSYS, on_syscall);
-  handle_signal(TICK, on_tick);
-  handle_signal(SPIN_TICK, on_spin_tick);
+  handle_ticks(on_tick);
   if (!redirect_clocks(&(struct clock_functions){enter_clock_gettime, enter_gettimeofday, enter_time}))
     step_aside(REASON_KERNEL, 0);
   u64 size = __etext - __executable_start;
