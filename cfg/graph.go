@@ -49,6 +49,7 @@ func Link(modules ...*Module) *Graph {
 	}
 	l := newLinker(g, next)
 	g.marks = make([]mark, l.next)
+	l.gatherExports()
 	l.linkRoot()
 	for i := range modules {
 		l.linkModule(i)

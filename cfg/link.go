@@ -11,6 +11,7 @@ type linker struct {
 	flow, calls []edge
 	restarts    []edge // from a call that may start the program again; they lead to a target, and bring nothing into Whole
 	next        Node
+	exports     map[string]Node
 	hasGuests   bool // there are more programs than the first
 }
 
@@ -110,11 +111,19 @@ func (l *linker) linkSecondReturns(module int, f *Function) {
 		})
 }
 
-func (l *linker) lookUp(name string) Node {
-	for i, m := range l.Modules {
-		if b, ok := m.Exports[name]; ok && name != "" {
-			return l.Node(i, b)
+// gatherExports gives each name to the first module that has it, as the loader does.
+func (l *linker) gatherExports() {
+	l.exports = map[string]Node{}
+	for i, m := range slices.Backward(l.Modules) {
+		for name, b := range m.Exports {
+			l.exports[name] = l.Node(i, b)
 		}
+	}
+}
+
+func (l *linker) lookUp(name string) Node {
+	if n, ok := l.exports[name]; ok && name != "" {
+		return n
 	}
 	return NoNode
 }

@@ -21,6 +21,7 @@ type folder struct {
 	subject *subject
 	inputs  *corpus.Folder
 	earlier earlier
+	copier  copier
 	ours    atomic.Bool    // its records may be replaced
 	needs   executor.Needs // as the first worker has found them at its start
 }
@@ -70,12 +71,18 @@ func (f *folder) takeOver() error {
 	if f.ours.Swap(true) {
 		return nil
 	}
+	if err := f.copier.start(f.path, f.subject.program); err != nil {
+		return err
+	}
 	return f.describe(finding.MinHangTimeout)
 }
 
 func (f *folder) isOurs() bool { return f.ours.Load() }
 
-func (f *folder) close() { f.inputs.Close() }
+func (f *folder) close() {
+	_ = f.copier.finish() // a campaign that has run has asked already
+	f.inputs.Close()
+}
 
 func (f *folder) entryPath(name string) string {
 	return filepath.Join(corpus.Dir(f.path, corpus.Queued), name)

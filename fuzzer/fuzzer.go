@@ -53,7 +53,7 @@ func Run(ctx context.Context, o Options) (*Status, error) {
 
 	status, saveErr := progress.finish()
 	c.store.Leave()
-	return status, cmp.Or(err, saveErr)
+	return status, cmp.Or(err, saveErr, c.folder.copier.finish())
 }
 
 // task makes one of a campaign's goroutines. If it fails or panics, the others stop, and what they have is saved.

@@ -5,6 +5,8 @@ package copies
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -41,13 +43,18 @@ func (f Folder) Original(m *program.Module) (string, error) {
 	return path, keep(path, m.Image.Data)
 }
 
+// PathOf returns where Rewritten puts a program.
+func (f Folder) PathOf(p *program.Program) string {
+	return filepath.Join(f.entry(p.Digest()), filepath.Base(p.Modules[0].File))
+}
+
 // Rewritten returns the path of a copy of a rewritten program, as it was when it was opened, with its folder of libraries.
-func (f Folder) Rewritten(p *program.Program) (string, error) {
-	first := p.Modules[0]
-	path := filepath.Join(f.entry(p.Digest()), filepath.Base(first.File))
+// The program's own file comes last, so a copy that was given up is never taken for whole.
+func (f Folder) Rewritten(ctx context.Context, p *program.Program) (string, error) {
+	first, path := p.Modules[0], f.PathOf(p)
 	libraries := filepath.Join(filepath.Dir(path), filepath.Base(first.LibraryFolder()))
 	for i, library := range first.Libraries {
-		if err := keep(filepath.Join(libraries, library.File), p.Modules[i+1].Rewritten.Data); err != nil {
+		if err := cmp.Or(keep(filepath.Join(libraries, library.File), p.Modules[i+1].Rewritten.Data), ctx.Err()); err != nil {
 			return "", err
 		}
 	}

@@ -55,16 +55,20 @@ func (m *Module) exported(slot uint64) (uint64, bool) {
 
 // TextAt returns the string at addr, if a printable one lies there in constant data.
 func (m *Module) TextAt(addr uint64) (string, bool) {
+	const longestText = 1 << 14
 	if !m.Image.Constant(addr) || m.Image.InText(addr) && len(m.Image.Sections) > 0 {
 		return "", false
 	}
-	s := m.Image.String(addr)
-	for _, b := range []byte(s) {
-		if b < ' ' && b != '\n' && b != '\t' && b != '\r' && b != 0x1b {
-			return "", false
-		}
+	data := m.Image.At(addr)
+	data = data[:min(len(data), longestText)]
+	end := slices.IndexFunc(data, func(b byte) bool { return b < ' ' && b != '\n' && b != '\t' && b != '\r' && b != 0x1b })
+	switch {
+	case end < 0:
+		end = len(data)
+	case data[end] != 0:
+		return "", false
 	}
-	return s, len(s) > 1 && s[0] < 0x80
+	return string(data[:end]), end > 1 && data[0] < 0x80
 }
 
 // Slot is a word of data that holds a pointer.

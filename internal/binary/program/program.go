@@ -19,6 +19,7 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/base/parallel"
 	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/internal/binary/lift"
 	"github.com/sieverw/sieverw/internal/binary/stored"
@@ -80,24 +81,25 @@ func openWithLibraries(path string) ([]*Module, error) {
 		return nil, fmt.Errorf("%s is a rewritten library; name the program that it was rewritten with", path)
 	}
 	first.Needed = true
-	modules := []*Module{first}
-	for _, library := range first.Libraries {
-		path := filepath.Join(first.LibraryFolder(), library.File)
-		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("the rewritten library %s is missing; "+
-				"keep that folder beside the program, or rewrite it again", path)
-		}
-		m, err := openModule(path)
-		if err != nil {
-			return nil, err
-		}
-		if m.Header.ID != library.ID {
-			return nil, fmt.Errorf("%s comes from another rewrite than %s; rewrite them together again", path, first.File)
-		}
-		m.Needed = library.Needed
-		modules = append(modules, m)
+	libraries, failures := make([]*Module, len(first.Libraries)), make([]error, len(first.Libraries))
+	parallel.Each(len(libraries), func(_ *struct{}, i int) { libraries[i], failures[i] = first.openLibrary(first.Libraries[i]) })
+	return append([]*Module{first}, libraries...), cmp.Or(failures...)
+}
+
+func (m *Module) openLibrary(wanted stored.Library) (*Module, error) {
+	path := filepath.Join(m.LibraryFolder(), wanted.File)
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("the rewritten library %s is missing; keep that folder beside the program, or rewrite it again", path)
 	}
-	return modules, nil
+	library, err := openModule(path)
+	if err != nil {
+		return nil, err
+	}
+	if library.Header.ID != wanted.ID {
+		return nil, fmt.Errorf("%s comes from another rewrite than %s; rewrite them together again", path, m.File)
+	}
+	library.Needed = wanted.Needed
+	return library, nil
 }
 
 // assemble numbers the modules and their counters, and links them.

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,14 +55,15 @@ func InvocationIn(folder string, p *program.Program, how executor.Invocation) ex
 	return how
 }
 
-// Save writes the description of a campaign on p, and keeps a copy of p in the folder. It fills in all but
-// Invocation, Targets, Timeout and OldBuild.
+// KeepCopy puts a copy of p in a campaign's folder, where its description says that there is one.
+func KeepCopy(ctx context.Context, folder string, p *program.Program) error {
+	_, err := copies.Folder(copiesIn(folder)).Rewritten(ctx, p)
+	return err
+}
+
+// Save writes the description of a campaign on p. It fills in all but Invocation, Targets, Timeout and OldBuild.
 func (c Campaign) Save(folder string, p *program.Program) error {
 	folder, err := filepath.Abs(folder)
-	if err != nil {
-		return err
-	}
-	kept, err := copies.Folder(copiesIn(folder)).Rewritten(p)
 	if err != nil {
 		return err
 	}
@@ -72,7 +74,7 @@ func (c Campaign) Save(folder string, p *program.Program) error {
 	c.Program, c.Digest, c.Rewritten = p.Modules[0].File, Digest(p), rewrittenDigest(p)
 	c.Guests = p.GuestFiles()
 	c.Relative, _ = filepath.Rel(folder, c.Program) // all three are absolute
-	c.Copy, _ = filepath.Rel(folder, kept)
+	c.Copy, _ = filepath.Rel(folder, copies.Folder(copiesIn(folder)).PathOf(p))
 	c.Inherited = fingerprintOf(c.Invocation.Inherited())
 	return Write(folder, CampaignFile, c)
 }

@@ -31,23 +31,25 @@ type sanitizer struct {
 
 // sanitizerOf looks at a program, and at the libraries that are preloaded.
 func sanitizerOf(p *program.Program, preloads string) sanitizer {
+	// A runtime that was linked in and stripped still holds the format of its summary, and its variable's name.
+	holders := slices.DeleteFunc(slices.Clone(p.Modules), func(m *program.Module) bool {
+		return !bytes.Contains(m.Image.Data, []byte("SUMMARY: %s: %s"))
+	})
 	uses := func(name string) bool {
+		variable := []byte(strings.ToUpper(name) + "_OPTIONS\x00")
 		return strings.Contains(preloads, "lib"+name+".so") || strings.Contains(preloads, "clang_rt."+name) ||
-			slices.ContainsFunc(p.Modules, func(m *program.Module) bool { return usesSanitizer(m.Image, name) })
+			slices.ContainsFunc(p.Modules, func(m *program.Module) bool { return callsSanitizer(m.Image, name) }) ||
+			slices.ContainsFunc(holders, func(m *program.Module) bool { return bytes.Contains(m.Image.Data, variable) })
 	}
 	collides := uses("msan") || uses("tsan")
 	reserves := collides || uses("asan") || uses("lsan")
 	return sanitizer{present: reserves || uses("ubsan"), reserves: reserves, collides: collides}
 }
 
-func usesSanitizer(im *image.Image, name string) bool {
-	needs := slices.ContainsFunc(im.Needed, func(library string) bool { return strings.HasPrefix(library, "lib"+name+".so") })
-	imports := slices.ContainsFunc(im.DynSyms, func(s image.Symbol) bool {
-		return s.Name == "__"+name+"_init" || strings.HasPrefix(s.Name, "__"+name+"_handle_")
-	})
-	// A runtime that was linked in and stripped still holds its variable's name, and the format of its summary.
-	return needs || imports ||
-		bytes.Contains(im.Data, []byte(strings.ToUpper(name)+"_OPTIONS\x00")) && bytes.Contains(im.Data, []byte("SUMMARY: %s: %s"))
+func callsSanitizer(im *image.Image, name string) bool {
+	file, starter, handlers := "lib"+name+".so", "__"+name+"_init", "__"+name+"_handle_"
+	return slices.ContainsFunc(im.Needed, func(library string) bool { return strings.HasPrefix(library, file) }) ||
+		slices.ContainsFunc(im.DynSyms, func(s image.Symbol) bool { return s.Name == starter || strings.HasPrefix(s.Name, handlers) })
 }
 
 // deathAdvice says what to do about a program that dies before it reads its input.

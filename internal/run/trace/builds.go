@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,7 +42,8 @@ func (b Build) paths() []string {
 // choice is a build, and the state of the files for which it was chosen.
 type choice struct {
 	Build
-	stamps []stamp
+	stamps   []stamp
+	compared map[stamp]*byte // the files that were found to hold some data, by its start
 }
 
 // stamp changes whenever a file may have. That spares reading it for each run.
@@ -62,6 +64,21 @@ func (c *choice) watch(paths ...string) {
 	for _, path := range paths {
 		c.stamps = append(c.stamps, stampOf(path))
 	}
+}
+
+// compare reports whether a file holds some data, and then watches it. One file under two names is read once.
+func (c *choice) compare(file stamp, data []byte) bool {
+	content := file
+	content.path = ""
+	if c.compared[content] != &data[0] && !copies.Holds(file.path, data) {
+		return false
+	}
+	if c.compared == nil {
+		c.compared = map[stamp]*byte{}
+	}
+	c.compared[content] = &data[0]
+	c.stamps = append(c.stamps, file)
+	return true
 }
 
 func (c *choice) holds() bool {
@@ -106,7 +123,7 @@ func (j *Judge) chooseRewritten(c *choice, folder copies.Folder) (Build, error) 
 	if intact {
 		return Build{Path: first.File}, nil
 	}
-	path, err := folder.Rewritten(j.program)
+	path, err := folder.Rewritten(context.Background(), j.program)
 	c.watch(path)
 	return Build{Path: path}, err
 }
@@ -155,7 +172,7 @@ func (j *Judge) findOriginals(c *choice, folder copies.Folder) (paths []string, 
 	for _, m := range j.program.Own() {
 		path := m.Path
 		c.watch(path)
-		if !copies.Holds(path, m.Image.Data) || m.Index == 0 && !copies.Runnable(path) {
+		if !c.compare(stampOf(path), m.Image.Data) || m.Index == 0 && !copies.Runnable(path) {
 			path, err = folder.Original(m)
 			if err != nil {
 				return nil, false, err
@@ -203,18 +220,18 @@ func (j *Judge) loadsOriginals(c *choice, build Build) (bool, error) {
 		return false, nil
 	}
 	listed := listedLibrary.FindAllStringSubmatch(listing.stderr, -1)
+	stamps := make([]stamp, len(listed))
+	for i, match := range listed {
+		stamps[i] = stampOf(match[2])
+	}
 	for i, library := range first.Libraries {
-		loaded := !library.Needed
-		for _, match := range listed {
-			name, path := match[1], match[2]
-			isOriginal := copies.Holds(path, j.program.Modules[i+1].Image.Data)
-			if name == library.File && !isOriginal {
+		loaded, original := !library.Needed, j.program.Modules[i+1].Image.Data
+		for k, file := range stamps {
+			isOriginal := file.size == int64(len(original)) && c.compare(file, original)
+			if listed[k][1] == library.File && !isOriginal {
 				return false, nil
 			}
-			if isOriginal {
-				c.watch(path)
-				loaded = true
-			}
+			loaded = loaded || isOriginal
 		}
 		if !loaded {
 			return false, nil

@@ -1,10 +1,14 @@
 package trace
 
 import (
+	"context"
+	"errors"
+	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/sieverw/sieverw/internal/binary/copies"
+	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/rewriter"
 )
@@ -57,12 +61,34 @@ func TestHeapChecksOutlastTheRewrittenFile(t *testing.T) {
 	c.sh("gcc -w $DATA/errors.c -o program")
 	p := c.rewrite(rewriter.Options{HeapChecks: true})
 	j := c.judge(p, executor.Invocation{})
-	_, err := copies.Folder(c.path("copies")).Rewritten(p) // as a campaign does at its start
+	_, err := copies.Folder(c.path("copies")).Rewritten(t.Context(), p) // as a campaign does at its start
 	c.check(err)
 	before, _ := c.try(j, "cc")
 	c.sh("rm -r program.sieve*; cp /bin/true program.sieve")
 	after, _ := c.try(j, "cc")
 	if before == nil || after == nil || after.Heap == nil || after.Cause() != before.Cause() {
 		t.Errorf("before %+v\nafter %+v", before, after)
+	}
+}
+
+func TestACopyThatWasGivenUpIsFinishedLater(t *testing.T) {
+	c := newCourt(t)
+	c.sh(libraries)
+	p := c.rewrite(rewriter.Options{Libraries: []string{c.path("lib/libv.so")}})
+	folder := copies.Folder(c.path("copies"))
+	ended, end := context.WithCancel(t.Context())
+	end()
+	if _, err := folder.Rewritten(ended, p); !errors.Is(err, context.Canceled) {
+		t.Fatalf("a copy that is given up returns %v", err)
+	}
+	if _, err := os.Stat(folder.PathOf(p)); err == nil {
+		t.Error("half a copy looks whole")
+	}
+	path, err := folder.Rewritten(t.Context(), p)
+	c.check(err)
+	kept, err := program.Open(path)
+	c.check(err)
+	if path != folder.PathOf(p) || kept.Digest() != p.Digest() {
+		t.Errorf("%s is not the program", path)
 	}
 }
