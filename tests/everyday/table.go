@@ -32,6 +32,10 @@ func writeTable(to io.Writer, results []result) {
 	var gains, shares []float64
 	stayed, slower := 0, 0
 	for _, r := range results {
+		if r.usual.Runs == 0 || r.forked.Runs == 0 {
+			fmt.Fprintf(to, "| %s | | | | | | no run within the budget; left out of the means |\n", r.name)
+			continue
+		}
 		fmt.Fprintf(to, "| %s | %.0f | %.0f | %.1f× | %.0f%% | %.2f%% | %s |\n", r.name, r.usual.RunsPerSec,
 			r.forked.RunsPerSec, r.gain(), 100*r.usual.ProgramTime, 100*r.forkedShare(), r.usual.ExecutorReason)
 		gains, shares = append(gains, r.gain()), append(shares, r.usual.ProgramTime)
