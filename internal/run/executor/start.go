@@ -138,9 +138,12 @@ func (e *Executor) doWithoutSnapshot(failure *abi.Run, input []byte) error {
 		return nil
 	}
 	e.reason = Explain(failure)
-	err := e.checkReads(input)
-	wasFollowed := failure.Code == abi.ReasonProcess && failure.Detail == unix.SYS_EXECVE && e.control.Seen.Execs > needs.Execs
-	e.signs.wasFollowed = err == nil && wasFollowed
+	executes := failure.Code == abi.ReasonProcess && failure.Detail == unix.SYS_EXECVE
+	var err error
+	if executes || e.Kind != Snapshot { // else there is nothing to learn from a run, which may be long
+		err = e.checkReads(input)
+	}
+	e.signs.wasFollowed = err == nil && executes && e.control.Seen.Execs > needs.Execs
 	if e.Kind == Snapshot && !errors.Is(err, ErrInterrupted) {
 		return fmt.Errorf("a snapshot cannot be exact: %s; use --executor auto", e.reason)
 	}
