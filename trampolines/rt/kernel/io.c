@@ -63,7 +63,8 @@ static i64 transfer_vector(const struct call *c, enum direction direction, i64 *
     if (!is_user_range((u64)parts[i].iov_base, parts[i].iov_len)) return -EFAULT;
     t.size += parts[i].iov_len;
   }
-  return t.size || !is_stream(c->arg[0]) ? transfer(f, direction, &t, offset) : 0;
+  bool asks_file = t.size || (direction == READ && !is_stream(c->arg[0]));
+  return asks_file ? transfer(f, direction, &t, offset) : 0;
 }
 
 i64 sys_read(const struct call *c) { return transfer_buffer(c, READ, NULL); }

@@ -7,6 +7,8 @@
 // An offset in a listing is 0, or this and how many names have gone by. Real file systems have their own marks,
 // so a program can only go back to one that it was given.
 static const i64 mark = 1L << 30;
+// A listing that has ended shows no name that is made later, until it is rewound.
+static const i64 end_mark = 2 * mark - 1;
 enum { DOTS = 2 };
 
 struct listing {
@@ -52,6 +54,7 @@ static void list_folder(struct listing *l, struct file *f) {
     if (is_due && !emit(l, f, (struct name){e->text, e->length}, inode, type, DOTS + e->position)) return;
     f->state = e;
   }
+  f->offset = end_mark;
 }
 
 static void list_descriptors(struct listing *l, struct file *f) {

@@ -95,14 +95,23 @@ const u8 *read_shared(struct shared_file *s, u64 index) {
   return block;
 }
 
+// What a mapping has stored past the end of the file does not become part of it when it grows.
+static void clear_tail(const struct shared_file *s, u64 up_to) {
+  static const u8 zeros[PAGE_SIZE];
+  u64 end = MIN(up_to, page_up(s->size));
+  if (end > s->size) check(sys(pwrite64, s->real, zeros, end - s->size, s->size));
+}
+
 void write_shared(struct shared_file *s, u64 offset, const void *bytes, u64 size) {
   prepare_change(s, MAX(s->size, offset + size));
+  clear_tail(s, offset);
   if (sys(pwrite64, s->real, bytes, size, offset) != (i64)size) step_aside(REASON_LIMIT, SYS_write);
   s->size = MAX(s->size, offset + size);
 }
 
 void resize_shared(struct shared_file *s, u64 size) {
   prepare_change(s, size);
+  clear_tail(s, size);
   check(sys(ftruncate, s->real, size));
   s->size = size;
 }
