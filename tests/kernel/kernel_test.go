@@ -49,6 +49,8 @@ func TestSnapshotAgreesWithKernel(t *testing.T) {
 	t.Run("generated", func(t *testing.T) { testGenerated(t, w) })
 	t.Run("alarm", func(t *testing.T) { testAlarm(t, w) })
 	t.Run("folder", func(t *testing.T) { testFolder(t, w) })
+	t.Run("empty vector", func(t *testing.T) { testEmptyVector(t, w) })
+	t.Run("unseen", func(t *testing.T) { testUnseen(t, w) })
 	t.Run("planted", func(t *testing.T) { testPlanted(t, w) })
 }
 
@@ -105,6 +107,46 @@ func testFolder(t *testing.T, w *world) {
 		prelude:  []step{open, touch},
 		programs: []program{{steps: []step{list, list}}, {steps: []step{list}}},
 	})
+}
+
+// testEmptyVector writes no bytes to a device that refuses every write.
+func testEmptyVector(t *testing.T, w *world) {
+	open := call("open", unix.SYS_OPEN, text("/dev/full"), readWrite).into(0)
+	write := call("writev", unix.SYS_WRITEV, variable(0), structure(number(0), number(0)), number(1))
+	expectAgreement(t, w, &session{stdin: true, prelude: []step{touch}, programs: []program{{steps: []step{open, write}}}})
+}
+
+// testUnseen has changes that a later look must not show. File systems differ here, so the kernel is not asked.
+func testUnseen(t *testing.T, w *world) {
+	const mapping area = 0
+	makeFile := call("open", unix.SYS_OPEN, text("new"), readWrite.or(create), number(0o644)).into(0)
+	openFolder := call("open", unix.SYS_OPEN, text("."), readOnly).into(1)
+	list := call("getdents", unix.SYS_GETDENTS64, variable(1), address(areaBuffer, 0, page), number(page)).writing(outEntries, 1)
+	resize := func(size int64) step { return call("ftruncate", unix.SYS_FTRUNCATE, variable(0), number(size)) }
+	writeFar := call("pwrite", unix.SYS_PWRITE64, variable(0), address(areaData, 0, 1), number(1), number(2*page))
+	mapFile := call("mmap", unix.SYS_MMAP, number(0), number(page), protReadWrite, mapShared, variable(0), number(0)).placing(mapping)
+	pastEnd := address(mapping, page/2, wordSize)
+	store, load := act("store", actStore, pastEnd, number(wordSize), number(1)), act("load", actLoad, pastEnd, number(wordSize))
+	for name, pair := range map[string][]program{
+		"a name made after the listing's end": {{steps: []step{openFolder, list, makeFile, list}}, {steps: []step{openFolder, list, list}}},
+		"a store past the end, then a resize": {
+			{steps: []step{makeFile, resize(1), mapFile, store, resize(page), load}},
+			{steps: []step{makeFile, resize(page), mapFile, load}},
+		},
+		"a store past the end, then a write": {
+			{steps: []step{makeFile, resize(1), mapFile, store, writeFar, load}},
+			{steps: []step{makeFile, resize(page), mapFile, load}},
+		},
+	} {
+		runs, err := w.underSnapshot(&session{stdin: true, prelude: []step{touch}, programs: pair})
+		if err != nil {
+			t.Fatal(err)
+		}
+		with, without := runs[0], runs[1]
+		if with.end != exitedWith(0) || with.records[len(with.records)-1] != without.records[len(without.records)-1] {
+			t.Errorf("%s shows:\nwith    %+v\nwithout %+v", name, with, without)
+		}
+	}
 }
 
 func expectAgreement(t *testing.T, w *world, sessions ...*session) {

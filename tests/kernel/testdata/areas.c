@@ -111,9 +111,9 @@ static int64_t follow_remap(const struct step *s, const uint64_t *args, uint64_t
     set_area(s->area, result, pages_in(args[2]), MAPPED);
     return ANYWHERE;
   }
-  if (result == args[0]) {
-    mark(old, HOLE);
-    mark(span_of(&s->args[0], 0, args[2]), MAPPED);
+  if (result == args[0]) { // a hole in the part that is kept stays one
+    mark(span_of(&s->args[0], pages_in(args[2]) * PAGE, args[1]), HOLE);
+    mark(growth_of(s, args), MAPPED);
     return AS_ASKED;
   }
   bool fixed = args[3] & MREMAP_FIXED;
