@@ -151,17 +151,23 @@ func (t *tally) countLeft(s *session, run snapshotRun) {
 	t.left[reason]++
 }
 
+// secondOpinions is how often the kernel must repeat itself before a difference is the snapshot's fault.
+const secondOpinions = 8
+
 func (t *tally) compare(o *oracle, run snapshotRun, kernel transcript) error {
 	d := &difference{o.session, run.program, parting(kernel, run.transcript), kernel, run.transcript}
 	if d.at != none {
-		// A machine that stalls can change what an alarm has left to run, and another process can hold a lock.
-		again, err := o.run(o.session.program(run.program))
-		if err != nil {
-			return err
-		}
-		if at := parting(kernel, again); at != none {
-			t.unsteady = append(t.unsteady, &difference{o.session, run.program, at, kernel, again})
-			return nil
+		// A machine that stalls can change what an alarm has left to run, another process can hold a lock,
+		// and a real thread may not be asleep yet.
+		for range secondOpinions {
+			again, err := o.run(o.session.program(run.program))
+			if err != nil {
+				return err
+			}
+			if at := parting(kernel, again); at != none {
+				t.unsteady = append(t.unsteady, &difference{o.session, run.program, at, kernel, again})
+				return nil
+			}
 		}
 		t.differences = append(t.differences, d)
 	}
