@@ -186,3 +186,8 @@ func TestCrashesWithNoStackAreToldApart(t *testing.T) {
 		t.Errorf("%d crashes, in the groups %+v", s.Crashes, groups)
 	}
 }
+
+func TestASignalThatIsNoCrashIsNamed(t *testing.T) {
+	b := crashOnB(t, "if (first == 'A') raise(25);") // SIGXFSZ
+	b.expect(b.run(sieverw, "replay", "seeds/a", "--", "./program.sieve", "@@").stdout, "killed by SIGXFSZ")
+}

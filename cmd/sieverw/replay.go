@@ -164,6 +164,8 @@ func describeEnd(result *replay.Result) string {
 		return "crash: " + result.Crash.Title()
 	case result.Idle:
 		return "it read its input, and then only waited"
+	case result.KilledBy != "":
+		return "killed by " + result.KilledBy + ", which is no crash"
 	case result.Outcome == "exit":
 		return fmt.Sprintf("exit status %d", result.Exit)
 	}

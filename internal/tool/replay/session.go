@@ -109,6 +109,8 @@ type Result struct {
 	Crash   *trace.Crash `json:"crash,omitempty"`
 	Reached []string     `json:"reached"`
 	Refused []string     `json:"refused,omitempty"` // by containment
+	// KilledBy names a signal that ended it and is no crash, such as that of a limit. Exit is then -1.
+	KilledBy string `json:"killed_by,omitempty"`
 	// Idle says that it did not exit, but had read its input and only waited.
 	Idle bool `json:"idle,omitempty"`
 	// OverLimit says that it allocates more than a campaign lets it.
@@ -147,6 +149,9 @@ func (s *Session) examine(input []byte) (*Result, error) {
 		r.Outcome = "out-of-memory"
 	}
 	r.Exit, r.Idle, r.Refused, r.OverLimit = outcome.Exit, outcome.Idle, outcome.Refused, outcome.OverLimit
+	if r.Outcome == "exit" && outcome.Signal != 0 && !outcome.Idle {
+		r.KilledBy = executor.SignalName(int(outcome.Signal))
+	}
 	return r, nil
 }
 
