@@ -43,6 +43,8 @@ struct folder_entry {
   u8 type;
   char name[];
 };
+// Returns the length of the text, which ends with a zero. After an error, which it returns, the text is empty.
+i64 read_short_file(i64 folder, const char *name, char *text, u64 room);
 void each_entry(i64 folder, void (*visit)(i64 folder, const char *name, void *), void *context);
 // kept is the path from the folder of a file that is to stay. It returns false if something else is left,
 // which lies too deep, or in a folder whose mode keeps us out.

@@ -1,7 +1,15 @@
-// Lists and empties folders. Links are never followed.
+// Reads short files, and lists and empties folders. Emptying follows no link.
 #include "base.h"
 
 enum { MAX_DEPTH = 24, LISTING_SIZE = 1024 }; // each level has a listing on the stack
+
+i64 read_short_file(i64 folder, const char *name, char *text, u64 room) {
+  i64 file = sys(openat, folder, name, O_RDONLY | O_CLOEXEC);
+  i64 size = failed(file) ? file : sys(read, file, text, room - 1);
+  if (!failed(file)) sys(close, file);
+  text[failed(size) ? 0 : size] = 0;
+  return size;
+}
 
 void each_entry(i64 folder, void (*visit)(i64 folder, const char *name, void *), void *context) {
   u8 listing[LISTING_SIZE] __attribute__((aligned(8)));

@@ -6,11 +6,7 @@
 i64 open_anonymous(const struct file_ops *ops, u64 size, u32 flags) {
   i64 fd = free_descriptor(0);
   if (failed(fd)) return fd;
-  struct file *f = take_block(size);
-  f->ops = ops;
-  f->flags = O_RDWR | (flags & O_NONBLOCK);
-  f->real = -1;
-  install(fd, f, flags & O_CLOEXEC);
+  install(fd, new_larger_file(size, ops, O_RDWR | (flags & O_NONBLOCK)), flags & O_CLOEXEC);
   return fd;
 }
 

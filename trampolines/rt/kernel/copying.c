@@ -1,8 +1,6 @@
 // Calls that copy from one open file to another.
 #include "paths.h"
 
-enum { MAX_TRANSFER = 0x7ffff000 };
-
 struct end {
   struct file *file;
   i64 offset;

@@ -4,10 +4,16 @@
 bool starting_up = true;
 RESTORED u64 input_uses;
 
-struct file *new_file(const struct file_ops *ops, u32 flags, i64 real) {
-  struct file *f = take_block(sizeof *f);
+void *new_larger_file(u64 size, const struct file_ops *ops, u32 flags) {
+  struct file *f = take_block(size);
   f->ops = ops;
   f->flags = flags;
+  f->real = -1;
+  return f;
+}
+
+struct file *new_file(const struct file_ops *ops, u32 flags, i64 real) {
+  struct file *f = new_larger_file(sizeof *f, ops, flags);
   f->real = real;
   return f;
 }

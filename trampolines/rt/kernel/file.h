@@ -27,6 +27,8 @@ struct transfer {
   bool is_ours; // its buffers are this kernel's, as when one file is copied to another
 };
 
+enum { MAX_PARTS = 1024, MAX_TRANSFER = 0x7ffff000 }; // the most buffers and bytes that Linux takes in one
+
 // A read or a write that would block changes nothing, and returns NOT_YET. One that is NULL gives EINVAL.
 struct file_ops {
   bool is_input;      // what it gives depends on the input
@@ -56,6 +58,7 @@ static inline bool is_writable(const struct file *f) { return !(f->flags & O_PAT
 extern bool starting_up; // until the snapshot
 extern u64 input_uses;   // how often some of the input has been read or mapped
 struct file *new_file(const struct file_ops *ops, u32 flags, i64 real);
+void *new_larger_file(u64 size, const struct file_ops *ops, u32 flags); // a zeroed block that starts with a file
 void free_file(struct file *f); // one that new_file gave
 u32 type_of(struct file *f);    // such as S_IFIFO
 i64 keep_flags(struct file *f, u32 flags);

@@ -5,7 +5,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { MAX_PARTS = 1024, MAX_TRANSFER = 0x7ffff000 };
 enum direction { READ, WRITE };
 #define TERMINAL_GET_2 0x802c542a // TCGETS2, which needs a header that clashes with those of the C library
 

@@ -170,11 +170,8 @@ static struct pipe *new_pipe(void) {
 }
 
 static struct pipe_end *new_end(struct pipe *p, u32 flags) {
-  struct pipe_end *end = take_block(sizeof *end);
-  struct file *f = &end->file;
-  f->ops = &pipe_ops;
-  f->flags = flags;
-  f->real = -1;
+  struct pipe_end *end = new_larger_file(sizeof *end, &pipe_ops, flags);
+  const struct file *f = &end->file;
   end->pipe = p;
   link_after(&p->ends, &end->of_pipe);
   p->readers += is_readable(f);

@@ -60,13 +60,6 @@ static i64 send_pieces(struct socket *s, const struct message *m, u64 *done) {
   return 0;
 }
 
-static bool can_be_read(const struct transfer *t) {
-  u8 part[256];
-  for (u64 at = 0; at < t->size; at += sizeof part)
-    if (gather(t, at, part, sizeof part) < MIN(sizeof part, t->size - at)) return false;
-  return true;
-}
-
 // Only now does the socket learn that its peer has gone, and it forgets all that came from there.
 static i64 refuse_datagram(struct socket *s) {
   s->connected = false;
@@ -82,7 +75,7 @@ static i64 send_record(struct socket *s, const struct message *m) {
   if (s->shut & NO_SENDING) return -EPIPE;
   if (s->unread_cost >= s->buffer_size[SENDING]) return wait_for_peer(s, m, SENDING);
   if (s->peer && !(s->peer->shut & NO_RECEIVING)) return deliver_piece(s, t, 0, t->size) ?: (i64)t->size;
-  if (!can_be_read(t)) return -EFAULT;
+  if (readable_size(t, t->size) < t->size) return -EFAULT;
   return s->peer ? -EPIPE : refuse_datagram(s);
 }
 
@@ -212,10 +205,7 @@ static u32 usual_buffer_size(enum direction_of_traffic direction) {
 }
 
 struct socket *new_socket(u32 domain, u32 type, u32 flags) {
-  struct socket *s = take_block(sizeof *s);
-  s->file.ops = &socket_ops;
-  s->file.flags = O_RDWR | (flags & O_NONBLOCK);
-  s->file.real = -1;
+  struct socket *s = new_larger_file(sizeof *s, &socket_ops, O_RDWR | (flags & O_NONBLOCK));
   s->domain = domain;
   s->type = type;
   s->serial = next_serial();
@@ -236,7 +226,6 @@ i64 find_socket(u64 fd, u64 number, struct socket **s) {
   if (!f) return -EBADF;
   *s = (struct socket *)f;
   if (f->ops == &socket_ops) return 0;
-  struct stat about;
-  if (!f->ops->stat(f, &about) && S_ISSOCK(about.st_mode)) step_aside(REASON_SYSCALL, number);
+  if (type_of(f) == S_IFSOCK) step_aside(REASON_SYSCALL, number);
   return -ENOTSOCK;
 }

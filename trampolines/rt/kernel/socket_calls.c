@@ -1,7 +1,7 @@
 // The calls that make sockets, and send and receive. They check their arguments, and leave the rest to the socket.
 #include "socket.h"
 
-enum { TYPE_BITS = 0xf, MAX_PARTS = 1024, MAX_TRANSFER = 0x7ffff000 };
+enum { TYPE_BITS = 0xf };
 enum {
   SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE | MSG_EOR,
   RECEIVE_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_PEEK | MSG_WAITALL | MSG_TRUNC | MSG_CMSG_CLOEXEC,

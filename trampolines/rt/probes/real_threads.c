@@ -51,17 +51,6 @@ static bool all_are(bool (*such)(const struct whereabouts *)) {
   return alive > 0 && alive + OTHER_LINKS == folder.st_nlink;
 }
 
-// Returns the length of the text, which ends with a zero, or -1.
-static i64 read_text(i64 folder, const char *path, char *text, u64 room) {
-  i64 fd = sys(openat, folder, path, O_RDONLY | O_CLOEXEC);
-  if (failed(fd)) return -1;
-  i64 size = sys(read, fd, text, room - 1);
-  sys(close, fd);
-  if (failed(size)) return -1;
-  text[size] = 0;
-  return size;
-}
-
 static const char *next_word(const char *text) {
   while (*text && *text++ != ' ') {}
   return text;
@@ -72,7 +61,7 @@ static bool sleeps_for_good(i64 thread) {
   enum { BEFORE_TIMEOUT = 3, LINE = 256 };
   char text[LINE];
   u64 number;
-  if (read_text(thread, "syscall", text, sizeof text) <= 0) return false;
+  if (read_short_file(thread, "syscall", text, sizeof text) <= 0) return false;
   const char *argument = next_word(read_decimal(text, &number));
   for (int i = 0; i < BEFORE_TIMEOUT; i++) argument = next_word(argument);
   return number == SYS_futex && after_prefix(argument, "0x0 ");
@@ -81,7 +70,7 @@ static bool sleeps_for_good(i64 thread) {
 // Returns how often a thread has gone to sleep, plus one, or 0.
 static u64 count_sleeps(i64 thread) {
   char text[PAGE_SIZE];
-  if (read_text(thread, "status", text, sizeof text) <= 0) return 0;
+  if (read_short_file(thread, "status", text, sizeof text) <= 0) return 0;
   for (const char *at = text; *at; at++) {
     const char *value = after_prefix(at, "\nvoluntary_ctxt_switches:\t");
     u64 count;
@@ -127,7 +116,7 @@ static bool expects_signal(void) {
   char timers[2];
   signal_set pending = 0;
   siginfo_t child;
-  return read_text(AT_FDCWD, "/proc/self/timers", timers, sizeof timers) != 0 ||
+  return read_short_file(AT_FDCWD, "/proc/self/timers", timers, sizeof timers) != 0 ||
          sys(waitid, P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != -ECHILD ||
          failed(sys(rt_sigpending, &pending, sizeof pending)) || pending;
 }

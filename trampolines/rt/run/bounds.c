@@ -23,9 +23,7 @@ char *path_in_proc(char *path, i64 process, const char *name) {
 static u64 private_size(i64 process) {
   char path[32] = {0}, text[128] = {0};
   path_in_proc(path, process, "statm");
-  i64 fd = sys(open, path, O_RDONLY);
-  sys(read, fd, text, sizeof text - 1);
-  sys(close, fd);
+  read_short_file(AT_FDCWD, path, text, sizeof text);
   u64 mapped, resident, shared;
   read_decimal(read_decimal(read_decimal(text, &mapped) + 1, &resident) + 1, &shared);
   return (resident - shared) * PAGE_SIZE;

@@ -1,7 +1,7 @@
 // Reads the symbols and relocations of the objects that the loader has loaded, rewritten or not.
 #include "process.h"
 
-static u64 value_of(const Elf64_Dyn *entry, i64 tag) {
+u64 dynamic_value(const Elf64_Dyn *entry, i64 tag) {
   for (; entry && entry->d_tag != DT_NULL; entry++)
     if (entry->d_tag == tag) return entry->d_un.d_val;
   return 0;
@@ -9,13 +9,13 @@ static u64 value_of(const Elf64_Dyn *entry, i64 tag) {
 
 // glibc's loader adds the bias to most of these, and musl's to none.
 static void *table_of(const struct link_map *object, i64 tag) {
-  u64 addr = value_of(object->l_ld, tag);
+  u64 addr = dynamic_value(object->l_ld, tag);
   return (void *)(addr && addr < object->l_addr ? addr + object->l_addr : addr);
 }
 
 const struct link_map *loaded_objects(const struct header *program) {
   if (!program->dynamic) return NULL;
-  const struct r_debug *debug = (void *)value_of((void *)(bias_of(program) + program->dynamic), DT_DEBUG);
+  const struct r_debug *debug = (void *)dynamic_value((void *)(bias_of(program) + program->dynamic), DT_DEBUG);
   return debug ? debug->r_map : NULL;
 }
 
@@ -57,7 +57,7 @@ const struct link_map *find_symbol(const struct link_map *first, const char *nam
 
 static void visit_slots(const struct link_map *object, i64 table, i64 size, u64 skipped, void (*visit)(u64 *)) {
   const Elf64_Rela *relocations = table_of(object, table);
-  u64 count = value_of(object->l_ld, size) / sizeof *relocations;
+  u64 count = dynamic_value(object->l_ld, size) / sizeof *relocations;
   for (u64 i = skipped; i < count; i++) {
     u32 type = ELF64_R_TYPE(relocations[i].r_info);
     if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64)
@@ -65,9 +65,13 @@ static void visit_slots(const struct link_map *object, i64 table, i64 size, u64 
   }
 }
 
-void each_import_slot(const struct link_map *object, void (*visit)(u64 *slot)) {
+void each_call_slot(const struct link_map *object, void (*visit)(u64 *slot)) {
   visit_slots(object, DT_JMPREL, DT_PLTRELSZ, 0, visit);
-  visit_slots(object, DT_RELA, DT_RELASZ, value_of(object->l_ld, DT_RELACOUNT), visit);
+}
+
+void each_import_slot(const struct link_map *object, void (*visit)(u64 *slot)) {
+  each_call_slot(object, visit);
+  visit_slots(object, DT_RELA, DT_RELASZ, dynamic_value(object->l_ld, DT_RELACOUNT), visit);
 }
 
 bool overwrite(void *at, const void *bytes, u64 size, int prot) {

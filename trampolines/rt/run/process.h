@@ -15,10 +15,12 @@ bool wake_module(u64 addr);   // true if a fault there may be tried again
 void lend_place(u32 module);  // to one that this run has loaded; what was there comes back at its end
 
 // objects.c
+u64 dynamic_value(const Elf64_Dyn *entries, i64 tag);                // 0 if there is none
 const struct link_map *loaded_objects(const struct header *program); // NULL in a static program
 void each_definition(const struct link_map *object, const char *name, void (*visit)(Elf64_Sym *, void *), void *context);
 const struct link_map *find_symbol(const struct link_map *first, const char *name, u64 *addr); // returns its object, or NULL
-void each_import_slot(const struct link_map *object, void (*visit)(u64 *slot));
+void each_call_slot(const struct link_map *object, void (*visit)(u64 *slot));   // those that only its calls go through
+void each_import_slot(const struct link_map *object, void (*visit)(u64 *slot)); // those, and its pointers to symbols
 bool overwrite(void *at, const void *bytes, u64 size, int prot); // prot is what the page had
 
 // Writes no closing zero, so the room must be zeroed. Returns the new end.

@@ -17,15 +17,6 @@ struct survey {
   u32 generation;
 };
 
-// Gives an empty text, and false, if the file cannot be read.
-static bool read_text(i64 folder, const char *name, char *text, u64 room) {
-  i64 file = sys(openat, folder, name, O_RDONLY);
-  i64 size = failed(file) ? file : sys(read, file, text, room - 1);
-  if (!failed(file)) sys(close, file);
-  text[failed(size) ? 0 : size] = 0;
-  return !failed(size);
-}
-
 static i64 open_folder(i64 parent, const char *name) { return sys(openat, parent, name, O_RDONLY | O_DIRECTORY); }
 
 static i64 open_process(i64 id) {
@@ -54,7 +45,7 @@ static const char *read_hexadecimal(const char *text, u64 *value) {
 
 static bool read_blocked_call(i64 thread, struct blocked_call *c) {
   char line[LINE_SIZE];
-  read_text(thread, "syscall", line, sizeof line);
+  read_short_file(thread, "syscall", line, sizeof line);
   const char *rest = read_decimal(line, &c->number);
   for (u64 *word = c->arg; word <= &c->pc; word++) {
     rest = after_prefix(rest, " 0x");
@@ -147,7 +138,7 @@ static void find_waker(i64 descriptors, const char *name, void *found) {
 static bool expects_alarm(i64 process) {
   char status[STATUS_SIZE];
   u64 caught, blocked;
-  read_text(process, "status", status, sizeof status);
+  read_short_file(process, "status", status, sizeof status);
   read_hexadecimal(after_label(status, "\nSigCgt:\t"), &caught);
   read_hexadecimal(after_label(status, "\nSigBlk:\t"), &blocked);
   return (caught | blocked) & signal_bit(SIGALRM);
@@ -156,7 +147,7 @@ static bool expects_alarm(i64 process) {
 static bool has_had_children(i64 process) {
   enum { FAULTS_OF_CHILDREN = 8 }; // counted from the field after the name
   char stat[LINE_SIZE];
-  read_text(process, "stat", stat, sizeof stat);
+  read_short_file(process, "stat", stat, sizeof stat);
   const char *field = stat;
   for (const char *at = stat; *at; at++)
     if (*at == ')') field = at;
@@ -168,7 +159,7 @@ static bool has_had_children(i64 process) {
 static bool may_be_woken(i64 id) {
   i64 process = open_process(id), descriptors = open_folder(process, "fd");
   char timers[LINE_SIZE];
-  read_text(process, "timers", timers, sizeof timers);
+  read_short_file(process, "timers", timers, sizeof timers);
   bool found = *timers || expects_alarm(process) || has_had_children(process);
   if (!found) each_entry(descriptors, find_waker, &found);
   sys(close, descriptors);
@@ -180,7 +171,7 @@ static void add_family(struct survey *s, i64 id);
 
 static void add_children(struct survey *s, i64 thread) {
   char children[LINE_SIZE];
-  bool listed = read_text(thread, "children", children, sizeof children);
+  bool listed = !failed(read_short_file(thread, "children", children, sizeof children));
   if (!listed && s->look.posture == SETTLED) s->look.posture = TICKING; // one may still be at work
   for (const char *rest = children; *rest && s->look.posture != BUSY; rest = after_label(rest, " ")) {
     u64 id;
@@ -192,7 +183,7 @@ static void add_children(struct survey *s, i64 thread) {
 // Returns the letter for the thread's state.
 static __attribute__((noinline)) char read_status(i64 thread, u64 *switches) {
   char status[STATUS_SIZE];
-  read_text(thread, "status", status, sizeof status);
+  read_short_file(thread, "status", status, sizeof status);
   read_decimal(after_label(status, "\nvoluntary_ctxt_switches:\t"), switches);
   return *after_label(status, "\nState:\t");
 }
@@ -246,7 +237,7 @@ struct look look_at(i64 process) {
 
 i64 find_orphan(i64 group) {
   char children[LINE_SIZE];
-  read_text(AT_FDCWD, "/proc/thread-self/children", children, sizeof children);
+  read_short_file(AT_FDCWD, "/proc/thread-self/children", children, sizeof children);
   for (const char *rest = children; *rest; rest = after_label(rest, " ")) {
     u64 id;
     read_decimal(rest, &id);

@@ -1,7 +1,6 @@
 // Standard error has no buffer, so a program that prints by the character makes a system call for each.
 // While that stream leads to the sink, such a call leaves nothing behind but the character in the stream's one byte.
 // So calls of glibc's putc and its relatives come here, and go on to glibc only if anything else could happen.
-#include "../run/process.h"
 #include "../kernel/file.h"
 #include "glibc.h"
 
@@ -62,14 +61,12 @@ static void *shorter_than(const void *function) {
 static void redirect(u64 *slot) {
   const struct area *a = area_at(&layout.areas, (u64)slot);
   void *shorter = a && a->prot & PROT_READ && *slot ? shorter_than((void *)*slot) : NULL;
-  if (!shorter || failed(sys(mprotect, page_down((u64)slot), PAGE_SIZE, a->prot | PROT_WRITE))) return;
-  *slot = (u64)shorter;
-  sys(mprotect, page_down((u64)slot), PAGE_SIZE, a->prot);
+  if (shorter) overwrite(slot, &shorter, sizeof shorter, a->prot);
 }
 
 // This comes once the layout is read, and before pages are tracked.
 void shorten_printing(void) {
-  const struct link_map *first = first_loaded(own_program()->header), *glibc = find_glibc(first);
+  const struct link_map *first = loaded_objects(own_program()->header), *glibc = find_glibc(first);
   if (!glibc) return;
   errors = symbol_of(glibc, "_IO_2_1_stderr_");
   file_operations = symbol_of(glibc, "_IO_file_jumps");
@@ -78,5 +75,6 @@ void shorten_printing(void) {
   real_putc = symbol_of(glibc, "putc");
   real_fputc_unlocked = symbol_of(glibc, "fputc_unlocked");
   real_overflow = symbol_of(glibc, "__overflow");
-  if (errors && file_operations && single_threaded) each_call_slot(first, redirect);
+  if (!errors || !file_operations || !single_threaded) return;
+  for (const struct link_map *object = first; object; object = object->l_next) each_call_slot(object, redirect);
 }
