@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/loader"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/stored"
+	"github.com/sieverw/sieverw/internal/run/mappings"
 )
 
 const (
@@ -70,7 +71,8 @@ func (a *adviser) countPassedOn(runs []abi.Run) {
 		cause := abi.Run{Code: runs[i].Code, Detail: runs[i].Detail}
 		a.passedOn[cause]++
 		if count := a.passedOn[cause]; count >= leastForked && count*forkedParts >= a.runs {
-			a.give("fork", Explain(&cause), "many runs go to the fork server, which is slow: %s", Explain(&cause))
+			why := Explain(&cause)
+			a.give("fork", why, "many runs go to the fork server, which is slow: %s", why)
 		}
 	}
 }
@@ -89,13 +91,13 @@ func (a *adviser) wantsSamples() bool {
 	return a.samples < enoughSamples || a.sampleBatches%sampleStride == 0
 }
 
-func (a *adviser) weigh(p *program.Program, files mappings, samples []uint64) {
+func (a *adviser) weigh(p *program.Program, files mappings.List, samples []uint64) {
 	if a.samplesIn == nil {
 		a.samplesIn = map[string]int{}
 	}
 	a.samples += len(samples)
 	for _, pc := range samples {
-		a.samplesIn[files.fileAt(pc)]++
+		a.samplesIn[files.FileAt(pc)]++
 	}
 	for path, count := range a.samplesIn {
 		if a.samples >= leastSamples && count*timeParts >= a.samples && isWorthRewriting(p, path) {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/mappings"
 )
 
 // observe takes in what the runtime has seen of the program since the last batch, and how that batch's runs have ended.
@@ -56,11 +57,11 @@ func unread[T any](ring []T, written uint32, read *uint32) []T {
 }
 
 // mappings returns the files in the snapshot process, or else in the server.
-func (e *Executor) mappings() mappings {
+func (e *Executor) mappings() mappings.List {
 	if e.server == nil {
 		return nil
 	}
-	return mappingsOf(cmp.Or(int(e.control.SnapshotID), e.server.pid))
+	return mappings.Of(cmp.Or(int(e.control.SnapshotID), e.server.pid))
 }
 
 // Advice returns what the user could change to get more of the campaign. The list only grows.

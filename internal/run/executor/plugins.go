@@ -43,7 +43,7 @@ func (e *Executor) examinePlugins(calls []dlopen) {
 	e.adviser.examinations++
 	files := e.mappings()
 	for i, c := range calls {
-		calls[i] = dlopen{name: c.name, caller: files.fileAt(c.from)}
+		calls[i] = dlopen{name: c.name, caller: files.FileAt(c.from)}
 	}
 	world := loader.World{LibraryPath: Lookup(e.Workspace.Env, "LD_LIBRARY_PATH"), Preload: Lookup(e.Workspace.Env, "LD_PRELOAD")}
 	find := sync.OnceValue(func() plugins { return findPlugins(e.Program, world, calls) })

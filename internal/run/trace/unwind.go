@@ -2,15 +2,12 @@ package trace
 
 import (
 	"encoding/binary"
-	"fmt"
-	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/binary/eh"
-	"github.com/sieverw/sieverw/internal/binary/image"
+	"github.com/sieverw/sieverw/internal/run/mappings"
 )
 
 const (
@@ -19,33 +16,10 @@ const (
 	overflowFrames = 512
 )
 
-type mapping struct {
-	image.Range
-	offset uint64
-	path   string
-}
-
-func executableMappings(th thread) []mapping {
-	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", th)) // with no /proc, frames are plain addresses
-	var mappings []mapping
-	for line := range strings.Lines(string(data)) {
-		at := strings.IndexByte(line, '/')
-		if at < 0 || !strings.Contains(line[:at], "xp ") {
-			continue
-		}
-		m := mapping{path: strings.TrimSuffix(line[at:], "\n")}
-		var permissions string
-		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &m.Start, &m.End, &permissions, &m.offset); err == nil {
-			mappings = append(mappings, m)
-		}
-	}
-	return mappings
-}
-
 type unwinder struct {
 	*files
 	thread
-	mappings  []mapping
+	mappings  mappings.List
 	registers [eh.Columns]uint64
 	guessed   bool
 }
@@ -53,10 +27,10 @@ type unwinder struct {
 // locate returns the file that holds a running address, and its link-time address.
 func (u *unwinder) locate(pc uint64) (*file, uint64) {
 	for _, m := range u.mappings {
-		if !m.Contains(pc) || u.open(m.path) == nil {
+		if m.Shared || !m.Contains(pc) || u.open(m.Path) == nil {
 			continue
 		}
-		f, offset := u.open(m.path), m.offset+pc-m.Start
+		f, offset := u.open(m.Path), m.Offset+pc-m.Start
 		for _, load := range f.image.Loads() {
 			if offset-load.Off < load.Filesz {
 				return f, load.Vaddr + offset - load.Off
@@ -68,7 +42,7 @@ func (u *unwinder) locate(pc uint64) (*file, uint64) {
 
 // unwind returns at least one and at most depth frames of a thread's stack.
 func (s *files) unwind(th thread, r *unix.PtraceRegs, depth int) []frame {
-	u := unwinder{files: s, thread: th, mappings: executableMappings(th)}
+	u := unwinder{files: s, thread: th, mappings: mappings.Of(int(th))}
 	u.registers = [...]uint64{
 		r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15, r.Rip,
 	}
