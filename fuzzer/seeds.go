@@ -54,8 +54,10 @@ func (s *subject) samples() [][]byte {
 	const others = 3 // each costs a traced run at the start, for a program that may execute another
 	samples := [][]byte{s.middleSeed()}
 	for i := 0; i < len(s.seeds); i += (len(s.seeds) + others - 1) / others {
-		data, err := limited.ReadFile(s.seeds[i].Path, corpus.MaxInput)
-		if err == nil && i != len(s.seeds)/2 {
+		if i == len(s.seeds)/2 {
+			continue
+		}
+		if data, err := limited.ReadFile(s.seeds[i].Path, corpus.MaxInput); err == nil {
 			samples = append(samples, data)
 		}
 	}

@@ -19,19 +19,14 @@ func (v *Reviewer) setsRecord(run *abi.Run) bool {
 	return run.Length > v.longest+v.longest/recordParts && v.config.Tripwires.Directed()
 }
 
-// hasNews reports whether a run has a new hit that counts.
-func (v *Reviewer) hasNews(r *runner.Result, counts func(abi.Counter) bool) bool {
+// hasNewsFor reports whether a run has a new hit that can come before a target. All of one that reached a target can.
+func (v *Reviewer) hasNewsFor(r *runner.Result, arming sieve.Arming) bool {
 	for hit := range r.Trace.Hits() {
-		if v.config.Cover.IsNews(hit) && counts(hit.Counter()) {
+		if v.config.Cover.IsNews(hit) && (r.Reached() || v.config.Tripwires.Matters(hit.Counter(), arming)) {
 			return true
 		}
 	}
 	return false
-}
-
-// hasNewsFor reports whether a run has a new hit that can come before a target. All of one that reached a target can.
-func (v *Reviewer) hasNewsFor(r *runner.Result, arming sieve.Arming) bool {
-	return v.hasNews(r, func(counter abi.Counter) bool { return r.Reached() || v.config.Tripwires.Matters(counter, arming) })
 }
 
 // consider queues an input that has news for the target, a new indirect edge, or a record length.

@@ -66,7 +66,7 @@ func (c *choice) watch(paths ...string) {
 	}
 }
 
-// compare reports whether a file holds some data, and then watches it. One file under two names is read once.
+// compare reports whether a file holds some data. One file under two names is read once.
 func (c *choice) compare(file stamp, data []byte) bool {
 	content := file
 	content.path = ""
@@ -77,7 +77,6 @@ func (c *choice) compare(file stamp, data []byte) bool {
 		c.compared = map[stamp]*byte{}
 	}
 	c.compared[content] = &data[0]
-	c.stamps = append(c.stamps, file)
 	return true
 }
 
@@ -170,9 +169,9 @@ func (j *Judge) chooseOriginal(c *choice, folder copies.Folder) (Build, error) {
 func (j *Judge) findOriginals(c *choice, folder copies.Folder) (paths []string, inPlace bool, err error) {
 	inPlace = true
 	for _, m := range j.program.Own() {
-		path := m.Path
-		c.watch(path)
-		if !c.compare(stampOf(path), m.Image.Data) || m.Index == 0 && !copies.Runnable(path) {
+		path, file := m.Path, stampOf(m.Path)
+		c.stamps = append(c.stamps, file)
+		if !c.compare(file, m.Image.Data) || m.Index == 0 && !copies.Runnable(path) {
 			path, err = folder.Original(m)
 			if err != nil {
 				return nil, false, err
@@ -231,7 +230,10 @@ func (j *Judge) loadsOriginals(c *choice, build Build) (bool, error) {
 			if listed[k][1] == library.File && !isOriginal {
 				return false, nil
 			}
-			loaded = loaded || isOriginal
+			if isOriginal {
+				c.stamps = append(c.stamps, file)
+				loaded = true
+			}
 		}
 		if !loaded {
 			return false, nil

@@ -147,11 +147,10 @@ func (s *Session) examine(input []byte) (*Result, error) {
 		r.Outcome = "timeout"
 	case outcome.OutOfMemory:
 		r.Outcome = "out-of-memory"
-	}
-	r.Exit, r.Idle, r.Refused, r.OverLimit = outcome.Exit, outcome.Idle, outcome.Refused, outcome.OverLimit
-	if r.Outcome == "exit" && outcome.Signal != 0 && !outcome.Idle {
+	case outcome.Signal != 0 && !outcome.Idle:
 		r.KilledBy = executor.SignalName(int(outcome.Signal))
 	}
+	r.Exit, r.Idle, r.Refused, r.OverLimit = outcome.Exit, outcome.Idle, outcome.Refused, outcome.OverLimit
 	return r, nil
 }
 
