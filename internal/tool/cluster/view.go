@@ -131,10 +131,8 @@ func (v *View) addCounts(s *fuzzer.Status) {
 	v.Unconfirmed = max(v.Unconfirmed, s.Unconfirmed)
 	v.UnconfirmedSaved = max(v.UnconfirmedSaved, s.UnconfirmedSaved)
 	v.Disagreements = max(v.Disagreements, s.Disagreements)
-	v.UnconfirmedSaved += s.UnconfirmedSaved
 	v.Judged += s.Judged
 	v.Unjudged += s.Unjudged
-	v.Disagreements += s.Disagreements
 	v.GoalMet = v.GoalMet || s.GoalMet
 }
 

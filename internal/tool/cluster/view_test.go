@@ -29,3 +29,11 @@ func TestViewSumsRunsAndSharesFindings(t *testing.T) {
 		t.Errorf("the targets are %+v", v.Targets)
 	}
 }
+
+func TestViewCountsAWorkersFindingsOnce(t *testing.T) {
+	v := &View{}
+	v.add("only", &fuzzer.Status{Unconfirmed: 3, UnconfirmedSaved: 2, Disagreements: 1}, time.Second)
+	if v.Unconfirmed != 3 || v.UnconfirmedSaved != 2 || v.Disagreements != 1 {
+		t.Errorf("the sum is %+v", v)
+	}
+}
