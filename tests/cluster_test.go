@@ -100,10 +100,14 @@ func TestClusterCampaignOnSlurm(t *testing.T) {
 	job := b.read("out/slurm/job")
 	b.sh(`scontrol write batch_script %[1]s script; if grep -r "$AWS_SECRET_ACCESS_KEY" script out; then exit 1; fi
 		scontrol requeue %[1]s_1`, job)
+	b.eventually("it waits again", func() bool { return b.sh("squeue --noheader --states=PENDING --jobs=%s_1", job) != "" })
+	time.Sleep(2 * time.Second) // Slurm drops a task that starts in the second in which it was last killed
+	before := b.status("out/workers/1").Runs
 	b.eventually("it resumes", func() bool {
 		// Slurm would make a requeued task wait two minutes.
 		return b.run("sh", "-c", "scontrol update JobId="+job+"_1 StartTime=now; grep resuming out/slurm/1.log").code == 0
 	})
+	b.eventually("it fuzzes again", func() bool { return b.status("out/workers/1").Runs > before })
 	b.must(sieverw, "status", "out", "--cancel")
 	b.check(c.Wait())
 	if s := b.status("out"); !s.Reached || s.Workers != 2 || s.Crashes != 1 || len(b.inputs(corpus.Reached)) == 0 {
