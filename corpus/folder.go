@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
 	"github.com/sieverw/sieverw/internal/base/limited"
@@ -61,6 +62,18 @@ func Lock(path string) (*Folder, error) {
 	return f, nil
 }
 
+// takeLock tries for half a second, since the lock of a campaign that was killed may outlast it for a moment.
+func takeLock(file *os.File) error {
+	const tries, pause = 50, 10 * time.Millisecond
+	for try := 1; ; try++ {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) || try == tries {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
 // lock takes a lock that the kernel drops when its holder dies, however that happens.
 // Some network file systems have none.
 func (f *Folder) lock(path string) error {
@@ -68,7 +81,7 @@ func (f *Folder) lock(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	if err := takeLock(file); errors.Is(err, syscall.EWOULDBLOCK) {
 		_ = file.Close()
 		return err
 	}
