@@ -49,6 +49,8 @@ void begin_run(void) {
   started = cycles();
 }
 
+void discount(u64 spent) { started += spent; }
+
 // After a whole timeout there is none: the other inputs may be as slow.
 static bool has_time(void) {
   if (control->cut_micros) return started + run->cycles - batch_started < MAX_BATCH_CYCLES;

@@ -74,6 +74,7 @@ extern void (*after_run)(void); // if it is set, it is called in place of ending
 void reply(void);
 void await_command(int process);
 void begin_run(void);
+void discount(u64 spent); // cycles that were not the program's
 bool finish_run(void);
 void forget_run(void);
 void mark_target(u32 target);

@@ -20,6 +20,7 @@ static u8 turn_whole_keys(const struct hot *first, const struct hot *last, u8 ac
 // If that is none, any key keeps Linux from joining them to dark neighbours, which is most of the cost of a change.
 static void move_pages(struct hot *h, const struct hot *last, bool keyed, u8 key, u8 access) {
   while (h < last) {
+    struct hot *first = h;
     u64 start = h->addr, end = start;
     for (; h < last && h->addr == end && access_to(h) != access && (h->key != NO_KEY) == keyed; h++) {
       if (h->key) keys[h->key].members--;
@@ -28,6 +29,7 @@ static void move_pages(struct hot *h, const struct hot *last, bool keyed, u8 key
       h->prot = access;
       end += PAGE_SIZE;
     }
+    if (start < end && !access && !any_key()) set_apart(first, h);
     if (start < end) protect_really(start, end, key ? PROT_RW : access, key || access ? key : any_key());
     else h++;
   }

@@ -93,7 +93,9 @@ struct hot {
   const u8 *saved;
   u16 idle, patience; // in clean runs: how many it has had, and after how many it goes cold
   u16 filled;         // a bit for each chunk of the saved copy that is not all zero
-  u8 prot, key;       // with a key, the key's access holds
+  u8 prot, key : 4;   // with a key, the key's access holds
+  bool apart : 1;     // see keyless.c
+  bool soiled : 1;    // it is out of reach, and has the bytes of an earlier run
 };
 extern struct hot *hot;
 extern u32 hot_count;
@@ -108,12 +110,19 @@ void restore_pages(bool give_up_keys);
 // access.c
 void set_hot_access(u64 start, u64 end, u8 access);
 
+// keyless.c
+void bridge_gaps(u64 start, u64 end);
+void set_apart(struct hot *first, const struct hot *last); // they lie side by side
+bool leave_soiled(u64 start, u64 end);
+void wipe_soiled(u64 start, u64 end);
+
 // cold.c
 void set_cold_access(u64 start, u64 end, u8 prot);    // for good
 void switch_cold_access(u64 start, u64 end, u8 prot); // for a change that runs will make and undo again
 void lift_veils(u64 start, u64 end);
 
 // wipe.c
+bool is_zero_page(u64 page);
 bool is_wiped(u64 start, u64 end); // as far as is known
 void wipe(u64 start, u64 end);     // the pages must be writable to the program
 

@@ -156,6 +156,7 @@ static bool restore_page(struct hot *h) {
   bool dirty = false;
   if (access_to(h) & PROT_WRITE)
     dirty = has_avx2 ? restore_avx2(h) : restore_portable((u8 *)h->addr, h->saved);
+  h->soiled &= !(access_to(h) & PROT_WRITE);
   h->idle = dirty || h->patience == PINNED ? 0 : h->idle + 1;
   return h->idle < h->patience;
 }
@@ -164,10 +165,14 @@ static bool restore_page(struct hot *h) {
 struct cooling {
   u64 start, end;
   u8 prot, key;
+  bool apart, soiled;
 };
 
 static void finish_cooling(const struct cooling *c) {
-  if (c->start < c->end) protect_really(c->start, c->end, c->prot, c->key);
+  if (c->start == c->end) return;
+  if (c->soiled) sys(madvise, c->start, c->end - c->start, MADV_DONTNEED);
+  protect_really(c->start, c->end, c->prot, c->key);
+  if (c->apart) sys(madvise, c->start, c->end - c->start, MADV_NORMAL);
 }
 
 static void cool(struct cooling *c, const struct hot *h) {
@@ -175,10 +180,11 @@ static void cool(struct cooling *c, const struct hot *h) {
   u8 veil = first_veil(h->addr, h->addr + PAGE_SIZE);
   u8 prot = veil ? PROT_READ : cold_access(first, access_of(first));
   if (h->key) keys[h->key].members--;
-  if (h->addr != c->end || prot != c->prot || veil != c->key) {
+  if (h->addr != c->end || prot != c->prot || veil != c->key || h->soiled != c->soiled) {
     finish_cooling(c);
-    *c = (struct cooling){h->addr, h->addr, prot, veil};
+    *c = (struct cooling){h->addr, h->addr, prot, veil, .soiled = h->soiled};
   }
+  c->apart |= h->apart;
   c->end += PAGE_SIZE;
 }
 

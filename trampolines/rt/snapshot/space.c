@@ -123,9 +123,11 @@ void change_area(struct area a) {
   EACH_AREA(old, &own, a.start, a.end) {
     struct area part = clipped(old, a.start, a.end);
     if (!access) darken(&part);
+    if (!access && access_of(old) == PROT_RW) bridge_gaps(part.start, part.end);
     EACH_AREA(first, &layout.areas, part.start, part.end)
       change_cold_pages(first, clipped(first, part.start, part.end), access_of(old), access);
   }
+  if (access) wipe_soiled(a.start, a.end);
   set_hot_access(a.start, a.end, access);
   a.altered = true;
   a.dark = false;
@@ -206,7 +208,8 @@ void restore_memory(void) {
   load_keys(); // the run may have ended in a signal handler
   for (const struct area *a = own.list; a < own.list + own.count; a++) {
     if (a->kind == REAL) sys(munmap, a->start, a->end - a->start);
-    else if (a->altered && !(access_of(a) & PROT_WRITE)) set_hot_access(a->start, a->end, PROT_RW);
+    else if (a->altered && !(access_of(a) & PROT_WRITE) && !leave_soiled(a->start, a->end))
+      set_hot_access(a->start, a->end, PROT_RW);
   }
   bool deals_anew = keys_are_used_up();
   if (deals_anew) lift_veils(0, USER_END);

@@ -13,10 +13,9 @@ enum {
 static struct area blank_list[MAX_BLANKS];
 static struct areas blanks = {blank_list, 0, MAX_BLANKS}; // what was zero at the snapshot, as far as is known
 
-static bool is_zero(u64 page) {
-  const u64 *words = (const u64 *)page;
-  for (u64 i = 0; i < PAGE_SIZE / sizeof *words; i++)
-    if (words[i]) return false;
+bool is_zero_page(u64 page) {
+  for (const u64 *w = (const u64 *)page; w < (const u64 *)(page + PAGE_SIZE); w += 8)
+    if (w[0] | w[1] | w[2] | w[3] | w[4] | w[5] | w[6] | w[7]) return false;
   return true;
 }
 
@@ -32,9 +31,9 @@ static void heat_unless_zero(const struct area *first, u64 start, u64 end) {
   if (end - start > (can_read ? MAX_EXAMINED : MAX_WIPED)) step_aside(REASON_LIMIT, 0);
   u64 heated = 0;
   for (u64 stop; start < end; start = stop) {
-    bool is_blank = can_read && is_zero(start);
+    bool is_blank = can_read && is_zero_page(start);
     stop = can_read ? start + PAGE_SIZE : end;
-    while (stop < end && is_zero(stop) == is_blank) stop += PAGE_SIZE;
+    while (stop < end && is_zero_page(stop) == is_blank) stop += PAGE_SIZE;
     if (is_blank && note_blank(start, stop)) continue;
     heated += stop - start;
     if (heated > MAX_WIPED) step_aside(REASON_LIMIT, 0);
