@@ -24,7 +24,8 @@ const (
 	MaxEdges    = 65536
 	MaxPatches  = 262144
 	MaxWaits    = 4096
-	MaxCompares = 16384
+	MaxCompares = 16384 // of one run
+	CompareRoom = 65536 // for those of a batch
 	MaxPath     = 4096
 	OperandSize = 32
 	MaxSlept    = 10000 // milliseconds; a run that sleeps this long is a hang
@@ -62,6 +63,9 @@ const (
 const (
 	OptionLearn = 1 // take new coverage out of the virgin map, and trace only the runs that have some
 	OptionTrace = 2 // trace every run
+	OptionSign  = 4 // give every run its Signature
+	// OptionRepeats logs a comparison also with operands that it has had before in the run.
+	OptionRepeats = 8
 )
 
 // How a run ends.
@@ -120,7 +124,9 @@ type Run struct {
 	TraceStart, TraceSize       uint32 // in the trace area, whose entries are a counter's index << 8 | its bucket
 	Slept                       uint32 // milliseconds of sleep that were skipped
 	OutputStart, OutputSize     uint32 // in the output area
+	CompareStart, CompareCount  uint32 // in Control.Compares
 	Length, Cycles              uint64
+	Signature                   uint64 // the same for runs with the same hits, in any order
 	// Of a crash: where it was, and the innermost calls in rewritten code. Of a trip: the function, or the node.
 	Places [4]uint64
 }
@@ -152,9 +158,16 @@ type Patch struct {
 // Compare holds the operands of one comparison.
 type Compare struct {
 	Site   uint32
-	Size   uint16 // of a number, or 0 for strings
-	Length uint16 // for strings, the third argument if it could be their length
+	Size   uint8  // of a number, or 0 for strings
+	Length uint8  // for strings, the third argument if it could be their length
+	Visit  uint16 // how often the run had been at the site before, up to the most that this holds
 	A, B   [OperandSize]uint8
+}
+
+// Tally says what a run has done at the site of a comparison.
+type Tally struct {
+	Run            uint32 // its Control.Current
+	Visits, Logged uint16
 }
 
 // Slot says where a module's state is.
@@ -205,6 +218,7 @@ type Control struct {
 	PatchVersion, PatchCount  uint32
 	EdgeCount, CompareCount   uint32
 	TraceUsed                 uint32
+	RecordsPerSite            uint32 // in one run's log of comparisons
 	// If StartLimitMillis is set, a forked run has that long to touch its input, and its timeout counts from then.
 	// The server sets StartMillis to how long it took. The snapshot process sets it to what the run's clock shows.
 	StartLimitMillis, StartMillis uint32
@@ -223,9 +237,9 @@ type Control struct {
 	Loaded      [MaxModules]uint8 // set by the runtime
 	Waits       [MaxWaits]uint8   // by the id of a HookWait: the Arm bits under which its block trips
 	Runs        [MaxBatch]Run
-	CompareHits [65536]uint8 // by site
-	CompareSeen [65536]uint8 // by hash
+	Tallies     [65536]Tally  // by site
+	CompareSeen [32768]uint32 // by hash of a site, its operands and the run
 	Edges       [MaxEdges]Edge
-	Compares    [MaxCompares]Compare
+	Compares    [CompareRoom]Compare
 	Patches     [MaxPatches]Patch
 }

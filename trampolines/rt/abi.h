@@ -69,6 +69,7 @@
 #define MAX_PATCHES 262144
 #define MAX_WAITS 4096
 #define MAX_COMPARES 16384
+#define COMPARE_ROOM 65536
 #define MAX_PATH 4096
 #define OPERAND_SIZE 32
 #define MAX_SLEPT 10000
@@ -85,6 +86,8 @@
 #define SNAPSHOT_PROCESS 1
 #define OPTION_LEARN 1
 #define OPTION_TRACE 2
+#define OPTION_SIGN 4
+#define OPTION_REPEATS 8
 #define STATUS_EXITED 0
 #define STATUS_TRIPPED 1
 #define STATUS_CRASHED 2
@@ -261,11 +264,14 @@ struct run {
   uint32_t slept;
   uint32_t output_start;
   uint32_t output_size;
+  uint32_t compare_start;
+  uint32_t compare_count;
   uint64_t length;
   uint64_t cycles;
+  uint64_t signature;
   uint64_t places[4];
 };
-_Static_assert(sizeof(struct run) == 96, "C and Go disagree");
+_Static_assert(sizeof(struct run) == 112, "C and Go disagree");
 
 struct edge {
   uint64_t kind;
@@ -283,12 +289,20 @@ _Static_assert(sizeof(struct patch) == 16, "C and Go disagree");
 
 struct compare {
   uint32_t site;
-  uint16_t size;
-  uint16_t length;
+  uint8_t size;
+  uint8_t length;
+  uint16_t visit;
   uint8_t a[32];
   uint8_t b[32];
 };
 _Static_assert(sizeof(struct compare) == 72, "C and Go disagree");
+
+struct tally {
+  uint32_t run;
+  uint16_t visits;
+  uint16_t logged;
+};
+_Static_assert(sizeof(struct tally) == 8, "C and Go disagree");
 
 struct slot {
   uint64_t id;
@@ -349,6 +363,7 @@ struct control {
   uint32_t edge_count;
   uint32_t compare_count;
   uint32_t trace_used;
+  uint32_t records_per_site;
   uint32_t start_limit_millis;
   uint32_t start_millis;
   uint32_t constructors_made_threads;
@@ -361,11 +376,11 @@ struct control {
   uint8_t loaded[512];
   uint8_t waits[4096];
   struct run runs[1024];
-  uint8_t compare_hits[65536];
-  uint8_t compare_seen[65536];
+  struct tally tallies[65536];
+  uint32_t compare_seen[32768];
   struct edge edges[65536];
-  struct compare compares[16384];
+  struct compare compares[65536];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 7454624, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 11534240, "C and Go disagree");
 #endif

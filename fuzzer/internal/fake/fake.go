@@ -51,9 +51,10 @@ func (f *Runner) Run(b runner.Batch) ([]*runner.Result, error) {
 		return nil, f.Fail
 	}
 	var results []*runner.Result
-	for range b.Size {
-		run := &Run{Options: b.Options, runner: f, counts: map[abi.Counter]uint{}}
-		run.Result = runner.Result{Input: b.Next(make([]byte, 0, f.MaxLen)), Arm: b.Arm, From: b.From, TrippedAt: cfg.NoNode}
+	for i := range b.Size {
+		run := &Run{Options: b.Options, runner: f, counts: map[abi.Counter]uint{}, visits: map[uint32]uint16{}}
+		run.Result = runner.Result{Index: i, Arm: b.Arm, From: b.From, TrippedAt: cfg.NoNode}
+		run.Result.Input = b.Next(make([]byte, 0, f.MaxLen))
 		f.Program(run.Result.Input, run)
 		f.Ran++
 		run.collect()
@@ -71,6 +72,7 @@ type Run struct {
 
 	runner *Runner
 	counts map[abi.Counter]uint
+	visits map[uint32]uint16 // by comparison
 }
 
 // Hit counts in some counters, and enters a function for each.
@@ -114,7 +116,7 @@ func (r *Run) Call(edge cfg.Edge) {
 }
 
 // Equal compares two numbers of some size, and logs them if the plan has a hook with the site for its id.
-func (r *Run) Equal(site uint32, size uint16, a, b uint64) bool {
+func (r *Run) Equal(site uint32, size uint8, a, b uint64) bool {
 	c := abi.Compare{Site: site, Size: size}
 	binary.LittleEndian.PutUint64(c.A[:], a)
 	binary.LittleEndian.PutUint64(c.B[:], b)
@@ -124,7 +126,7 @@ func (r *Run) Equal(site uint32, size uint16, a, b uint64) bool {
 
 // HasPrefix is Equal for strings.
 func (r *Run) HasPrefix(site uint32, text []byte, prefix string) bool {
-	c := abi.Compare{Site: site, Length: uint16(len(prefix))}
+	c := abi.Compare{Site: site, Length: uint8(len(prefix))}
 	copy(c.A[:], text)
 	copy(c.B[:], prefix)
 	r.log(c)
@@ -132,9 +134,11 @@ func (r *Run) HasPrefix(site uint32, text []byte, prefix string) bool {
 }
 
 func (r *Run) log(c abi.Compare) {
+	c.Visit = r.visits[c.Site]
+	r.visits[c.Site]++
 	for _, block := range r.runner.Plan.Hooks {
 		for _, hook := range block.Hooks {
-			if r.Options.Log && hook.ID == c.Site {
+			if int(c.Visit) < r.Options.Log.PerSite && hook.ID == c.Site {
 				r.Result.Log = append(r.Result.Log, c)
 			}
 		}
@@ -143,11 +147,13 @@ func (r *Run) log(c abi.Compare) {
 
 // collect does with the counters what the runtime does.
 func (r *Run) collect() {
+	const oddNumber = 0x9e3779b97f4a7c15
 	trace, virgin := abi.Trace{}, r.runner.Virgin
 	learn := r.Options.Learn && r.Result.Finished()
 	for _, counter := range slices.Sorted(maps.Keys(r.counts)) {
 		bucket := bucketOf(r.counts[counter])
 		trace = append(trace, uint32(abi.NewHit(counter, bucket)))
+		r.Result.Signature = r.Result.Signature*oddNumber + uint64(abi.NewHit(counter, bucket))
 		if virgin[counter]&bucket != 0 && (learn || r.Options.Trace) {
 			r.Result.Facts |= abi.FactNewCounts
 		}

@@ -12,10 +12,18 @@ type Edit struct {
 }
 
 // Apply appends the edited input to buffer, as far as its capacity allows.
-func (e Edit) Apply(buffer, input []byte) []byte {
-	for _, part := range [][]byte{input[:e.At], e.With, input[min(e.At+e.Size, len(input)):]} {
-		buffer = append(buffer, part[:min(len(part), cap(buffer)-len(buffer))]...)
+func (e Edit) Apply(buffer, input []byte) []byte { return ApplyAll(buffer, input, []Edit{e}) }
+
+// ApplyAll is Apply for some edits that are in order, and do not overlap.
+func ApplyAll(buffer, input []byte, edits []Edit) []byte {
+	put := func(part []byte) { buffer = append(buffer, part[:min(len(part), cap(buffer)-len(buffer))]...) }
+	next := 0
+	for _, e := range edits {
+		put(input[next:e.At])
+		put(e.With)
+		next = min(e.At+e.Size, len(input))
 	}
+	put(input[next:])
 	return buffer
 }
 

@@ -32,18 +32,15 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 	for n := 0; n < b.Size && !e.Full(); n++ {
 		e.Commit(len(b.Next(e.Buffer())))
 	}
-	if b.Log {
-		e.ResetCompares()
-	}
 	options := executor.Options{
 		Arm: b.Arm, Learn: b.Learn, Trace: b.Trace, Fresh: b.Fresh, Timeout: b.Timeout, Cut: b.Cut, Slept: b.Slept,
-		EnoughTargets: b.EnoughTargets,
+		Sign: b.Sign, Logging: b.Log, EnoughTargets: b.EnoughTargets,
 	}
 	runs, cutShort := e.Run(options) // even then, the runs that had finished count
 	var results []*Result
 	for i := range runs {
 		if run := &runs[i]; run.Status == abi.StatusUnsupported || b.Keep(run) {
-			results = append(results, p.take(run, slices.Clone(e.Input(run)), b.Options))
+			results = append(results, p.take(run, i, slices.Clone(e.Input(run)), b.Options))
 		}
 	}
 	// A repeat overwrites the batch, so it waits until all is taken out.
@@ -60,7 +57,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 			if !b.Keep(run) {
 				continue
 			}
-			r = p.take(run, r.Input, b.Options)
+			r = p.take(run, r.Index, r.Input, b.Options)
 		}
 		wanted = append(wanted, r)
 	}
@@ -68,13 +65,11 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 }
 
 // take copies a run out of shared memory.
-func (p *Program) take(run *abi.Run, input []byte, o Options) *Result {
-	r := &Result{Run: *run, Input: input, Trace: p.executor.CopyTrace(run), TrippedAt: cfg.NoNode, Arm: o.Arm, From: o.From}
+func (p *Program) take(run *abi.Run, index int, input []byte, o Options) *Result {
+	r := &Result{Run: *run, Index: index, Input: input, TrippedAt: cfg.NoNode, Arm: o.Arm, From: o.From}
+	r.Trace, r.Log = p.executor.CopyTrace(run), slices.Clone(p.executor.Compares(run))
 	if r.Tripped() {
 		r.TrippedAt = p.executor.TrippedAt(run)
-	}
-	if o.Log {
-		r.Log = slices.Clone(p.executor.Compares())
 	}
 	if p.executor.FixedClock {
 		r.Cycles = 0 // a campaign that must repeat decides nothing by them

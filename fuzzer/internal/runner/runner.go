@@ -7,6 +7,7 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
@@ -29,11 +30,15 @@ type Options struct {
 	Slept   time.Duration // see executor.Options
 	Learn   bool          // mark new coverage as seen, and trace the runs that have some
 	Trace   bool          // trace every run
+	Sign    bool          // give every run its signature
 	Fresh   bool          // use a new process for each run
-	Log     bool          // return what the logging comparisons saw; for one input at a time
+	Log     Logging       // what to return of that which the logging comparisons see
 
 	EnoughTargets int // see executor.Options
 }
+
+// Logging is as in executor.Options.
+type Logging = executor.Logging
 
 // Batch is some inputs that are run in one go.
 type Batch struct {
@@ -48,6 +53,7 @@ type Batch struct {
 // Result is a run with all that it showed.
 type Result struct {
 	abi.Run
+	Index     int // in its batch
 	Input     []byte
 	Trace     abi.Trace // nil unless it was traced
 	Log       []abi.Compare

@@ -98,7 +98,7 @@ func (s *checksums) test(input []byte, arm uint32, candidates map[hooks.Comparis
 }
 
 // storedAt returns the edits that put the wanted number where the input holds the other, the widest first.
-func storedAt(finder *mutate.Finder, o operands, size uint16) []mutate.Edit {
+func storedAt(finder *mutate.Finder, o operands, size uint8) []mutate.Edit {
 	var edits []mutate.Edit
 	finder.Number(binary.LittleEndian.Uint64(o.have), binary.LittleEndian.Uint64(o.want), int(size), func(e mutate.Edit) {
 		if e.Size >= narrowestChecksum {

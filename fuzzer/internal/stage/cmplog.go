@@ -12,7 +12,9 @@ import (
 const (
 	// loggingSlowness is how many times the usual timeout a logging run gets.
 	loggingSlowness = 4
-	widestNumber    = 8 // bytes
+	// recordsPerSite is enough for a table of keywords or formats, and keeps a hot loop from filling the log.
+	recordsPerSite = 48
+	widestNumber   = 8 // bytes
 )
 
 // comparisonsOn returns the comparisons in the blocks of a trace.
@@ -36,7 +38,7 @@ func (t *Tools) logging(ids []hooks.ComparisonID) (undo func()) {
 // logOf runs an input while some comparisons are logging.
 // The program can write over the log, so each record is checked.
 func (t *Tools) logOf(input []byte, arm uint32) ([]abi.Compare, error) {
-	r, err := t.Runs.One(input, runner.Options{Arm: arm, Log: true, Timeout: loggingSlowness * t.Runs.Limits.Run})
+	r, err := t.Runs.One(input, runner.Options{Arm: arm, Log: runner.Logging{PerSite: recordsPerSite}, Timeout: loggingSlowness * t.Runs.Limits.Run})
 	if err != nil {
 		return nil, err
 	}

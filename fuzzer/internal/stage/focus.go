@@ -1,6 +1,9 @@
 package stage
 
 import (
+	"slices"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
@@ -39,32 +42,22 @@ func (f *focus) Run(turn *schedule.Turn) error {
 	e := turn.Entry
 	f.done[e] = true
 	f.byObstacle[turn.Obstacle]++
-	least, err := cutDown(variants{f.tools, e, turn.Arm, func(r *runner.Result) bool {
+	v := variants{tools: f.tools, entry: e, arm: turn.Arm, op: queue.Focus, shortest: 1, passes: func(r *runner.Result) bool {
 		return r.Finished() && r.Length <= e.Length && r.Trace.Has(turn.Obstacle)
-	}})
+	}}
+	least, err := v.removePieces(nextPowerOfTwo(len(e.Data))/2, piecesFromTheEnd, f.tools.allow(focusRuns))
 	if least == nil || float64(len(least.Input)) > mostKept*float64(len(e.Data)) {
 		return err
 	}
 	return f.tools.Reviewer.KeepCut(least)
 }
 
-// cutDown removes ever smaller pieces, from the end on. It returns the run of the shortest variant that passed, or nil.
-func cutDown(v variants) (*runner.Result, error) {
-	var least *runner.Result
-	var shorter []byte
-	data, runs, timeUp := v.entry.Data, 0, v.tools.allow(focusRuns)
-	for size := nextPowerOfTwo(len(data)) / 2; size > 0; size /= 2 {
-		for end := len(data); end > 0 && len(data) > size && runs < focusRuns && !timeUp.passed(); end -= size {
-			shorter = without(shorter, data, max(end-size, 0), end)
-			passed, err := v.try(shorter, queue.Focus)
-			if err != nil {
-				return nil, err
-			}
-			runs++
-			if passed != nil {
-				least, data = passed, passed.Input
-			}
-		}
+// piecesFromTheEnd cuts all of some data up, so that the last piece is a whole one.
+func piecesFromTheEnd(data []byte, size int) []mutate.Edit {
+	var pieces []mutate.Edit
+	for end := len(data); end > 0 && len(pieces) < focusRuns; end -= size {
+		pieces = append(pieces, mutate.Edit{At: max(end-size, 0), Size: min(size, end)})
 	}
-	return least, nil
+	slices.Reverse(pieces)
+	return pieces
 }

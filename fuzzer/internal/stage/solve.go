@@ -86,7 +86,7 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil || !run.Finished() {
 		return err
 	}
-	coloured, err := colour(alike(t, e, run))
+	coloured, err := colour(alike(t, e, run, queue.Colour))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package stage
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -126,6 +127,15 @@ func (t *Tools) try(m mutants) (int, error) {
 		err = t.Admit(t.Slow.Divert(results...)...)
 	}
 	return ran, err
+}
+
+// admitNews has those of some runs reviewed from which there is something to learn. It reuses their slice.
+func (t *Tools) admitNews(results []*runner.Result) error {
+	results = slices.DeleteFunc(results, func(r *runner.Result) bool { return !t.Reviewer.Wants(&r.Run) })
+	if len(results) == 0 {
+		return nil
+	}
+	return t.Admit(t.Slow.Divert(results...)...)
 }
 
 // runsPerTurn is how many of an entry's mutants fill a turn.

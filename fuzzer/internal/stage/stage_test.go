@@ -31,7 +31,7 @@ var padding = strings.Repeat("-", 200)
 func (b *bench) alike() variants {
 	r, err := b.tools.Runs.One(b.entry.Data, runner.Options{Trace: true})
 	b.check(err)
-	return alike(b.tools, b.entry, r)
+	return alike(b.tools, b.entry, r, queue.Colour)
 }
 
 func TestTrimKeepsWhatMakesADifference(t *testing.T) {

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
@@ -25,15 +26,31 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	if err != nil || !run.Finished() {
 		return err
 	}
-	v := alike(t, e, run)
+	v := alike(t, e, run, queue.Trim)
 	if needsOnlyItsOwn(turn) {
-		v.passes = hitsAll(ownHits(t.Queue, e, run.Trace))
+		v.isAlike, v.passes = nil, hitsAll(ownHits(t.Queue, e, run.Trace))
 	}
-	least, err := removePieces(v)
+	v.shortest = shortestTrim
+	least, err := v.removePieces(nextPowerOfTwo(len(e.Data))/4, piecesToTrim, t.allow(trimRuns))
+	if least != nil && least.Trace == nil {
+		least.Trace = run.Trace // it is the same
+	}
 	if least == nil || err != nil {
 		return err
 	}
 	return t.Reviewer.Shorten(e, least)
+}
+
+// piecesToTrim leaves the last bytes: what comes after them is often where the next comparison looks.
+func piecesToTrim(data []byte, size int) []mutate.Edit {
+	if size < max(len(data)/trimParts, leastPiece) {
+		return nil
+	}
+	var pieces []mutate.Edit
+	for at := 0; at+size < len(data); at += size {
+		pieces = append(pieces, mutate.Edit{At: at, Size: size})
+	}
+	return pieces
 }
 
 // needsOnlyItsOwn reports whether an entry may lose the coverage that others have too. Text grows by whole phrases
@@ -78,27 +95,4 @@ func hitsAll(wanted map[abi.Counter]byte) func(*runner.Result) bool {
 		}
 		return r.Finished() && found == len(wanted)
 	}
-}
-
-// removePieces takes large ones first. It returns the run of the shortest variant that passed, or nil.
-func removePieces(v variants) (*runner.Result, error) {
-	var least *runner.Result
-	var shorter []byte
-	data, end := v.entry.Data, v.tools.allow(trimRuns)
-	for size := nextPowerOfTwo(len(data)) / 4; size >= max(len(data)/trimParts, leastPiece); size /= 2 {
-		// The last bytes stay: what comes after them is often where the next comparison looks.
-		for at := 0; at+size < len(data) && len(data)-size >= shortestTrim && !end.passed(); {
-			shorter = without(shorter, data, at, at+size)
-			passed, err := v.try(shorter, queue.Trim)
-			if err != nil {
-				return nil, err
-			}
-			if passed == nil {
-				at += size
-				continue
-			}
-			least, data = passed, passed.Input
-		}
-	}
-	return least, nil
 }

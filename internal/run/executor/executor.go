@@ -48,7 +48,9 @@ type Options struct {
 	Arm     uint32 // abi.Arm bits
 	Learn   bool   // take new coverage out of the virgin map, and trace the runs that have some
 	Trace   bool   // trace every run
+	Sign    bool   // give every run its signature
 	Fresh   bool   // use a new process for each run
+	Logging Logging
 	Timeout time.Duration
 	// Cut, if it is set, takes the place of Timeout. The batch then goes on after a timeout, for a few milliseconds.
 	Cut time.Duration
@@ -56,6 +58,12 @@ type Options struct {
 	Slept time.Duration
 	// EnoughTargets, if it is set, lets a fresh run that has reached so many targets end at its first wait for an event.
 	EnoughTargets int
+}
+
+// Logging says how much of each run's comparisons the hooks are to log.
+type Logging struct {
+	PerSite int  // records
+	Repeats bool // also of operands that a site has had before
 }
 
 // Executor runs one program. Only Interrupt may be called from another goroutine.
@@ -175,13 +183,9 @@ func (e *Executor) post(o Options) time.Duration {
 	const extended, margin = 4, 5 * time.Second // the fork server gives a run that was kept from its core more time
 	timeout := max(o.Timeout, time.Millisecond)
 	c := e.control
-	c.Arm, c.Options, c.TimeoutMillis = o.Arm, 0, uint32(timeout.Milliseconds())
-	if o.Learn {
-		c.Options |= abi.OptionLearn
-	}
-	if o.Trace {
-		c.Options |= abi.OptionTrace
-	}
+	c.Arm, c.TimeoutMillis, c.RecordsPerSite = o.Arm, uint32(timeout.Milliseconds()), uint32(o.Logging.PerSite)
+	c.Options = flag(o.Learn)*abi.OptionLearn | flag(o.Trace)*abi.OptionTrace | flag(o.Sign)*abi.OptionSign |
+		flag(o.Logging.Repeats)*abi.OptionRepeats
 	c.CutMicros, c.SleptMillis = uint32(o.Cut.Microseconds()), uint32(o.Slept.Milliseconds())
 	c.StartLimitMillis, c.EnoughTargets = uint32(e.startLimit.Milliseconds()), uint32(o.EnoughTargets)
 	e.batch.post(c)

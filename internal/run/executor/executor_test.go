@@ -126,11 +126,11 @@ func TestProgramThatWritesOverSharedMemory(t *testing.T) {
 					_ = e.Virgin[hit.Counter()]
 				}
 				e.TrippedAt(&runs[i])
+				for _, c := range e.Compares(&runs[i]) {
+					_, _ = c.A[:c.Size], c.B[:c.Length]
+				}
 			}
 			e.Edges()
-			for _, c := range e.Compares() {
-				_, _ = c.A[:c.Size], c.B[:c.Length]
-			}
 			expectEnd(t, e, "x\x07", abi.StatusExited, 7)
 		}
 	})

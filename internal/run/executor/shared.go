@@ -179,7 +179,11 @@ func (s *shared) release() {
 func (s *shared) Trace(run *abi.Run) abi.Trace {
 	start := min(int(run.TraceStart), len(s.traces))
 	trace := s.traces[start:min(start+int(run.TraceSize), len(s.traces))]
-	if slices.ContainsFunc(trace, s.isStray) {
+	highest := uint32(0)
+	for _, hit := range trace {
+		highest = max(highest, hit)
+	}
+	if s.isStray(highest) {
 		return slices.DeleteFunc(slices.Clone(trace), s.isStray)
 	}
 	return trace
@@ -195,16 +199,11 @@ func (s *shared) CopyTrace(run *abi.Run) abi.Trace {
 	return slices.Clone(s.Trace(run))
 }
 
-// ResetCompares empties the log of comparisons.
-func (s *shared) ResetCompares() {
-	s.control.CompareCount = 0
-	clear(s.control.CompareHits[:])
-	clear(s.control.CompareSeen[:])
-}
-
-// Compares returns the comparisons logged since then. Their sizes make sense; their sites are for the caller to check.
-func (s *shared) Compares() []abi.Compare {
-	log := s.control.Compares[:min(s.control.CompareCount, abi.MaxCompares)]
+// Compares returns the comparisons that a run logged, which are valid until the next batch runs.
+// Their sizes make sense; their sites are for the caller to check.
+func (s *shared) Compares(run *abi.Run) []abi.Compare {
+	log := s.control.Compares[min(run.CompareStart, abi.CompareRoom):]
+	log = log[:min(int(run.CompareCount), abi.MaxCompares, len(log))]
 	if slices.ContainsFunc(log, isStrayCompare) {
 		return slices.DeleteFunc(slices.Clone(log), isStrayCompare)
 	}
@@ -216,5 +215,5 @@ func isStrayCompare(c abi.Compare) bool {
 	if c.Size == 0 {
 		return c.Length > abi.OperandSize
 	}
-	return c.Size > widest || bits.OnesCount16(c.Size) != 1
+	return c.Size > widest || bits.OnesCount8(c.Size) != 1
 }

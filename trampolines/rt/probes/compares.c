@@ -1,19 +1,30 @@
 // Logs the operands of comparisons, in the runs that the fuzzer has patched for it.
 #include "probes.h"
 
-enum { HITS_PER_SITE = 48 };
+// The tables are never cleared: what an earlier run has left in them does not match.
+// Returns NULL if the site has logged enough.
+static struct tally *visit(u32 site) {
+  struct tally *t = &control->tallies[site % LENGTH(control->tallies)];
+  if (t->run != control->current) *t = (struct tally){.run = control->current};
+  t->visits += t->visits < UINT16_MAX;
+  return t->logged < control->records_per_site ? t : NULL;
+}
 
-static struct compare *add_compare(u32 site, u64 hash) {
-  u8 *hits = &control->compare_hits[site % LENGTH(control->compare_hits)];
-  hash = mix(hash + site);
-  u8 *seen = &control->compare_seen[hash % LENGTH(control->compare_seen)];
-  u8 bit = 1 << (hash >> 61);
-  if (*hits >= HITS_PER_SITE || *seen & bit || control->compare_count >= MAX_COMPARES) return NULL;
-  ++*hits;
-  *seen |= bit;
+static bool is_repeat(u32 site, u64 hash) {
+  hash = mix(hash + ((u64)control->current << 32 | site));
+  u32 *seen = &control->compare_seen[hash % LENGTH(control->compare_seen)], before = *seen;
+  *seen = hash >> 32;
+  return *seen == before;
+}
+
+static struct compare *add_compare(u32 site, struct tally *t, u64 hash) {
+  if (control->compare_count - run->compare_start >= MAX_COMPARES) return NULL;
+  if (!(control->options & OPTION_REPEATS) && is_repeat(site, hash)) return NULL;
+  t->logged++;
   u32 index = __atomic_fetch_add(&control->compare_count, 1, __ATOMIC_RELAXED);
-  struct compare *c = &control->compares[index % MAX_COMPARES];
+  struct compare *c = &control->compares[index % COMPARE_ROOM];
   c->site = site;
+  c->visit = t->visits - 1;
   return c;
 }
 
@@ -22,7 +33,8 @@ static u64 truncated(u64 value, u32 size) { return value & ~0UL >> (64 - 8 * siz
 void log_numbers(u32 site, u32 size, u64 a, u64 b) {
   a = truncated(a, size);
   b = truncated(b, size);
-  struct compare *c = add_compare(site, mix(a) + b);
+  struct tally *t = visit(site);
+  struct compare *c = t ? add_compare(site, t, mix(a) + b) : NULL;
   if (!c) return;
   c->size = size;
   *(u64 *)c->a = a;
@@ -40,11 +52,12 @@ static u64 read_operand(u8 *to, u64 from) {
 }
 
 void log_strings(u32 site, u64 a, u64 b, u64 length) {
-  if (control->compare_hits[site % LENGTH(control->compare_hits)] >= HITS_PER_SITE) return;
+  struct tally *t = visit(site);
+  if (!t) return;
   u8 left[OPERAND_SIZE], right[OPERAND_SIZE];
   u64 hash_a = read_operand(left, a);
   u64 hash_b = hash_a ? read_operand(right, b) : 0;
-  struct compare *c = hash_b ? add_compare(site, mix(hash_a) + hash_b) : NULL;
+  struct compare *c = hash_b ? add_compare(site, t, mix(hash_a) + hash_b) : NULL;
   if (!c) return;
   c->size = 0;
   c->length = length <= OPERAND_SIZE ? length : 0;

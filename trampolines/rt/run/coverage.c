@@ -15,7 +15,7 @@ static struct counter_page {
 static u32 page_count, live;
 static u8 buckets[256];
 
-bool has_avx2;
+bool has_avx2, has_avx512;
 
 static u8 bucket_of(int count) {
   static const u8 lowest[] = {1, 2, 3, 4, 8, 16, 32, 128};
@@ -26,11 +26,13 @@ static u8 bucket_of(int count) {
 }
 
 void detect_processor(void) {
-  enum { SSE_AND_AVX = 6 };
+  enum { SSE_AND_AVX = 6, AVX512 = 0xe0 };
   u32 a, b, c, d, enabled = 0;
   __cpuid(1, a, b, c, d);
   if (c & bit_OSXSAVE) __asm__("xgetbv" : "=a"(enabled), "=d"(d) : "c"(0));
   has_avx2 = (enabled & SSE_AND_AVX) == SSE_AND_AVX && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
+  // The processors from before VBMI2 lower their clock for wide vectors.
+  has_avx512 = has_avx2 && (enabled & AVX512) == AVX512 && b & bit_AVX512BW && c & bit_AVX512VBMI2;
   for (u64 count = 0; count < LENGTH(buckets); count++) buckets[count] = bucket_of(count);
 }
 
@@ -56,11 +58,30 @@ bool counters_fault(u64 addr) {
   return false;
 }
 
+// The bucket of a count is the higher of what these give for its two halves.
+#define BY_LOW_HALF _mm_setr_epi8(0, 1, 2, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 16, 16)
+#define BY_HIGH_HALF _mm_setr_epi8(0, 32, 64, 64, 64, 64, 64, 64, -128, -128, -128, -128, -128, -128, -128, -128)
+
 // Each scan returns a bit for every line of a page that was hit, and sets *news if a bucket is still in the virgin map.
+__attribute__((target("avx512bw"))) static u64 scan_avx512(const u8 *counters, const u8 *virgin, bool *news) {
+  const __m512i low = _mm512_broadcast_i32x4(BY_LOW_HALF), high = _mm512_broadcast_i32x4(BY_HIGH_HALF);
+  const __m512i nibble = _mm512_set1_epi8(15), *in = (const __m512i *)counters;
+  u64 hit = 0;
+  _Pragma("GCC unroll 8") for (int line = PAGE_SIZE / LINE - 1; line >= 0; line--)
+    hit = 2 * hit + (_mm512_test_epi64_mask(in[line], in[line]) != 0);
+  __m512i fresh = _mm512_setzero_si512();
+  for (u64 rest = hit; rest; rest &= rest - 1) {
+    int i = __builtin_ctzl(rest);
+    __m512i by_low = _mm512_shuffle_epi8(low, in[i] & nibble);
+    __m512i by_high = _mm512_shuffle_epi8(high, _mm512_srli_epi16(in[i], 4) & nibble);
+    fresh |= _mm512_max_epu8(by_low, by_high) & ((const __m512i *)virgin)[i];
+  }
+  *news |= _mm512_test_epi64_mask(fresh, fresh) != 0;
+  return hit;
+}
+
 __attribute__((target("avx2"))) static u64 scan_avx2(const u8 *counters, const u8 *virgin, bool *news) {
-  const __m256i low = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 4, 8, 8, 8, 8, 16, 16, 16, 16, 16, 16, 16, 16));
-  const __m256i high = _mm256_broadcastsi128_si256(
-      _mm_setr_epi8(0, 32, 64, 64, 64, 64, 64, 64, -128, -128, -128, -128, -128, -128, -128, -128));
+  const __m256i low = _mm256_broadcastsi128_si256(BY_LOW_HALF), high = _mm256_broadcastsi128_si256(BY_HIGH_HALF);
   const __m256i nibble = _mm256_set1_epi8(15), *in = (const __m256i *)counters;
   u64 hit = 0;
   for (int line = PAGE_SIZE / LINE - 1; line >= 0; line--) {
@@ -111,6 +132,25 @@ static void trace_line(struct run *r, const u8 *counters, u32 first, bool learn)
   }
 }
 
+static u64 sign_line(const u8 *counters, u32 first) {
+  u64 sum = 0;
+  for (u64 rest = counted_in(counters); rest; rest &= rest - 1) {
+    u32 i = __builtin_ctzl(rest);
+    sum += mix((first + i) << 8 | buckets[counters[i]]);
+  }
+  return sum;
+}
+
+static u64 sign(const u64 *hits) {
+  u64 sum = 0;
+  for (u32 i = 0; i < live; i++)
+    for (u64 rest = hits[i]; rest; rest &= rest - 1) {
+      u32 at = LINE * __builtin_ctzl(rest);
+      sum += sign_line(pages[i].counters + at, pages[i].first + at);
+    }
+  return sum;
+}
+
 __attribute__((target("sse2"))) static void clear_lines(u8 *counters, u64 hit) {
   for (; hit; hit &= hit - 1) {
     __m128i *line = (__m128i *)(counters + LINE * __builtin_ctzl(hit));
@@ -123,7 +163,7 @@ void collect_coverage(struct run *r) {
   bool news = false;
   for (u32 i = 0; i < live; i++) {
     const u8 *virgin = (u8 *)SHARED(setup.virgin) + pages[i].first;
-    hits[i] = has_avx2 ? scan_avx2(pages[i].counters, virgin, &news) : scan_portable(pages[i].counters, virgin, &news);
+    hits[i] = (has_avx512 ? scan_avx512 : has_avx2 ? scan_avx2 : scan_portable)(pages[i].counters, virgin, &news);
   }
   bool learn = control->options & OPTION_LEARN && r->status <= STATUS_TRIPPED;
   bool is_finding = r->status == STATUS_TIMED_OUT || r->status == STATUS_CRASHED || r->handled;
@@ -138,5 +178,6 @@ void collect_coverage(struct run *r) {
       }
     control->trace_used += r->trace_size;
   }
+  if (control->options & OPTION_SIGN) r->signature = sign(hits);
   for (u32 i = 0; i < live; i++) clear_lines(pages[i].counters, hits[i]);
 }

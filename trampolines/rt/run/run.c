@@ -30,7 +30,7 @@ void await_command(int process) {
   batch_number++;
   count = MIN(control->count, MAX_BATCH);
   done = 0;
-  control->trace_used = control->output_used = 0;
+  control->trace_used = control->output_used = control->compare_count = 0;
   apply_patches();
   forget_readable();
   batch_started = cycles();
@@ -42,6 +42,7 @@ void begin_run(void) {
   input = (struct input){SHARED(setup.inputs + (fits ? run->offset : 0)), fits ? run->size : 0};
   run->status = STATUS_RUNNING;
   run->code = run->detail = run->facts = run->handled = run->slept = run->trace_size = run->output_size = 0;
+  run->compare_start = control->compare_count;
   for (u64 i = 0; i < LENGTH(run->places); i++) run->places[i] = 0;
   reset_states(control->arm);
   control->current++;
@@ -61,12 +62,14 @@ static bool has_time(void) {
 bool finish_run(void) {
   run->cycles = cycles() - started;
   run->length = finish_modules();
+  run->compare_count = control->compare_count - run->compare_start;
   collect_coverage(run);
   done++;
   control->done = done;
   bool room = (u64)control->trace_used + setup.counter_count <= setup.trace_limit;
   bool output_room = !setup.output_size || control->output_used <= setup.output_size - MAX_OUTPUT;
-  return done < count && room && output_room && has_time();
+  bool log_room = control->compare_count <= COMPARE_ROOM - MAX_COMPARES;
+  return done < count && room && output_room && log_room && has_time();
 }
 
 // The next run that begins has the same input.

@@ -48,7 +48,7 @@ void forget_patches(const struct module *m);        // it has been unloaded
 void apply_patches(void);
 
 // coverage.c
-extern bool has_avx2;
+extern bool has_avx2, has_avx512;
 void detect_processor(void);
 void place_counters(u8 *counters, u64 size, u64 first);
 void watch_counters(void);

@@ -16,8 +16,18 @@ static u8 turn_whole_keys(const struct hot *first, const struct hot *last, u8 ac
   return turned;
 }
 
+// Keeps Linux from joining some pages to their dark neighbours, which is most of the cost of a change.
+// Any key does that. Without keys, so does advice that means nothing for such memory.
+static void set_apart(struct hot *first, const struct hot *last) {
+  bool were_apart = true;
+  for (struct hot *h = first; h < last; h++) {
+    were_apart &= h->apart;
+    h->apart = true;
+  }
+  if (!were_apart) sys(madvise, first->addr, (last - first) * PAGE_SIZE, MADV_RANDOM);
+}
+
 // Moves the pages that lack the access, and that have a key or have none, to a key. With NO_KEY, they get the access itself.
-// If that is none, any key keeps Linux from joining them to dark neighbours, which is most of the cost of a change.
 static void move_pages(struct hot *h, const struct hot *last, bool keyed, u8 key, u8 access) {
   while (h < last) {
     struct hot *first = h;

@@ -14,17 +14,6 @@ void bridge_gaps(u64 start, u64 end) {
   }
 }
 
-// Keeps Linux from joining some pages to their dark neighbours, which is most of the cost of a change.
-// Advice that means nothing for such memory does that.
-void set_apart(struct hot *first, const struct hot *last) {
-  bool were_apart = true;
-  for (struct hot *h = first; h < last; h++) {
-    were_apart &= h->apart;
-    h->apart = true;
-  }
-  if (!were_apart) sys(madvise, first->addr, (last - first) * PAGE_SIZE, MADV_RANDOM);
-}
-
 // Leaves the bytes of a range that a run has mapped and closed again. Wiping them now would take two more calls.
 // Returns false if it cannot.
 bool leave_soiled(u64 start, u64 end) {

@@ -94,7 +94,7 @@ struct hot {
   u16 idle, patience; // in clean runs: how many it has had, and after how many it goes cold
   u16 filled;         // a bit for each chunk of the saved copy that is not all zero
   u8 prot, key : 4;   // with a key, the key's access holds
-  bool apart : 1;     // see keyless.c
+  bool apart : 1;     // Linux does not join it to cold neighbours
   bool soiled : 1;    // it is out of reach, and has the bytes of an earlier run
 };
 extern struct hot *hot;
@@ -107,12 +107,15 @@ void heat(const struct area *first, u64 start, u64 end, u8 access);
 void pin(u64 addr);
 void restore_pages(bool give_up_keys);
 
+// restore.c
+u16 filled_chunks(const u8 *page);
+bool restore_bytes(const struct hot *h); // returns whether they differed
+
 // access.c
 void set_hot_access(u64 start, u64 end, u8 access);
 
 // keyless.c
 void bridge_gaps(u64 start, u64 end);
-void set_apart(struct hot *first, const struct hot *last); // they lie side by side
 bool leave_soiled(u64 start, u64 end);
 void wipe_soiled(u64 start, u64 end);
 

@@ -30,9 +30,15 @@ TEST(each_bucket_is_news_once) {
   check_buckets();
 }
 
+TEST(each_bucket_is_news_once_without_avx512) {
+  detect_processor();
+  has_avx512 = false;
+  check_buckets();
+}
+
 TEST(each_bucket_is_news_once_without_avx2) {
   detect_processor();
-  has_avx2 = false;
+  has_avx2 = has_avx512 = false;
   check_buckets();
 }
 
@@ -45,7 +51,36 @@ TEST(a_crash_uses_up_no_news) {
   EXPECT(run->facts & FACT_NEW_EDGE, FACT_NEW_EDGE);
 }
 
+static u64 signature_with(u32 counter, u8 count) {
+  run_with(counter, count, STATUS_EXITED);
+  return run->signature;
+}
+
+TEST(a_signature_tells_counters_and_buckets_apart) {
+  detect_processor();
+  place_counters(counters(), COUNTERS, 0);
+  control->options = OPTION_SIGN;
+  EXPECT(signature_with(9001, 4), signature_with(9001, 7));
+  EXPECT(signature_with(9001, 7) == signature_with(9001, 8), false);
+  EXPECT(signature_with(9001, 1) == signature_with(9002, 1), false);
+}
+
+TEST(each_run_has_a_log_of_its_own) {
+  control->records_per_site = 2;
+  for (u32 round = 0; round < 2; round++) {
+    begin_run();
+    for (u32 visit = 0; visit < 9; visit++) log_numbers(7, 4, visit / 3, 5);
+    EXPECT(control->compare_count - run->compare_start, 2);
+    EXPECT(control->compares[run->compare_start + 1].visit, 3);
+  }
+  control->options = OPTION_REPEATS;
+  begin_run();
+  for (u32 visit = 0; visit < 9; visit++) log_numbers(7, 4, 0, 5);
+  EXPECT(control->compares[run->compare_start + 1].visit, 1);
+}
+
 TEST(a_comparison_is_logged_once_and_cut_to_its_size) {
+  control->records_per_site = 9;
   log_numbers(7, 2, 0x11223344, 5);
   log_numbers(7, 2, 0x55663344, 5);
   EXPECT(control->compare_count, 1);
@@ -53,6 +88,7 @@ TEST(a_comparison_is_logged_once_and_cut_to_its_size) {
 }
 
 TEST(a_string_is_read_only_as_far_as_it_is_mapped) {
+  control->records_per_site = 9;
   char *page = mmap(NULL, 2 * PAGE_SIZE, PROT_RW, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   munmap(page + PAGE_SIZE, PAGE_SIZE);
   log_strings(1, (u64)memcpy(page + PAGE_SIZE - 2, "hi", 2), (u64) "other", 0);
