@@ -7,7 +7,7 @@ build:
 	$(GOBUILD) -o bin/sieverw ./cmd/sieverw
 
 # Each of these is described in docs/development.md.
-.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-bugs bench-parts dist
+.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-hard bench-bugs bench-parts dist
 demo: build
 	examples/demo/run
 
@@ -49,10 +49,14 @@ bench: build
 bench-everyday: build
 	$(GO) run ./tests/everyday $(EVERYDAY)
 
-# This goes on where it stopped. Remove build/bugs to start afresh.
+# These go on where they stopped. Remove build/hard or build/bugs to start afresh.
+HARD ?= -j 2 second off on paper b43e273
+bench-hard: build
+	$(GO) run ./tests/hard $(HARD)
+
 bench-bugs: build
 	examples/parsers/fetch
-	bin/sieverw compare examples/parsers/bugs.toml -o build/bugs -j 2
+	bin/sieverw compare examples/parsers/unseen.toml -o build/bugs -j 2
 
 bench-parts:
 	$(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests ./internal/campaign/share

@@ -1,46 +1,32 @@
-// Command direction measures how much sooner direction reaches targets in Debian's programs.
+// Command direction measures how much sooner direction reaches targets that an undirected campaign finds late.
 //
 //	direction draw LIST > targets.txt     choose targets by the rule below
-//	direction measure targets.txt MODE... run trials, and print a table against "off"
+//	direction measure targets.txt MODE... run trials, and print a table against the first mode; see trials.Mode
 //
 // The rule: run three undirected pilot campaigns on each program. A function is a candidate if the median of its
 // three times to reach is at least ten seconds and within the budget. Order the candidates by the SHA-256 of the
 // list's name and their own, and take the first three of each program.
-//
-// A MODE is on, paper, or on-PART to leave a part out. Results are kept, so a stopped measurement goes on where it was.
 package main
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
-	"github.com/sieverw/sieverw/fuzzer"
-	"github.com/sieverw/sieverw/internal/campaign/record"
-	"github.com/sieverw/sieverw/internal/tool/replay"
-	"github.com/sieverw/sieverw/internal/tool/stats"
 	"github.com/sieverw/sieverw/tests/real"
+	"github.com/sieverw/sieverw/tests/trials"
 )
 
-var (
-	work   = flag.String("work", "build/direction", "keep results here")
-	budget = flag.Duration("budget", 40*time.Second, "for each trial")
-	trials = flag.Int("trials", 10, "for each target and mode")
-	jobs   = flag.Int("j", 1, "trials at once")
-)
+var bench = trials.Bench{Work: "build/direction", Budget: 40 * time.Second, Trials: 10}
 
 const (
 	pilots, pilotSeed = 3, 1000
@@ -48,198 +34,105 @@ const (
 	leastSeconds      = 10
 )
 
-// programs leaves out jq, whose JSON parser is covered in a few seconds.
-var programs = real.Programs[:4]
-
 func main() {
+	bench.AddFlags()
 	flag.Parse()
-	check(os.MkdirAll(*work, 0o755))
-	switch args := flag.Args(); {
-	case len(args) == 2 && args[0] == "draw":
-		draw(args[1])
-	case len(args) >= 2 && args[0] == "measure":
-		measure(args[1], args[2:])
-	default:
-		log.Fatal("usage: direction [flags] draw LIST | measure FILE MODE...")
-	}
-}
-
-func check(err error) {
-	if err != nil {
+	if err := run(context.Background(), flag.Args()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-// times holds the seconds to reach each target. One that is missing counts at the budget.
-type times map[string]float64
-
-func (t times) of(target string) float64 {
-	if seconds, ok := t[target]; ok {
-		return min(seconds, budget.Seconds())
-	}
-	return budget.Seconds()
-}
-
-type trial struct {
-	program      real.Program
-	mode, target string
-	seed         int
-}
-
-func (t trial) result() times {
-	path := filepath.Join(*work, fmt.Sprintf("%s-%s-%s-%d.json", t.program.Name, t.mode, t.target, t.seed))
-	found := times{}
-	if data, err := os.ReadFile(path); err == nil {
-		check(json.Unmarshal(data, &found))
-		return found
-	}
-	folder, err := os.MkdirTemp(*work, "trial")
-	check(err)
-	defer os.RemoveAll(folder)
-	o := fuzzer.Options{Folder: filepath.Join(folder, "out"), Duration: *budget, Seed: uint64(t.seed)}
-	o.Command, o.Seeds, err = t.program.Prepare(folder)
-	check(err)
-	mode, without, _ := strings.Cut(t.mode, "-")
-	o.Tripwires = fuzzer.Tripwires(mode)
-	if without != "" {
-		o.Without = []fuzzer.Part{fuzzer.Part(without)}
-	}
-	if t.target != "" {
-		o.Targets, o.StopOn = []string{t.target}, fuzzer.Reach
-	}
-	status, err := fuzzer.Run(context.Background(), o)
-	check(err)
-	if t.target == "" {
-		found = firstReaches(o.Folder)
-	} else if status.Reached {
-		found[t.target] = *status.FirstReachSeconds
-	}
-	data, err := json.Marshal(found)
-	check(err)
-	check(os.WriteFile(path, data, 0o644))
-	return found
-}
-
-// firstReaches replays a queue. An undirected campaign is the same whatever it watches for, so one serves for every function.
-func firstReaches(folder string) times {
-	campaign, p, err := record.Open(folder)
-	check(err)
-	session, err := replay.Start(p, campaign.Invocation, nil, time.Second)
-	check(err)
-	defer session.Close()
-	found, coverage, covered := times{}, p.NewCoverageMap(), make([]bool, p.Graph.Blocks())
-	for _, name := range corpus.List(folder, corpus.Queued) {
-		input, err := os.ReadFile(filepath.Join(corpus.Dir(folder, corpus.Queued), name))
-		check(err)
-		seen, err := session.Observe(input, false)
-		check(err)
-		millis, _ := strconv.Atoi(corpus.Field(name, "time"))
-		for hit := range slices.Concat(session.Executor.StartUp, seen.Trace).Hits() {
-			coverage.Visit(hit.Counter(), func(n cfg.Node) bool {
-				fresh := !covered[n]
-				covered[n] = true
-				if fresh {
-					m, id := p.Locate(n)
-					target := m.Qualify(m.Funcs[m.Blocks[id].Func].Addr.String())
-					if _, known := found[target]; !known {
-						found[target] = float64(millis) / 1000
-					}
-				}
-				return fresh
-			})
+func run(ctx context.Context, args []string) error {
+	var programs []*trials.Program
+	for _, p := range real.Programs[:4] { // jq's JSON parser is covered in a few seconds
+		seeds, err := p.WriteSeeds(bench.Work)
+		if err != nil {
+			return err
 		}
+		programs = append(programs, &trials.Program{Name: p.Name, Library: p.Library, Seeds: seeds, Args: p.Args})
 	}
-	return found
+	switch {
+	case len(args) == 2 && args[0] == "draw":
+		return draw(ctx, programs, args[1])
+	case len(args) > 2 && args[0] == "measure":
+		return measure(ctx, programs, args[1], trials.Modes(args[2:]))
+	}
+	return errors.New("usage: direction [flags] draw LIST | measure FILE MODE [MODE]")
 }
 
-func runAll(all []trial) {
-	queue := make(chan trial)
-	var group sync.WaitGroup
-	for range *jobs {
-		group.Go(func() {
-			for t := range queue {
-				t.result()
+func draw(ctx context.Context, programs []*trials.Program, list string) error {
+	for _, p := range programs {
+		times := map[string][]float64{}
+		for seed := pilotSeed; seed < pilotSeed+pilots; seed++ {
+			found, err := pilot(ctx, p, seed)
+			if err != nil {
+				return err
 			}
-		})
-	}
-	for _, t := range all {
-		queue <- t
-	}
-	close(queue)
-	group.Wait()
-}
-
-func draw(list string) {
-	var all []trial
-	for i := range pilots * len(programs) {
-		all = append(all, trial{program: programs[i/pilots], mode: "off", seed: pilotSeed + i%pilots})
-	}
-	runAll(all)
-	for own := range slices.Chunk(all, pilots) {
-		a, b, c := own[0].result(), own[1].result(), own[2].result()
-		known := maps.Clone(a)
-		maps.Copy(known, b)
-		candidates := slices.DeleteFunc(slices.Collect(maps.Keys(known)), func(target string) bool {
-			median := stats.Median([]float64{a.of(target), b.of(target), c.of(target)})
-			return median < leastSeconds || median >= budget.Seconds()
-		})
-		order := func(target string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(list+target))) }
-		slices.SortFunc(candidates, func(x, y string) int { return strings.Compare(order(x), order(y)) })
-		for _, target := range candidates[:min(len(candidates), perProgram)] {
-			fmt.Println(own[0].program.Name, target)
+			for place, seconds := range found {
+				times[place] = append(times[place], seconds)
+			}
+		}
+		var candidates []string
+		for place, sample := range times {
+			slices.Sort(sample)
+			if median := pilots / 2; median < len(sample) && sample[median] >= leastSeconds {
+				candidates = append(candidates, place)
+			}
+		}
+		for _, place := range trials.Draw(list, candidates, perProgram) {
+			fmt.Println(p.Name, place)
 		}
 	}
+	return nil
 }
 
-func measure(file string, modes []string) {
+// pilot returns the seconds to each function that an undirected campaign enters, by replaying its queue.
+func pilot(ctx context.Context, p *trials.Program, seed int) (map[string]float64, error) {
+	out := filepath.Join(bench.Work, "pilot")
+	defer os.RemoveAll(out)
+	_, rewritten, err := bench.Prepare(ctx, p, trials.Off)
+	if err == nil {
+		_, err = bench.Fuzz(ctx, p, trials.Off, seed, out)
+	}
+	if err != nil {
+		return nil, err
+	}
+	observer, err := trials.Observe(rewritten, p.Args)
+	if err != nil {
+		return nil, err
+	}
+	defer observer.Close()
+	found := map[string]float64{}
+	for _, name := range slices.Backward(corpus.List(out, corpus.Queued)) {
+		entered, _, err := observer.Entered(filepath.Join(corpus.Dir(out, corpus.Queued), name))
+		if err != nil {
+			return nil, err
+		}
+		millis, _ := strconv.Atoi(corpus.Field(name, "time")) // a seed has none
+		for place := range entered {
+			found[place] = (time.Duration(millis) * time.Millisecond).Seconds()
+		}
+	}
+	return found, nil
+}
+
+func measure(ctx context.Context, programs []*trials.Program, file string, modes []trials.Mode) error {
 	list, err := os.ReadFile(file)
-	check(err)
-	modes = append([]string{"off"}, modes...)
-	rows := slices.Collect(slices.Chunk(strings.Fields(string(list)), 2))
-	trialOf := func(row []string, mode string, seed int) trial {
-		t := trial{programs[slices.IndexFunc(programs, func(p real.Program) bool { return p.Name == row[0] })], mode,
-			row[1], seed}
-		if mode == "off" {
-			t.target = ""
+	if err != nil {
+		return err
+	}
+	var targets []trials.Target
+	for line := range strings.Lines(string(list)) {
+		name, place, _ := strings.Cut(strings.TrimSpace(line), " ")
+		i := slices.IndexFunc(programs, func(p *trials.Program) bool { return p.Name == name })
+		if i < 0 {
+			return fmt.Errorf("%s names the unknown program %q; draw the list again", file, name)
 		}
-		return t
+		targets = append(targets, trials.Target{Program: programs[i], Place: place})
 	}
-	var all []trial
-	for seed := range *trials {
-		for _, row := range rows {
-			for _, mode := range modes {
-				t := trialOf(row, mode, seed)
-				if !slices.ContainsFunc(all, func(other trial) bool { return fmt.Sprint(other) == fmt.Sprint(t) }) {
-					all = append(all, t)
-				}
-			}
-		}
+	results, err := bench.Measure(ctx, targets, modes)
+	if err == nil {
+		results.Write(os.Stdout)
 	}
-	runAll(all)
-	fmt.Printf("| Target | %s |\n|---|%s\n", strings.Join(modes, " | "), strings.Repeat("---|", len(modes)))
-	ratios := map[string][]float64{}
-	for _, row := range rows {
-		var off []float64
-		fmt.Printf("| %s |", strings.Join(row, " "))
-		for _, mode := range modes {
-			var sample []float64
-			for seed := range *trials {
-				sample = append(sample, trialOf(row, mode, seed).result().of(row[1]))
-			}
-			fmt.Printf(" %.1f s", stats.Median(sample))
-			if mode == "off" {
-				off = sample
-			} else {
-				fmt.Printf(" (p %.3f)", stats.MannWhitney(sample, off))
-			}
-			ratios[mode] = append(ratios[mode], stats.Median(off)/stats.Median(sample))
-			fmt.Print(" |")
-		}
-		fmt.Println()
-	}
-	fmt.Print("| Geometric mean of the gain |")
-	for _, mode := range modes {
-		fmt.Printf(" %.2f× |", stats.GeometricMean(ratios[mode]))
-	}
-	fmt.Println()
+	return err
 }

@@ -41,14 +41,20 @@ func (p Program) Prepare(folder string) (command []string, seedFolder string, er
 	if p.Library != "" {
 		o.Libraries = []string{p.Library}
 	}
-	seedFolder = filepath.Join(folder, p.Name+".seeds")
-	own, err := fs.Sub(seeds, "seeds/"+p.Seeds)
-	if err == nil {
-		_ = os.RemoveAll(seedFolder) // CopyFS says so if it is still there
-		err = os.CopyFS(seedFolder, own)
-	}
+	seedFolder, err = p.WriteSeeds(folder)
 	if err == nil {
 		_, err = rewriter.Rewrite(context.Background(), o)
 	}
 	return append([]string{o.Output}, p.Args...), seedFolder, err
+}
+
+// WriteSeeds writes the program's seeds into a new folder inside another, and returns its path.
+func (p Program) WriteSeeds(folder string) (string, error) {
+	path := filepath.Join(folder, p.Name+".seeds")
+	own, err := fs.Sub(seeds, "seeds/"+p.Seeds)
+	if err != nil {
+		return "", err
+	}
+	_ = os.RemoveAll(path) // CopyFS says so if it is still there
+	return path, os.CopyFS(path, own)
 }

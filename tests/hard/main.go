@@ -1,0 +1,130 @@
+// Command hard measures how soon campaigns reach functions that ordinary files enter, and that one plain seed does not.
+//
+//	hard DRAW MODE... draw targets, run trials, and print a table against the first mode; see trials.Mode
+//
+// make-files writes a seed and some valid files for each format. The fuzzer never sees those files. Of the functions
+// that they enter and the seed does not, it takes the first five of each program of programs.txt, by the SHA-256 of
+// the draw's name and their own.
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sieverw/sieverw/tests/trials"
+)
+
+const perProgram = 5
+
+var (
+	bench = trials.Bench{Work: "build/hard", Budget: 30 * time.Second, Trials: 1}
+	only  = flag.String("only", "", "measure only these programs, with commas between them")
+)
+
+//go:embed programs.txt
+var programList string
+
+//go:embed make-files
+var makeFiles string
+
+func main() {
+	bench.AddFlags()
+	flag.Parse()
+	if err := run(context.Background(), flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	if len(args) < 2 {
+		return errors.New("usage: hard [flags] first|second MODE [MODE]")
+	}
+	files := filepath.Join(bench.Work, "files")
+	if err := writeFiles(ctx, files); err != nil {
+		return err
+	}
+	var targets []trials.Target
+	for _, p := range programsOf(args[0], files) {
+		places, err := candidates(ctx, p)
+		if err != nil {
+			return err
+		}
+		for _, place := range trials.Draw(args[0], places, perProgram) {
+			targets = append(targets, trials.Target{Program: p, Place: place})
+		}
+	}
+	if len(targets) == 0 {
+		return fmt.Errorf("the draw %q has no such programs; see programs.txt", args[0])
+	}
+	results, err := bench.Measure(ctx, targets, trials.Modes(args[1:]))
+	if err == nil {
+		results.Write(os.Stdout)
+	}
+	return err
+}
+
+// writeFiles keeps those of an earlier time, on which the kept results rest.
+func writeFiles(ctx context.Context, folder string) error {
+	if _, err := os.Stat(folder); err == nil {
+		return nil
+	}
+	unfinished := folder + ".new"
+	if err := errors.Join(os.RemoveAll(unfinished), os.MkdirAll(unfinished, 0o755)); err != nil {
+		return err
+	}
+	if err := trials.Command(ctx, unfinished, "sh", "-c", makeFiles); err != nil {
+		return fmt.Errorf("%winstall the packages that docs/development.md lists", err)
+	}
+	return os.Rename(unfinished, folder)
+}
+
+func programsOf(draw, files string) []*trials.Program {
+	var programs []*trials.Program
+	for line := range strings.Lines(programList) {
+		words := strings.Fields(line)
+		if words[0] == draw && (*only == "" || slices.Contains(strings.Split(*only, ","), words[3])) {
+			library, seed := strings.TrimPrefix(words[2], "-"), filepath.Join(files, words[1], "seed")
+			programs = append(programs, &trials.Program{Name: words[3], Library: library, Seeds: seed, Args: words[4:]})
+		}
+	}
+	return programs
+}
+
+// candidates returns the functions that the files beside a program's seed enter, and that the seed does not.
+func candidates(ctx context.Context, p *trials.Program) ([]string, error) {
+	_, rewritten, err := bench.Prepare(ctx, p, trials.Off)
+	if err != nil {
+		return nil, err
+	}
+	observer, err := trials.Observe(rewritten, p.Args)
+	if err != nil {
+		return nil, err
+	}
+	defer observer.Close()
+	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(p.Seeds), "*")) // the pattern is well formed
+	all, plain := map[string]bool{}, map[string]bool{}
+	for _, path := range paths {
+		entered, succeeds, err := observer.Entered(path)
+		switch {
+		case err != nil:
+			return nil, err
+		case path == p.Seeds:
+			plain = entered
+		case succeeds:
+			maps.Copy(all, entered)
+		default:
+			log.Printf("%s does not take %s, so that is left out", p.Name, path)
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Keys(all)), func(place string) bool { return plain[place] }), nil
+}
