@@ -13,14 +13,21 @@ type Entry struct {
 	Work uint64
 	// Favoured entries together hit every counter that matters, each being the cheapest for some.
 	Favoured bool
+	// Accepted says that the program exits with status 0 on it.
+	Accepted bool
 	// Owned counts the counters for which it is the cheapest.
 	Owned int
 }
 
-// Cost is lower for an entry that is smaller or faster.
+// Cost is lower for an entry that is smaller, faster or accepted.
 func (e *Entry) Cost() uint64 {
-	const leastSize = 8 // so that the time of the shortest inputs counts too
-	return e.Work * uint64(len(e.Data)+leastSize)
+	const leastSize = 8      // so that the time of the shortest inputs counts too
+	const acceptedWorth = 16 // a valid input leads further than one that is refused on the way
+	cost := e.Work * uint64(len(e.Data)+leastSize)
+	if e.Accepted {
+		return cost / acceptedWorth
+	}
+	return cost
 }
 
 // Queue holds the inputs that are worth mutating.

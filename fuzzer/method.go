@@ -32,10 +32,12 @@ func (m method) mode() sieve.Mode {
 }
 
 // uses reports whether a part of the search is at work.
-// Solving and Tokens belong to the engine; the others are direction.
 func (m method) uses(part Part) bool {
-	return !slices.Contains(m.options.Without, part) && (part == Solving || part == Tokens || m.mode() == sieve.On)
+	return !slices.Contains(m.options.Without, part) && (slices.Contains(engine, part) || m.mode() == sieve.On)
 }
+
+// engine lists the parts that serve every mode. The others are direction.
+var engine = []Part{Solving, Tokens, Inference, Structure, Tripping}
 
 func (m method) aimsAt(target int) bool { return m.options.aimsAt(target, len(m.subject.targets)) }
 

@@ -39,6 +39,9 @@ type Part string
 const (
 	Solving   Part = "solving"   // comparison solving
 	Tokens    Part = "tokens"    // the dictionary taken from the binary
+	Inference Part = "inference" // solving comparisons of computed values
+	Structure Part = "structure" // lengths, offsets and counts; the fragments of a language
+	Tripping  Part = "tripwires" // ending runs; all other direction stays
 	Frontier  Part = "frontier"  // tripwires inside functions
 	Relevance Part = "relevance" // ignoring coverage that cannot matter
 	Shares    Part = "shares"    // sound and unarmed runs
@@ -109,7 +112,7 @@ const (
 	longestLen  = 1 << 28
 )
 
-var parts = []Part{Solving, Tokens, Frontier, Relevance, Shares, Distance, Focus, Values}
+var parts = []Part{Solving, Tokens, Inference, Structure, Tripping, Frontier, Relevance, Shares, Distance, Focus, Values}
 
 // Validate says what is wrong with the options by themselves, by the names of their flags. Run calls it.
 func (o Options) Validate() error {

@@ -44,8 +44,8 @@ type search struct {
 func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *mutate.Rand) *search {
 	p, m := c.subject.program, methodOf(c)
 	s := &search{clock: timer, files: newQueueFiles(c), queue: queue.New(int(p.Counters)), comparisons: hooks.NewComparisons(p)}
-	s.mutator = &mutate.Mutator{Rand: random, Other: func() []byte { return s.queue.Draw(random) }}
-	s.cover = cover.New(c.subject.coverage, p.Graph.Blocks(), at.executor.Virgin, c.total)
+	s.mutator = &mutate.Mutator{Rand: random, Syntax: m.uses(Structure), Other: func() []byte { return s.queue.Draw(random) }}
+	s.cover = cover.New(c.subject.coverage, p.Graph.Blocks(), cover.Virgin{All: at.executor.Virgin, Accepted: at.executor.Accepted}, c.total)
 	s.runs = runner.NewMeter(at.runner, timer, c.budget, seedLimits(c.options.Timeout))
 	s.sieve = sieve.New(m.sieveConfig(s.comparisons))
 	s.dictionary = tokens.New(s.mutator, c.subject.tokens)
@@ -84,8 +84,9 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	})
 	s.stages = stage.NewTable(&stage.Tools{
 		Clock: timer, Mutator: s.mutator, Runs: s.runs, Queue: s.queue, Reviewer: s.reviewer, Cover: s.cover, Guide: s.guide,
-		Slow: s.slow, Admit: gate.Review, Comparisons: s.comparisons, Arm: s.sieve.Arm, Learn: s.dictionary.Learn,
+		Slow: s.slow, Admit: gate.Review, Comparisons: s.comparisons, Arm: s.sieve.Arm, Words: s.dictionary,
 		MaxLen: c.options.MaxLen, Solving: m.uses(Solving), Focus: m.uses(Focus),
+		Inference: m.uses(Solving) && m.uses(Inference), Structure: m.uses(Structure),
 	})
 	s.runs.Apply(s.sieve.Plan())
 	return s

@@ -92,7 +92,7 @@ func (w *worker) start() error {
 // initialise is INIT: it runs the seeds with no tripwires to collect their edges, and analyses.
 func (w *worker) initialise() error {
 	c, s := w.campaign, w.search
-	s.reviewer.Cover(w.station.executor.StartUp)
+	s.reviewer.CoverStartUp(w.station.executor.StartUp)
 	if w.index == 0 {
 		if err := s.auditor.CheckStart(c.subject.middleSeed()); err != nil {
 			return err
@@ -187,7 +187,7 @@ func (w *worker) checkSnapshot() error {
 		return nil
 	}
 	e := s.queue.Entries[s.mutator.Below(len(s.queue.Entries))]
-	input := s.mutator.Havoc(make([]byte, 0, min(len(e.Data)+roomToGrow, w.campaign.options.MaxLen)), e.Data, e.Text)
+	input := s.mutator.Havoc(make([]byte, 0, min(len(e.Data)+roomToGrow, w.campaign.options.MaxLen)), e.Parent())
 	return s.crossCheck.Compare(input, queue.Origin{Parent: e, Op: queue.Havoc})
 }
 

@@ -19,8 +19,8 @@ import (
 	"github.com/sieverw/sieverw/internal/tool/display"
 )
 
-var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Frontier, fuzzer.Relevance, fuzzer.Shares,
-	fuzzer.Distance, fuzzer.Focus, fuzzer.Values}
+var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Inference, fuzzer.Structure, fuzzer.Tripping,
+	fuzzer.Frontier, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values}
 
 func fuzzCommand() *cli.Command {
 	return &cli.Command{

@@ -183,6 +183,8 @@ type Setup struct {
 	Size uint64 // of shared memory, without the runtime's image
 	// Offsets of the areas that follow Control.
 	Inputs, Traces, Virgin, Counters, EdgeSet, Outputs uint64
+	// Accepted is the virgin map of the runs that exit with status 0. A counter that no such run has hit is all news in it.
+	Accepted uint64
 
 	TraceLimit, EdgeSetMask   uint32
 	ModuleCount, CounterCount uint32

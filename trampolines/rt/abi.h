@@ -322,6 +322,7 @@ struct setup {
   uint64_t counters;
   uint64_t edge_set;
   uint64_t outputs;
+  uint64_t accepted;
   uint32_t trace_limit;
   uint32_t edge_set_mask;
   uint32_t module_count;
@@ -342,7 +343,7 @@ struct setup {
   struct slot modules[512];
   struct launch launch;
 };
-_Static_assert(sizeof(struct setup) == 136416, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 136424, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -382,5 +383,5 @@ struct control {
   struct compare compares[65536];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 11534240, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 11534248, "C and Go disagree");
 #endif

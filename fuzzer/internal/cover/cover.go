@@ -2,6 +2,8 @@
 package cover
 
 import (
+	"math"
+
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
@@ -22,16 +24,20 @@ type Map struct {
 	seen     []byte // by counter: its buckets
 	covered  []bool // by block
 	listed   []bool // by block, and all false outside Blocks
-	virgin   []byte
+	accepted []bool // by counter: an accepted input hits it
+	virgin   Virgin
 }
 
+// Virgin is the runner's: by counter, the buckets that are news in any run, and in one that is accepted.
+type Virgin struct{ All, Accepted []byte }
+
 // New returns an empty map for a program of so many blocks.
-// virgin is the runner's: by counter, the buckets that are news.
-func New(relation Relation, blocks int, virgin []byte, total *Total) *Map {
+func New(relation Relation, blocks int, virgin Virgin, total *Total) *Map {
 	return &Map{
 		relation: relation,
 		total:    total,
-		seen:     make([]byte, len(virgin)),
+		seen:     make([]byte, len(virgin.All)),
+		accepted: make([]bool, len(virgin.All)),
 		covered:  make([]bool, blocks),
 		listed:   make([]bool, blocks),
 		virgin:   virgin,
@@ -41,8 +47,10 @@ func New(relation Relation, blocks int, virgin []byte, total *Total) *Map {
 // Counters returns the size of the map.
 func (m *Map) Counters() int { return len(m.seen) }
 
-// IsNews reports whether no kept input has had this hit.
-func (m *Map) IsNews(hit abi.Hit) bool { return hit.Bucket()&^m.seen[hit.Counter()] != 0 }
+// IsNews reports whether no kept input has had this hit, or for an accepted run, no accepted one its counter.
+func (m *Map) IsNews(hit abi.Hit, accepted bool) bool {
+	return hit.Bucket()&^m.seen[hit.Counter()] != 0 || accepted && !m.accepted[hit.Counter()]
+}
 
 // Has reports whether a kept input has hit a counter.
 func (m *Map) Has(counter abi.Counter) bool { return m.seen[counter] != 0 }
@@ -51,7 +59,7 @@ func (m *Map) Has(counter abi.Counter) bool { return m.seen[counter] != 0 }
 func (m *Map) Covered(n cfg.Node) bool { return m.covered[n] }
 
 // Add takes in the trace of an input that is kept, and returns the blocks that no other had run.
-func (m *Map) Add(trace abi.Trace) []cfg.Node {
+func (m *Map) Add(trace abi.Trace, accepted bool) []cfg.Node {
 	var fresh []cfg.Node
 	enter := func(n cfg.Node) bool {
 		if m.covered[n] {
@@ -67,7 +75,11 @@ func (m *Map) Add(trace abi.Trace) []cfg.Node {
 			m.relation.Visit(counter, enter)
 		}
 		m.seen[counter] |= hit.Bucket()
-		m.virgin[counter] &^= hit.Bucket()
+		m.accepted[counter] = m.accepted[counter] || accepted
+		m.virgin.All[counter] &^= hit.Bucket()
+		if m.accepted[counter] {
+			m.virgin.Accepted[counter] = m.virgin.All[counter]
+		}
 	}
 	m.total.add(trace)
 	return fresh
@@ -76,7 +88,10 @@ func (m *Map) Add(trace abi.Trace) []cfg.Node {
 // ForgetDropped makes news again of the coverage that runs have had but that earned no place in the queue.
 func (m *Map) ForgetDropped() {
 	for counter, buckets := range m.seen {
-		m.virgin[counter] = ^buckets
+		m.virgin.All[counter], m.virgin.Accepted[counter] = ^buckets, ^buckets
+		if !m.accepted[counter] {
+			m.virgin.Accepted[counter] = math.MaxUint8
+		}
 	}
 }
 

@@ -244,3 +244,6 @@ func (g *Guide) BestBonus(e *queue.Entry) (abi.Counter, float64) { return g.bonu
 
 // Charge notes time that went to the obstacle at a counter.
 func (g *Guide) Charge(counter abi.Counter, took time.Duration) { g.bonuses.tried[counter] += took }
+
+// NoteMoved x.
+func (g *Guide) NoteMoved(cfg.Node) {}

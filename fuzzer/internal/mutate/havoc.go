@@ -3,6 +3,8 @@ package mutate
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/sieverw/sieverw/internal/base/knob"
 )
 
 // Mutator stacks small random changes.
@@ -12,19 +14,43 @@ type Mutator struct {
 	Tokens [][][]byte
 	// Other returns an input to splice from.
 	Other func() []byte
+	// Samples are texts in the program's own language.
+	Samples [][]byte
+	// Syntax allows the changes that move whole fragments of a text.
+	Syntax bool
 
 	data    []byte
 	text    bool
+	layout  Layout
+	near    int // the place around which changes gather, or nowhere
 	scratch []byte
 }
 
+// Parent is an input to change, with what is known of it.
+type Parent struct {
+	Data   []byte
+	Text   bool
+	Layout Layout
+	Hot    []int // places where a change is more likely to matter
+}
+
+const nowhere = -1
+
 const (
+	// One mutant in hotOneIn has its changes around a hot place, and one in gatherOneIn around some other.
+	hotOneIn, gatherOneIn = 3, 4
+	// The changes then lie within two to the power of up to maxNearBits bytes.
+	maxNearBits = 6
+	// One mutant in looseOneIn leaves lengths and offsets as they are, since a wrong one is many a bug's cause.
+	looseOneIn = 4
 	// One byte in textOddOneIn may be unprintable in text, and as many of its mutants and new bytes are binary ones.
 	textOddOneIn = 8
 	// One mutant of text in oneWordOneIn has only a word replaced.
 	oneWordOneIn = 6
 	// A mutant has up to two to the power of these changes.
 	maxDepth, maxTextDepth = 5, 3
+	// One that keeps to the syntax has up to so many, and mostly one.
+	maxSyntaxChanges = 4
 	// A repeat takes up to maxUnit bytes, up to two to the power of maxRepeatBits times, and mostly far fewer.
 	maxUnit, maxRepeatBits = 12, 11
 	// maxStep is the most that is added to a number, as in AFL.
@@ -52,10 +78,13 @@ func IsText(data []byte) bool {
 	return len(data) > 0 && textOddOneIn*odd < len(data)
 }
 
-// Havoc writes a changed copy of input into buffer, never beyond its capacity, and returns it.
-func (m *Mutator) Havoc(buffer, input []byte, text bool) []byte {
-	room := min(cap(buffer), 2*len(input)+maxGrowth)
-	m.data, m.text = append(buffer[:0:room], input[:min(len(input), room)]...), text
+// Havoc writes a changed copy of an input into buffer, never beyond its capacity, and returns it.
+func (m *Mutator) Havoc(buffer []byte, p *Parent) []byte {
+	input, text := p.Data, p.Text
+	m.begin(buffer, p)
+	if text && m.Syntax && m.Below(100) < knobSyn {
+		return m.stack(syntaxChanges[:], 1+m.Below(1+m.Below(maxSyntaxChanges)))
+	}
 	if text && len(m.data) > 0 && m.OneIn(oneWordOneIn) { // other changes would spoil the syntax around it
 		m.replaceWord()
 		return m.data
@@ -69,7 +98,11 @@ func (m *Mutator) Havoc(buffer, input []byte, text bool) []byte {
 	if text && !m.OneIn(textOddOneIn) {
 		table = textChanges[:]
 	}
-	for n := 1 << m.Below(depth+1); n > 0; n-- {
+	return m.stack(table, 1<<m.Below(depth+1))
+}
+
+func (m *Mutator) stack(table []change, count int) []byte {
+	for range count {
 		if len(m.data) == 0 {
 			m.insertBytes()
 		} else {
@@ -77,6 +110,21 @@ func (m *Mutator) Havoc(buffer, input []byte, text bool) []byte {
 		}
 	}
 	return m.data
+}
+
+func (m *Mutator) begin(buffer []byte, p *Parent) {
+	room := min(cap(buffer), 2*len(p.Data)+maxGrowth)
+	m.data, m.text = append(buffer[:0:room], p.Data[:min(len(p.Data), room)]...), p.Text
+	m.layout, m.near = m.layout[:0], nowhere
+	if len(p.Layout) > 0 && len(m.data) == len(p.Data) && !m.OneIn(looseOneIn) {
+		m.layout = append(m.layout, p.Layout...)
+	}
+	switch {
+	case len(p.Hot) > 0 && m.OneIn(hotOneIn):
+		m.near = p.Hot[m.Below(len(p.Hot))]
+	case m.OneIn(gatherOneIn):
+		m.near = m.Below(len(m.data))
+	}
 }
 
 type change = func(*Mutator)
@@ -89,6 +137,7 @@ var (
 		(*Mutator).add, (*Mutator).remove, (*Mutator).remove, (*Mutator).insertBytes, (*Mutator).fill, (*Mutator).insertOwn,
 		(*Mutator).overwriteOwn, (*Mutator).overwriteOwn, (*Mutator).insertOther, (*Mutator).overwriteOther, (*Mutator).overwriteToken,
 		(*Mutator).insertToken, (*Mutator).repeat, (*Mutator).crossOver,
+		(*Mutator).growRegion, (*Mutator).growRegion, (*Mutator).shrinkRegion, (*Mutator).repeatChunk,
 	}
 	textChanges = [...]change{
 		(*Mutator).flipBit, (*Mutator).setByte, (*Mutator).setByte, (*Mutator).setByte, (*Mutator).remove, (*Mutator).remove,
@@ -97,16 +146,31 @@ var (
 		(*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).changeNumber, (*Mutator).repeat,
 		(*Mutator).crossOver, (*Mutator).insertPhrase, (*Mutator).insertPhrase, (*Mutator).join, (*Mutator).join,
 	}
+	syntaxChanges = [...]change{
+		(*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).replaceFragment, (*Mutator).replaceFragment,
+		(*Mutator).replaceFragment, (*Mutator).extendList, (*Mutator).extendList, (*Mutator).frameFragment, (*Mutator).frameFragment,
+		(*Mutator).frameFragment, (*Mutator).insertWord, (*Mutator).replaceOperator, (*Mutator).removeFragment, (*Mutator).insertPhrase,
+		(*Mutator).changeNumber,
+	}
 	interesting = [...]int64{
 		0, 1, 2, 4, 8, 16, 32, 64, 100, 127, -1, -128, 128, 255, 256, 512, 1000, 1024, 4096, 32767, -129, -32768,
 		32768, 65535, 65536, -32769, 1<<31 - 1, -1 << 31, 1 << 24, 1<<32 - 1, 1<<63 - 1, -1 << 63,
 	}
 )
 
-func (m *Mutator) position() int { return m.Below(len(m.data)) }
+// place draws a number below a limit, which is above zero.
+func (m *Mutator) place(limit int) int {
+	if m.near == nowhere {
+		return m.Below(limit)
+	}
+	reach := 1 << m.Below(maxNearBits)
+	return min(max(m.near-reach/2+m.Below(reach+reach/2), 0), limit-1) // a reader goes on, so what follows matters more
+}
+
+func (m *Mutator) position() int { return m.place(len(m.data)) }
 
 // gap is a place to insert at.
-func (m *Mutator) gap() int { return m.Below(len(m.data) + 1) }
+func (m *Mutator) gap() int { return m.place(len(m.data) + 1) }
 
 // size is the size of a piece, usually small, of at least one and at most limit.
 func (m *Mutator) size(limit int) int {
@@ -123,18 +187,27 @@ func (m *Mutator) piece(of []byte) []byte {
 }
 
 // replace puts with in the place of size bytes at at. with must not be part of the input.
-func (m *Mutator) replace(at, size int, with []byte) {
+func (m *Mutator) replace(at, size int, with []byte) { m.splice(resize{at, size, len(with), at}, with) }
+
+func (m *Mutator) splice(r resize, with []byte) {
 	old := len(m.data)
-	if grown := old - size + len(with); grown <= cap(m.data) {
-		m.data = m.data[:max(old, grown)]
-		copy(m.data[at+len(with):], m.data[at+size:old])
-		copy(m.data[at:], with)
-		m.data = m.data[:grown]
+	grown := old - r.removed + r.added
+	if grown > cap(m.data) {
+		return
 	}
+	if grown == old {
+		copy(m.data[r.at:], with)
+		return
+	}
+	m.data = m.data[:max(old, grown)]
+	copy(m.data[r.at+r.added:], m.data[r.at+r.removed:old])
+	copy(m.data[r.at:], with)
+	m.data = m.data[:grown]
+	m.layout = m.layout.follow(m.data, r)
 }
 
 func (m *Mutator) overwrite(with []byte) {
-	at := m.Below(max(len(m.data)-len(with), 0) + 1)
+	at := m.place(max(len(m.data)-len(with), 0) + 1)
 	m.replace(at, min(len(with), len(m.data)-at), with)
 }
 
@@ -170,7 +243,7 @@ func (m *Mutator) overwriteToken() { m.overwrite(m.token()) }
 
 func (m *Mutator) remove() {
 	size := m.size(len(m.data))
-	m.replace(m.Below(len(m.data)-size+1), size, nil)
+	m.replace(m.place(len(m.data)-size+1), size, nil)
 }
 
 // run returns one byte, repeated.
@@ -234,7 +307,7 @@ func (m *Mutator) field() ([]byte, bool) {
 	for size > len(m.data) {
 		size /= 2
 	}
-	at := m.Below(len(m.data) - size + 1)
+	at := m.place(len(m.data) - size + 1)
 	return m.data[at : at+size], m.OneIn(2)
 }
 
@@ -271,3 +344,5 @@ func (m *Mutator) add() {
 	}
 	store(field, big, load(field, big)+step)
 }
+
+var knobSyn = knob.Int("SYN", 50)

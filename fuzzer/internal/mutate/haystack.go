@@ -38,12 +38,12 @@ func (h *haystack) mayHold(pattern []byte) bool {
 // maxPlaces bounds the edits for a value that is all over the input.
 const maxPlaces = 12
 
-// places calls visit with where a pattern is: everywhere, or at some places from a random one on.
-func (h *haystack) places(r *Rand, pattern []byte, visit func(at int)) {
+// places calls visit with where a pattern is: everywhere, or at some places from start on.
+func (h *haystack) places(start int, pattern []byte, visit func(at int)) {
 	if !h.mayHold(pattern) {
 		return
 	}
-	start, found := r.Below(len(h.data)), 0
+	found := 0
 	for _, part := range [2][2]int{{start, len(h.data)}, {0, min(start+len(pattern)-1, len(h.data))}} {
 		for at := part[0]; found < maxPlaces && at < part[1]; at, found = at+1, found+1 {
 			next := bytes.Index(h.data[at:part[1]], pattern)

@@ -35,7 +35,7 @@ func TestHavocStaysInItsBuffer(t *testing.T) {
 	m := Mutator{Rand: NewRand(1), Tokens: [][][]byte{{[]byte("token")}}, Other: func() []byte { return other }}
 	input, buffer := []byte{}, make([]byte, 41)
 	if allocations := testing.AllocsPerRun(200000, func() {
-		changed := m.Havoc(buffer[:0:40], input, m.OneIn(2))
+		changed := m.Havoc(buffer[:0:40], &Parent{Data: input, Text: m.OneIn(2)})
 		if buffer[40] != 0 || len(changed) > 0 && &changed[0] != &buffer[0] {
 			t.Fatal("it left its buffer")
 		}

@@ -29,7 +29,9 @@ func ApplyAll(buffer, input []byte, edits []Edit) []byte {
 
 // Finder looks in one input for the operands of comparisons, in the ways that programs encode them.
 type Finder struct {
-	Input          []byte
+	Input []byte
+	// Near is where a value that is all over the input is looked for first. A reader goes on from the last change.
+	Near           int
 	rand           *Rand
 	exact, anyCase *haystack // the second has ASCII letters in lower case
 }
@@ -37,6 +39,13 @@ type Finder struct {
 // NewFinder returns a finder for an input, which must not change while it is in use.
 func NewFinder(r *Rand, input []byte) *Finder {
 	return &Finder{Input: input, rand: r, exact: newHaystack(input), anyCase: newHaystack(fold(input))}
+}
+
+func (f *Finder) start() int {
+	if f.Near > 0 && f.Near < len(f.Input) && f.rand.OneIn(2) {
+		return f.Near
+	}
+	return f.rand.Below(len(f.Input))
 }
 
 // shortOfBuffer is the length below which an input may not fill the buffer that it is read into.
@@ -83,7 +92,7 @@ func (f *Finder) Number(have, want uint64, size int, emit func(Edit)) {
 	}
 	if have == 0 && want > 0xff && want < 1<<32 { // strtol gives zero where a number is missing
 		for _, mark := range []byte("=: ") {
-			f.exact.places(f.rand, []byte{mark}, func(at int) { emit(Edit{at + 1, 0, strconv.AppendUint(nil, want, 10)}) })
+			f.exact.places(f.start(), []byte{mark}, func(at int) { emit(Edit{at + 1, 0, strconv.AppendUint(nil, want, 10)}) })
 		}
 	}
 	if size > 1 {
@@ -100,7 +109,7 @@ func (f *Finder) stored(have, want uint64, width int, big bool, emit func(Edit))
 	var pattern [8]byte
 	var with []byte
 	store(pattern[:width], big, have)
-	f.exact.places(f.rand, pattern[:width], func(at int) {
+	f.exact.places(f.start(), pattern[:width], func(at int) {
 		if with == nil {
 			with = encode(want, width, big)
 		}
@@ -111,7 +120,7 @@ func (f *Finder) stored(have, want uint64, width int, big bool, emit func(Edit))
 // spelled replaces a number that is written as text. If it has leading zeros, its width is kept.
 func (f *Finder) spelled(have, want []byte, isPart func(byte) bool, emit func(Edit)) {
 	data := f.anyCase.data
-	f.anyCase.places(f.rand, have, func(at int) {
+	f.anyCase.places(f.start(), have, func(at int) {
 		start, end := at, at+len(have)
 		for start > 0 && data[start-1] == '0' {
 			start--
@@ -137,7 +146,7 @@ func (f *Finder) Text(have, want []byte, length int, emit func(Edit)) {
 	// The operand may run on past the input, or past a word in it, so ever shorter starts of it are tried.
 	for size := max(len(word), length); size > 0; size = min(size-1, size*2/3) {
 		found := false
-		f.anyCase.places(f.rand, fold(have[:size]), func(at int) {
+		f.anyCase.places(f.start(), fold(have[:size]), func(at int) {
 			found = true
 			if length > 0 {
 				emit(Edit{at, length, want[:length]})

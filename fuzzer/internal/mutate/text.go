@@ -6,14 +6,29 @@ func isDigit(b byte) bool  { return b-'0' < 10 }
 func isLetter(b byte) bool { return b|32-'a' < 26 }
 func inWord(b byte) bool   { return isLetter(b) || isDigit(b) || b == '_' }
 
+// DigitsAround returns the run of digits that holds a place. It is empty if there is none.
+func DigitsAround(data []byte, at int) (start, end int) {
+	for end = at; end < len(data) && isDigit(data[end]); {
+		end++
+	}
+	for start = at; start > 0 && end > at && isDigit(data[start-1]); {
+		start--
+	}
+	return start, end
+}
+
 // span returns the next run of bytes of one kind, from a random place on.
 func (m *Mutator) span(data []byte, ofKind func(byte) bool) (start, end int) {
+	return spanFrom(data, m.Below(len(data)), ofKind)
+}
+
+func spanFrom(data []byte, start int, ofKind func(byte) bool) (int, int) {
 	const patience = 64
-	start = m.Below(len(data))
 	for limit := min(start+patience, len(data)); start < limit && !ofKind(data[start]); {
 		start++
 	}
-	for end = start; end < len(data) && ofKind(data[end]); {
+	end := start
+	for end < len(data) && ofKind(data[end]) {
 		end++
 	}
 	for start > 0 && end > start && ofKind(data[start-1]) {
@@ -29,7 +44,7 @@ func (m *Mutator) word(of []byte) []byte {
 
 // replaceWord keeps the syntax around a word, which a parser checks before it looks the word up.
 func (m *Mutator) replaceWord() {
-	start, end := m.span(m.data, inWord)
+	start, end := spanFrom(m.data, m.position(), inWord)
 	switch m.Below(8) {
 	case 0, 1:
 		m.replace(start, end-start, m.word(m.Other()))
@@ -63,7 +78,7 @@ func (m *Mutator) insertPhrase() {
 }
 
 func (m *Mutator) changeNumber() {
-	start, end := m.span(m.data, isDigit)
+	start, end := spanFrom(m.data, m.position(), isDigit)
 	value := int64(0)
 	for _, digit := range m.data[start:end] {
 		value = value*10 + int64(digit-'0')

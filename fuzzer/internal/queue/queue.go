@@ -2,6 +2,7 @@
 package queue
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -17,8 +18,13 @@ import (
 type Entry struct {
 	corpus.Entry
 	Index int
-	Depth int       // how many entries it descends from
-	News  abi.Trace // the hits that no entry before it had
+	Depth int        // how many entries it descends from
+	News  abi.Trace  // the hits that no entry before it had
+	Fresh []cfg.Node // the blocks that it was the first to run
+
+	Change mutate.Span // where it differs from its parent; all of a seed
+	Hot    []int       // places that decide a branch that no run has taken
+	Layout mutate.Layout
 
 	// These describe its last run.
 	Length    uint64   // in function entries
@@ -37,6 +43,15 @@ type Entry struct {
 
 // Hits returns its trace.
 func (e *Entry) Hits() abi.Trace { return e.Trace }
+
+// Parent returns it as a mutator takes it.
+func (e *Entry) Parent() *mutate.Parent {
+	p := &mutate.Parent{Data: e.Data, Text: e.Text, Layout: e.Layout, Hot: e.Hot}
+	if e.Change.End-e.Change.Start < len(e.Data)/2 {
+		p.Hot = append([]int{e.Change.Start, e.Change.End}, e.Hot...)
+	}
+	return p
+}
 
 // CyclesPerWork is the unit of an entry's Work.
 const CyclesPerWork = 64
@@ -66,6 +81,10 @@ const (
 	Havoc  Op = "op:havoc"
 	Repair Op = "op:repair"
 	Solve  Op = "op:solve"
+	Infer  Op = "op:infer"
+	Survey Op = "op:survey"
+	Sweep  Op = "op:sweep"
+	Strain Op = "op:strain"
 	Colour Op = "op:colour"
 	Trim   Op = "op:trim"
 	Focus  Op = "op:focus"
@@ -93,24 +112,27 @@ type Queue struct {
 	Entries []*Entry
 	ranking *corpus.Queue
 	counts  Counts
-	pool    [][]byte // to draw from: each entry's data, and that of a favoured one twice
+	finds   map[Op]int
+	pool    [][]byte // to draw from: each entry's data, and that of a favoured or an accepted one more often
 }
 
 // Counts sums a queue up.
 type Counts struct {
 	Favoured, MaxDepth int
-	// Finds is how many entries were the first to hit some counter, and Solved how many of those came from solving.
-	Finds, Solved int
+	Finds              int // entries that were the first to hit some counter
 }
 
 // New returns an empty queue for a coverage map of this size.
-func New(counters int) *Queue { return &Queue{ranking: corpus.NewQueue(counters)} }
+func New(counters int) *Queue { return &Queue{ranking: corpus.NewQueue(counters), finds: map[Op]int{}} }
 
 // Add appends an entry whose data and trace are set, and works out the rest.
 func (q *Queue) Add(e *Entry, from Origin) {
 	e.Index, e.Text = len(q.Entries), mutate.IsText(e.Data)
-	if from.Parent != nil {
-		e.Depth, e.Checksums = from.Parent.Depth+1, from.Parent.Checksums
+	e.Change = mutate.Span{End: len(e.Data)}
+	if parent := from.Parent; parent != nil {
+		e.Depth, e.Checksums = parent.Depth+1, parent.Checksums
+		e.Change = mutate.Difference(parent.Data, e.Data)
+		e.Layout = parent.Layout.Inherited(parent.Data, e.Data, e.Change)
 	}
 	q.Entries = append(q.Entries, e)
 	q.ranking.Add(&e.Entry)
@@ -119,18 +141,25 @@ func (q *Queue) Add(e *Entry, from Origin) {
 	if e.Favoured {
 		e.Owned = 1
 		q.counts.Finds++
-		if from.Op == Solve {
-			q.counts.Solved++
-		}
+		q.finds[from.Op]++
 	}
 }
 
 // Counts returns the counts so far.
 func (q *Queue) Counts() Counts { return q.counts }
 
+// FindsBy returns how many of the Finds were made in one way.
+func (q *Queue) FindsBy(op Op) int { return q.finds[op] }
+
 // Shorten gives an entry shorter data.
 func (q *Queue) Shorten(e *Entry, data []byte) {
-	e.Data = data
+	change := e.Data[e.Change.Start:e.Change.End]
+	e.Change = mutate.Span{End: len(data)}
+	if at := bytes.Index(data, change); at >= 0 && len(change) > 0 {
+		e.Change = mutate.Span{Start: at, End: at + len(change)}
+	}
+	e.Layout = e.Layout.Inherited(e.Data, data, mutate.Difference(e.Data, data))
+	e.Data, e.Hot = data, nil
 	q.ranking.Rate(&e.Entry)
 }
 
@@ -158,6 +187,9 @@ func (q *Queue) offer(e *Entry) {
 	q.pool = append(q.pool, e.Data)
 	if e.Favoured {
 		q.pool = append(q.pool, e.Data)
+	}
+	if e.Favoured && e.Accepted {
+		q.pool = append(q.pool, e.Data, e.Data)
 	}
 }
 

@@ -22,7 +22,7 @@ func (v *Reviewer) setsRecord(run *abi.Run) bool {
 // hasNewsFor reports whether a run has a new hit that can come before a target. All of one that reached a target can.
 func (v *Reviewer) hasNewsFor(r *runner.Result, arming sieve.Arming) bool {
 	for hit := range r.Trace.Hits() {
-		if v.config.Cover.IsNews(hit) && (r.Reached() || v.config.Tripwires.Matters(hit.Counter(), arming)) {
+		if v.config.Cover.IsNews(hit, runner.Accepted(&r.Run)) && (r.Reached() || v.config.Tripwires.Matters(hit.Counter(), arming)) {
 			return true
 		}
 	}
@@ -98,7 +98,7 @@ func (v *Reviewer) keep(r *runner.Result, e *queue.Entry) (*queue.Entry, error) 
 func (v *Reviewer) add(r *runner.Result, e *queue.Entry) {
 	e.Data = r.Input
 	for hit := range r.Trace.Hits() {
-		if v.config.Cover.IsNews(hit) {
+		if v.config.Cover.IsNews(hit, runner.Accepted(&r.Run)) {
 			e.News = append(e.News, uint32(hit))
 		}
 	}
@@ -117,14 +117,19 @@ func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
 		e.Work += uint64(hit.Bucket())
 	}
 	e.Work = max(e.Work, r.Cycles/queue.CyclesPerWork) // a bucket says little of a long loop
-	v.Cover(r.Trace)
+	e.Accepted = runner.Accepted(&r.Run) || e.Accepted && r.Tripped()
+	e.Fresh = append(e.Fresh, v.cover(r.Trace, e.Accepted)...)
 }
 
-// Cover adds a trace to what has been seen.
-func (v *Reviewer) Cover(trace abi.Trace) {
-	fresh := v.config.Cover.Add(trace)
+// CoverStartUp adds the trace of the program's start to what has been seen.
+func (v *Reviewer) CoverStartUp(trace abi.Trace) { v.cover(trace, false) }
+
+// cover returns the blocks that no trace had run.
+func (v *Reviewer) cover(trace abi.Trace, accepted bool) []cfg.Node {
+	fresh := v.config.Cover.Add(trace, accepted)
 	v.config.Schedule.NoteCovered(fresh)
 	if v.config.OnCovered != nil {
 		v.config.OnCovered(fresh)
 	}
+	return fresh
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/knob"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
@@ -72,6 +73,13 @@ func WasCut(run *abi.Run) bool { return run.Facts&abi.FactCut != 0 }
 
 // Finished reports whether the run came to its end or to a tripwire.
 func (r *Result) Finished() bool { return Finished(&r.Run) }
+
+// Accepted reports whether the program exited with status 0, as it does on a valid input.
+func Accepted(run *abi.Run) bool {
+	return run.Status == abi.StatusExited && run.Code == 0 && knobAcc != 0
+}
+
+var knobAcc = knob.Int("ACC", 1)
 
 // Tripped reports whether a tripwire ended the run.
 func (r *Result) Tripped() bool { return r.Status == abi.StatusTripped }

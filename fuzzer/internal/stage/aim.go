@@ -4,38 +4,49 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
 const aimRuns = 96
 
-// aim solves only the comparisons at an entry's obstacle. That costs a few
-// runs, so every entry that gets there can have it, long before its turn at solve.
+// aim solves only the comparisons at an entry's obstacle, and in the code that it was the first to run. That costs a few
+// runs, so every entry can have it, long before its turn at solve. A header is built that way, one check after another.
 type aim struct {
 	tools   *Tools
 	solver  *solver
 	aimedAt map[*queue.Entry]abi.Counter // its last obstacle
+	begun   map[*queue.Entry]bool
 }
 
 func newAim(t *Tools, s *solver) *aim {
-	return &aim{t, s, map[*queue.Entry]abi.Counter{}}
+	return &aim{t, s, map[*queue.Entry]abi.Counter{}, map[*queue.Entry]bool{}}
 }
 
 func (a *aim) Wants(turn *schedule.Turn) bool {
-	return a.tools.Solving && atObstacle(turn) && a.aimedAt[turn.Entry] != turn.Obstacle
+	e := turn.Entry
+	isNew := len(e.Fresh) > 0 && e.Depth > 0 && !a.begun[e] && knobChase != 0
+	return a.tools.Solving && len(e.Checksums) == 0 && (isNew || atObstacle(turn) && a.aimedAt[e] != turn.Obstacle)
 }
 
 func (a *aim) Run(turn *schedule.Turn) error {
 	t, e := a.tools, turn.Entry
-	a.aimedAt[e] = turn.Obstacle
-	ids := t.comparisonsOn(abi.TraceOf(abi.NewHit(turn.Obstacle, 1)))
-	if len(ids) == 0 || len(e.Checksums) > 0 {
+	var ids []hooks.ComparisonID
+	if atObstacle(turn) {
+		a.aimedAt[e] = turn.Obstacle
+		ids = t.comparisonsIn(t.blocksAt(turn.Obstacle), t.isCompared)
+	}
+	if !a.begun[e] && e.Depth > 0 && knobChase != 0 {
+		a.begun[e] = true
+		ids = union(ids, t.comparisonsIn(e.Fresh, func(id hooks.ComparisonID) bool { return t.isCompared(id) && t.isOpen(id) }))
+	}
+	if len(ids) == 0 {
 		return nil
 	}
 	log, err := t.logAt(ids, e.Data, turn.Arm)
 	if err != nil {
 		return err
 	}
-	attempts := a.solver.attemptsFor(e.Data, log)
+	attempts := a.solver.attemptsFor(e, e.Data, log)
 	if len(attempts) > 0 {
 		_, err = t.try(editsOf(e, turn.Arm, attempts[:min(len(attempts), aimRuns)]))
 	}

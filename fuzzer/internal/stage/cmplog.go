@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/hooks"
@@ -17,13 +18,32 @@ const (
 	widestNumber   = 8 // bytes
 )
 
-// comparisonsOn returns the comparisons in the blocks of a trace.
-func (t *Tools) comparisonsOn(trace abi.Trace) []hooks.ComparisonID {
+// comparisonsIn returns those comparisons of some blocks that are wanted.
+func (t *Tools) comparisonsIn(blocks []cfg.Node, wanted func(hooks.ComparisonID) bool) []hooks.ComparisonID {
 	var ids []hooks.ComparisonID
-	for _, n := range t.Cover.Blocks(trace) {
-		ids = append(ids, t.Comparisons.In(n)...)
+	for _, n := range blocks {
+		for _, id := range t.Comparisons.In(n) {
+			if wanted(id) {
+				ids = append(ids, id)
+			}
+		}
 	}
 	return ids
+}
+
+// blocksAt returns those that an obstacle's counter stands for.
+func (t *Tools) blocksAt(obstacle abi.Counter) []cfg.Node {
+	return t.Cover.Blocks(abi.TraceOf(abi.NewHit(obstacle, 1)))
+}
+
+func (t *Tools) isCompared(id hooks.ComparisonID) bool {
+	return t.Comparisons.At(id).Kind == hooks.Compared
+}
+
+// isOpen reports whether a comparison decides a branch that has a way which no run took.
+func (t *Tools) isOpen(id hooks.ComparisonID) bool {
+	return t.Comparisons.At(id).Kind.Decides() &&
+		slices.ContainsFunc(t.Comparisons.Ways(id), func(n cfg.Node) bool { return !t.Cover.Covered(n) })
 }
 
 // logging has some comparisons log their operands, until undo is called.
@@ -36,15 +56,19 @@ func (t *Tools) logging(ids []hooks.ComparisonID) (undo func()) {
 }
 
 // logOf runs an input while some comparisons are logging.
-// The program can write over the log, so each record is checked.
 func (t *Tools) logOf(input []byte, arm uint32) ([]abi.Compare, error) {
 	r, err := t.Runs.One(input, runner.Options{Arm: arm, Log: runner.Logging{PerSite: recordsPerSite}, Timeout: loggingSlowness * t.Runs.Limits.Run})
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(r.Log, func(c abi.Compare) bool {
+	return t.checked(r.Log), nil
+}
+
+// checked drops the records that make no sense. The program can write over the log.
+func (t *Tools) checked(log []abi.Compare) []abi.Compare {
+	return slices.DeleteFunc(log, func(c abi.Compare) bool {
 		return !t.Comparisons.Has(idOf(&c)) || c.Size > widestNumber || c.Length > abi.OperandSize
-	}), nil
+	})
 }
 
 // logAt returns what some comparisons see in one run.
@@ -68,4 +92,10 @@ type operands struct{ have, want []byte }
 // bothWays returns the first size bytes of a record's operands, either way round.
 func bothWays(c *abi.Compare, size int) [2]operands {
 	return [2]operands{{c.A[:size], c.B[:size]}, {c.B[:size], c.A[:size]}}
+}
+
+func union(a, b []hooks.ComparisonID) []hooks.ComparisonID {
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
 }

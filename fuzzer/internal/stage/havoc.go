@@ -29,7 +29,7 @@ func havocWithRepair(t *Tools, turn *schedule.Turn) error {
 }
 
 func havocOf(t *Tools, turn *schedule.Turn, count int, op queue.Op) mutants {
-	e := turn.Entry
-	next := func(buffer []byte) []byte { return t.Mutator.Havoc(buffer, e.Data, e.Text) }
+	e, parent := turn.Entry, turn.Entry.Parent()
+	next := func(buffer []byte) []byte { return t.Mutator.Havoc(buffer, parent) }
 	return mutants{count, turn.Arm, queue.Origin{Parent: e, Op: op}, next}
 }

@@ -5,16 +5,13 @@ import (
 
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
 	// The least and the most of the time that goes to this stage.
 	minSolveShare, maxSolveShare = 0.1, 0.4
-	// solvedWorth is how many of havoc's finds one by solving counts for, as havoc might never have made it.
-	solvedWorth = 3
-	// assumedSolved lets the stage start with its largest share.
-	assumedSolved = 2
 	// An entry that is neither favoured nor near a target gets here once it has had this much havoc.
 	havocFirst = 10 * schedule.TurnTime
 
@@ -28,6 +25,7 @@ type solve struct {
 	tools     *Tools
 	solver    *solver
 	checksums *checksums
+	surveyor  *surveyor
 	time      timeShare
 	begun     map[*queue.Entry]bool
 	waiting   map[*queue.Entry][]attempt
@@ -36,7 +34,7 @@ type solve struct {
 
 func newSolve(t *Tools, s *solver) *solve {
 	return &solve{
-		tools: t, solver: s, checksums: newChecksums(t), time: timeShare{clock: t.Clock},
+		tools: t, solver: s, checksums: newChecksums(t), surveyor: newSurveyor(t), time: timeShare{clock: t.Clock},
 		begun: map[*queue.Entry]bool{}, waiting: map[*queue.Entry][]attempt{},
 	}
 }
@@ -53,9 +51,7 @@ func (s *solve) share(turn *schedule.Turn) float64 {
 	if turn.Weight > 2*turn.BaseWeight {
 		return maxSolveShare
 	}
-	counts := s.tools.Queue.Counts()
-	earned := solvedWorth * float64(counts.Solved+assumedSolved) / float64(counts.Finds+1)
-	return min(max(earned, minSolveShare), maxSolveShare)
+	return s.tools.earnedShare(queue.Solve, minSolveShare, maxSolveShare)
 }
 
 func (s *solve) Run(turn *schedule.Turn) error {
@@ -67,6 +63,9 @@ func (s *solve) Run(turn *schedule.Turn) error {
 	if !s.begun[e] {
 		s.begun[e] = true
 		if err := trim(s.tools, turn); err != nil {
+			return err
+		}
+		if err := s.surveyor.survey(turn, arm); err != nil {
 			return err
 		}
 		if err := s.begin(e, arm); err != nil {
@@ -90,7 +89,7 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil {
 		return err
 	}
-	log, err := t.logAt(t.comparisonsOn(run.Trace), coloured, arm)
+	log, err := t.logAt(t.comparisonsIn(t.Cover.Blocks(run.Trace), s.isWanted), coloured, arm)
 	if err != nil {
 		return err
 	}
@@ -102,8 +101,12 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil {
 		return err
 	}
-	s.setWaiting(e, slices.Insert(s.solver.attemptsFor(coloured, log), 0, spelled...))
+	s.setWaiting(e, slices.Insert(s.solver.attemptsFor(e, coloured, log), 0, spelled...))
 	return nil
+}
+
+func (s *solve) isWanted(id hooks.ComparisonID) bool {
+	return s.checksums.known[id] || s.solver.choose(id)
 }
 
 func (s *solve) setWaiting(e *queue.Entry, attempts []attempt) {

@@ -18,6 +18,8 @@ const (
 	// How many entries try one value at one comparison, if its branch has gone both ways and if it has not.
 	closedTries = 3
 	openTries   = 40
+	// A comparison that gives no attempt is logged for freeLogs more entries, and in the end for one in about mostBarren.
+	freeLogs, mostBarren = 2, 16
 	// maxRemembered bounds the memory for those counts.
 	maxRemembered = 1 << 20
 	// A log is searched in the time of searchRuns runs. After that, only its open comparisons are.
@@ -39,7 +41,8 @@ const (
 // attempt is an edit that may pass a comparison.
 type attempt struct {
 	mutate.Edit
-	delay int
+	delay  int
+	follow bool // the entry's lengths and offsets follow its change of size
 }
 
 func (a attempt) isUrgent() bool { return a.delay < 0 }
@@ -50,6 +53,9 @@ func editsOf(e *queue.Entry, arm uint32, attempts []attempt) mutants {
 	return mutants{len(attempts), arm, queue.Origin{Parent: e, Op: queue.Solve}, func(buffer []byte) []byte {
 		edit := attempts[0]
 		attempts = attempts[1:]
+		if edit.follow {
+			return e.Layout.Apply(buffer, e.Data, edit.Edit)
+		}
 		return edit.Apply(buffer, e.Data)
 	}}
 }
@@ -59,6 +65,8 @@ type solver struct {
 	tools *Tools
 	tries map[uint64]uint8 // by comparison and wanted value
 	seed  maphash.Seed
+	// barren counts, by comparison, the logs in a row in which it has given no attempt.
+	barren []uint8
 
 	// These describe one search, and are kept only for their memory.
 	listed  map[uint64]bool // edits
@@ -66,7 +74,22 @@ type solver struct {
 }
 
 func newSolver(t *Tools) *solver {
-	return &solver{t, map[uint64]uint8{}, maphash.MakeSeed(), map[uint64]bool{}, map[uint64]int{}}
+	return &solver{tools: t, tries: map[uint64]uint8{}, seed: maphash.MakeSeed(), listed: map[uint64]bool{}, byValue: map[uint64]int{}}
+}
+
+// choose says whether to log a comparison for an entry. Most never see a byte of the input, and are tried ever more rarely.
+func (s *solver) choose(id hooks.ComparisonID) bool {
+	if !s.tools.isCompared(id) {
+		return false
+	}
+	if int(id) >= len(s.barren) {
+		s.barren = append(s.barren, make([]uint8, int(id)+1-len(s.barren))...)
+	}
+	if s.barren[id] > freeLogs && !s.tools.Mutator.OneIn(int(s.barren[id])-freeLogs) {
+		return false
+	}
+	s.barren[id] = min(s.barren[id]+1, mostBarren)
+	return true
 }
 
 func (s *solver) hash(number uint64, parts ...[]byte) uint64 {
@@ -116,18 +139,20 @@ func (u urgency) delay(tries uint8) int {
 // search turns one log into attempts.
 type search struct {
 	solver   *solver
+	entry    *queue.Entry
 	finder   *mutate.Finder
 	attempts []attempt
 }
 
-// attemptsFor returns the edits that a log of an input suggests, in the order in which to run them.
-func (s *solver) attemptsFor(input []byte, log []abi.Compare) []attempt {
+// attemptsFor returns the edits that the log of an entry's variant suggests, in the order in which to run them.
+func (s *solver) attemptsFor(e *queue.Entry, input []byte, log []abi.Compare) []attempt {
 	if len(s.tries) > maxRemembered {
 		clear(s.tries)
 	}
 	clear(s.listed)
 	clear(s.byValue)
-	found := search{solver: s, finder: mutate.NewFinder(s.tools.Mutator.Rand, input)}
+	found := search{solver: s, entry: e, finder: mutate.NewFinder(s.tools.Mutator.Rand, input)}
+	found.finder.Near = e.Change.Start
 	late, end := false, s.tools.allow(searchRuns)
 	log = append(log, s.inlinedStrings(log)...)
 	for i := range log {
@@ -180,7 +205,10 @@ func (f *search) add(c *abi.Compare, o operands, u urgency) {
 			return
 		}
 		s.listed[id] = true
-		f.attempts = append(f.attempts, attempt{edit, u.delay(tries) + count})
+		f.attempts = append(f.attempts, attempt{edit, u.delay(tries) + count, false})
+		if resize, ok := f.entry.Layout.Meaning(f.entry.Data, edit); ok {
+			f.attempts = append(f.attempts, attempt{resize, u.delay(tries) + count, true})
+		}
 		count++
 	}
 	if ofNumbers(c) {
@@ -190,6 +218,9 @@ func (f *search) add(c *abi.Compare, o operands, u urgency) {
 	}
 	if count > earlier {
 		s.byValue[key], s.tries[key] = count, min(tries, math.MaxUint8-1)+1
+		if int(c.Site) < len(s.barren) {
+			s.barren[c.Site] = 0
+		}
 	}
 }
 
@@ -216,6 +247,6 @@ func (f *search) findText(o operands, length int, emit func(mutate.Edit)) {
 	}
 	f.finder.Text(o.have, o.want, length, emit)
 	if mutate.IsText(word) && !bytes.Contains(f.finder.Input, word) {
-		f.solver.tools.Learn(word)
+		f.solver.tools.Words.Learn(word)
 	}
 }

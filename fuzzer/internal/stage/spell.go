@@ -43,9 +43,9 @@ func (s *solver) spell(input []byte, arm uint32, log []abi.Compare) ([]attempt, 
 			return nil, err
 		}
 		spelled++
-		s.tools.Learn(slices.Concat(start, rest))
+		s.tools.Words.Learn(slices.Concat(start, rest))
 		inserted, overwritten := mutate.Edit{At: at, With: rest}, mutate.Edit{At: at, Size: len(rest), With: rest}
-		attempts = append(attempts, attempt{inserted, delaySpelled}, attempt{overwritten, delaySpelled})
+		attempts = append(attempts, attempt{inserted, delaySpelled, true}, attempt{overwritten, delaySpelled, false})
 	}
 	return attempts, nil
 }

@@ -31,7 +31,9 @@ func NewTable(t *Tools) Table {
 	return Table{
 		newAim(t, solver),
 		newFocus(t),
+		newSweep(t),
 		newSolve(t, solver),
+		newInference(t),
 		plain{t, halfOfChecksummed, havocWithRepair},
 		plain{t, always, havoc},
 	}
@@ -72,10 +74,11 @@ type Tools struct {
 	Guide       Guide
 	Comparisons Comparisons
 	Arm         func(sieve.Arming) uint32
-	Learn       func(token []byte)
+	Words       Words
 
-	MaxLen         int
-	Solving, Focus bool
+	MaxLen               int
+	Solving, Focus       bool
+	Inference, Structure bool
 }
 
 // Reviewer decides what becomes of runs. See review.Reviewer.
@@ -101,11 +104,21 @@ type Cover interface {
 type Guide interface {
 	Distance(cfg.Node) int32
 	Closest() int32
+	NoteMoved(cfg.Node)
+}
+
+// Words is what stages need of a tokens.Dictionary.
+type Words interface {
+	Learn(token []byte)
+	Beside(word []byte) [][]byte
+	Near() [][]byte
+	Aims() int
 }
 
 // Comparisons is what stages need of hooks.Comparisons.
 type Comparisons interface {
 	In(cfg.Node) []hooks.ComparisonID
+	Deciding(cfg.Node) []hooks.ComparisonID
 	Has(hooks.ComparisonID) bool
 	At(hooks.ComparisonID) *hooks.Comparison
 	Ways(hooks.ComparisonID) []cfg.Node
@@ -154,6 +167,16 @@ func atObstacle(turn *schedule.Turn) bool {
 
 // headStart lets a stage that has a share of the time begin before the campaign has had much.
 const headStart = 50 * schedule.TurnTime
+
+// earnedShare gives a stage more of the time, the more of the finds are its own.
+func (t *Tools) earnedShare(op queue.Op, least, most float64) float64 {
+	const (
+		worth   = 3 // one of them counts for so many of havoc's, as havoc might never have made it
+		assumed = 2 // so that a stage starts with its largest share
+	)
+	earned := worth * float64(t.Queue.FindsBy(op)+assumed) / float64(t.Queue.Counts().Finds+1)
+	return min(max(earned, least), most)
+}
 
 // timeShare adds up the time that a stage has taken.
 type timeShare struct {

@@ -28,7 +28,9 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	}
 	v := alike(t, e, run, queue.Trim)
 	if needsOnlyItsOwn(turn) {
-		v.isAlike, v.passes = nil, hitsAll(ownHits(t.Queue, e, run.Trace))
+		hasOwn, accepted := hitsAll(ownHits(t.Queue, e, run.Trace)), runner.Accepted(&run.Run)
+		v.isAlike = nil
+		v.passes = func(r *runner.Result) bool { return (!accepted || runner.Accepted(&r.Run)) && hasOwn(r) }
 	}
 	v.shortest = shortestTrim
 	least, err := v.removePieces(nextPowerOfTwo(len(e.Data))/4, piecesToTrim, t.allow(trimRuns))

@@ -135,7 +135,7 @@ func (t *Tools) runAsItIs(e *queue.Entry, arm uint32) (*runner.Result, error) {
 // alike returns variants that must take the same edges about as often as the entry did in one run, and end alike.
 func alike(t *Tools, e *queue.Entry, run *runner.Result, op queue.Op) variants {
 	return variants{tools: t, entry: e, arm: run.Arm, op: op, isAlike: func(r *abi.Run) bool {
-		return r.Signature == run.Signature && r.Status == run.Status && (!e.Record || r.Length >= e.Length)
+		return r.Signature == run.Signature && r.Status == run.Status && r.Code == run.Code && (!e.Record || r.Length >= e.Length)
 	}}
 }
 

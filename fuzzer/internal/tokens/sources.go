@@ -3,9 +3,7 @@ package tokens
 import (
 	"bytes"
 	"encoding/binary"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/compare"
@@ -14,30 +12,19 @@ import (
 
 // source ties a token to the block that uses it, or to the function whose pointer lies beside it.
 type source struct {
-	node   cfg.Node
-	token  string
-	isName bool // it may be the name by which the program looks that function up
+	node  cfg.Node
+	token string
+	kind  kind
 }
 
-// tokensOf returns a string if it could be part of an input, and its last word if it is a dotted name.
-func tokensOf(s string) []string {
-	isMessage := strings.Count(s, " ") > 1 || strings.Contains(s, "%")
-	if len(s) > MaxSize || isMessage {
-		return nil
-	}
-	if at := strings.LastIndexAny(s, ".:"); at > 0 && at < len(s)-2 {
-		return []string{s[at+1:], s}
-	}
-	return []string{s}
-}
+// kind says how likely a token is to be of use, the likeliest first.
+type kind uint8
 
-func tokensAt(m *program.Module, addr uint64) []string {
-	s, ok := m.TextAt(addr)
-	if !ok {
-		return nil
-	}
-	return tokensOf(s)
-}
+const (
+	name     kind = iota // the program may look the function up by it
+	constant             // a string or a number of the block's
+	loose                // a word of one of its messages, or of its function's symbol
+)
 
 // reader takes tokens from a program's code, a function at a time.
 type reader struct {
@@ -46,6 +33,8 @@ type reader struct {
 	isRead   []bool               // by block
 	code     []program.Instruction
 	mentions []program.Mention
+	samples  []string
+	isTaken  map[string]bool // by sample
 }
 
 // read appends the sources in the function that holds a block, unless that was read before.
@@ -56,6 +45,9 @@ func (r *reader) read(sources []source, n cfg.Node) ([]source, int) {
 	}
 	m, id := r.program.Locate(n)
 	f := &m.Funcs[m.Blocks[id].Func]
+	for _, part := range partsOf(program.Demangled(f.Name)) {
+		sources = append(sources, source{r.program.Graph.Node(m.Index, f.Entry), part, loose})
+	}
 	for id := f.Entry; id < f.End; id++ {
 		block := r.program.Graph.Node(m.Index, id)
 		r.isRead[block] = true
@@ -71,11 +63,22 @@ func (r *reader) read(sources []source, n cfg.Node) ([]source, int) {
 func (r *reader) appendStrings(sources []source, m *program.Module, block cfg.Node) []source {
 	const beside = 2 // mentions
 	for i, mention := range r.mentions {
-		for _, token := range tokensAt(m, mention.Addr) {
-			sources = append(sources, source{block, token, false})
+		text, ok := m.TextAt(mention.Addr)
+		if !ok {
+			continue
+		}
+		if sample := sampleOf(text); sample != "" && !r.isTaken[sample] {
+			r.isTaken[sample] = true
+			r.samples = append(r.samples, sample)
+		}
+		for _, word := range wordsOf(text) {
+			sources = append(sources, source{block, word, loose})
+		}
+		for _, token := range tokensOf(text) {
+			sources = append(sources, source{block, token, constant})
 			for _, other := range r.mentions[max(i-beside, 0):min(i+beside+1, len(r.mentions))] {
 				if entry, ok := r.program.EntryAt(m, other.Addr); ok {
-					sources = append(sources, source{entry, token, true})
+					sources = append(sources, source{entry, token, name})
 				}
 			}
 		}
@@ -99,7 +102,7 @@ func (r *reader) appendConstants(sources []source, m *program.Module, block cfg.
 			found = names[int32(value)]
 		}
 		for _, token := range found {
-			sources = append(sources, source{block, token, false})
+			sources = append(sources, source{block, token, constant})
 		}
 	}
 	return sources
@@ -154,7 +157,7 @@ func (t tables) namesOfFunctions(p *program.Program) []source {
 		}
 		if entry, ok := p.EntryAt(t.module, slot.Addr); ok {
 			for _, token := range beside {
-				sources = append(sources, source{entry, token, true})
+				sources = append(sources, source{entry, token, name})
 			}
 		}
 	}
@@ -172,15 +175,4 @@ func (t tables) nextString(from, step int) []string {
 		}
 	}
 	return nil
-}
-
-var heapWord = regexp.MustCompile(`\x00([A-Za-z_][a-z][A-Za-z_]*)\x00`)
-
-// wordsIn returns the names in a program's memory. Some interpreters unpack their keywords at the start.
-func wordsIn(memory []byte) []string {
-	var words []string
-	for _, match := range heapWord.FindAllSubmatch(memory, maxLearned) {
-		words = append(words, tokensOf(string(match[1]))...)
-	}
-	return words
 }

@@ -19,6 +19,7 @@ const (
 	HeapSearched = 1 << 20
 
 	maxLearned = 2048 // more would make each too rare to be drawn
+	sampleSize = 128  // a longer sample is drawn so many times as often
 	maxNear    = 48   // few enough that each is tried in a turn or two
 	nearby     = 20   // the distance beyond which code is not near a target
 	beyondBest = 3    // how much further than the nearest block that has run a token's block may be
@@ -38,8 +39,11 @@ type Dictionary struct {
 	general  [][]byte        // from the binary, those of allowed code first
 	likely   int             // how many of those there are
 	isLikely map[string]bool // has all that are in general
-	near     [][]byte        // from around the way to the targets, the nearest first
-	learned  [][]byte        // from comparisons
+	loose    [][]byte        // from its messages and symbols
+	inOrder  neighbours
+	aims     int
+	near     [][]byte // from around the way to the targets, the nearest first
+	learned  [][]byte // from comparisons
 	known    map[string]bool
 	gathered bool
 }
@@ -53,7 +57,7 @@ func New(m *mutate.Mutator, user [][]byte) *Dictionary {
 
 // Gather takes tokens from a program's files and from its heap. Those of blocks that are not allowed are drawn least.
 func (d *Dictionary) Gather(p *program.Program, heap []byte, allowed, covered func(cfg.Node) bool) {
-	d.reader, d.allowed = &reader{program: p, isRead: make([]bool, p.Graph.Blocks())}, allowed
+	d.reader, d.allowed = &reader{program: p, isRead: make([]bool, p.Graph.Blocks()), isTaken: map[string]bool{}}, allowed
 	for _, m := range p.Modules {
 		inData := readTables(m)
 		d.reader.names = append(d.reader.names, inData.namesOfNumbers())
@@ -69,11 +73,11 @@ func (d *Dictionary) Gather(p *program.Program, heap []byte, allowed, covered fu
 			d.sources, _ = d.reader.read(d.sources, n)
 		}
 	}
+	d.gathered = true
+	d.addSources(0)
 	if isSmall {
 		d.reader = nil
 	}
-	d.gathered = true
-	d.addSources(0)
 }
 
 // NoteCovered takes in blocks that have run for the first time.
@@ -103,13 +107,21 @@ func (d *Dictionary) readWithin(distances []int32, limit int32) {
 
 // addSources offers the tokens of the sources from an index on.
 func (d *Dictionary) addSources(first int) {
-	for _, likely := range []bool{true, false} {
-		for _, s := range d.sources[first:] {
-			if d.allowed(s.node) == likely {
-				d.addGeneral(likely, s.token)
-			}
+	for _, s := range d.sources[first:] {
+		switch {
+		case s.kind != loose:
+			d.addGeneral(d.allowed(s.node), s.token)
+		case d.inOrder.add(s.token):
+			d.loose = append(d.loose, []byte(s.token))
+			last := len(d.loose) - 1
+			other := d.mutator.Below(last + 1)
+			d.loose[last], d.loose[other] = d.loose[other], d.loose[last]
 		}
 	}
+	for _, sample := range d.reader.samples {
+		d.mutator.Samples = append(d.mutator.Samples, slices.Repeat([][]byte{[]byte(sample)}, 1+len(sample)/sampleSize)...)
+	}
+	d.reader.samples = nil
 	d.offer()
 }
 
@@ -122,6 +134,7 @@ func (d *Dictionary) addGeneral(likely bool, tokens ...string) {
 			continue
 		}
 		d.isLikely[token] = likely
+		d.inOrder.add(token)
 		d.general = append(d.general, []byte(token))
 		if likely {
 			swap(d.likely, len(d.general)-1)
@@ -142,9 +155,11 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 	for _, s := range d.sources {
 		rank := distances[s.node]
 		switch {
-		case s.isName && rank <= nearby && !covered(s.node):
-		case !s.isName && rank <= limit:
+		case s.kind == name && rank <= nearby && !covered(s.node):
+		case s.kind == constant && rank <= limit:
 			rank += nearby
+		case s.kind == loose && rank <= limit && !covered(s.node):
+			rank += nearby + beyondBest
 		default:
 			continue
 		}
@@ -155,12 +170,25 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 	best := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int {
 		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(a, b))
 	})
+	old := d.near
 	d.near = nil
 	for _, token := range best[:min(len(best), maxNear)] {
 		d.near = append(d.near, []byte(token))
 	}
+	if !slices.EqualFunc(old, d.near, bytes.Equal) {
+		d.aims++
+	}
 	d.offer()
 }
+
+// Near returns the tokens that Aim has picked.
+func (d *Dictionary) Near() [][]byte { return d.near }
+
+// Aims returns how often those have changed.
+func (d *Dictionary) Aims() int { return d.aims }
+
+// Beside returns the tokens that lie around a word in the program, or none if it is no token.
+func (d *Dictionary) Beside(word []byte) [][]byte { return d.inOrder.around(word) }
 
 // Learn remembers something that the program compared with.
 func (d *Dictionary) Learn(token []byte) {
@@ -173,8 +201,8 @@ func (d *Dictionary) Learn(token []byte) {
 	d.offer()
 }
 
-// offer lists the user's tokens twice, so that they are drawn twice as often.
+// offer lists each group as often as it is to be drawn.
 func (d *Dictionary) offer() {
-	groups := [][][]byte{d.user, d.user, d.general, d.near, d.learned}
+	groups := [][][]byte{d.user, d.user, d.user, d.user, d.general, d.general, d.near, d.near, d.learned, d.loose}
 	d.mutator.Tokens = slices.DeleteFunc(groups, func(group [][]byte) bool { return len(group) == 0 })
 }

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -21,4 +22,12 @@ func (m *Module) functionAt(addr uint64) (*cfg.Function, bool) {
 	}
 	f := &m.Funcs[sort.Search(len(m.Funcs), func(i int) bool { return m.Funcs[i].Addr >= cfg.Addr(addr) })]
 	return f, f.Addr == cfg.Addr(addr)
+}
+
+// FallsFrom returns the block that lies just before one and goes on to it, or nil.
+func (m *Module) FallsFrom(id cfg.BlockID) *cfg.Block {
+	if id == 0 || m.Blocks[id-1].Func != m.Blocks[id].Func || !slices.Contains(m.Blocks[id-1].Succs, id) {
+		return nil
+	}
+	return &m.Blocks[id-1]
 }

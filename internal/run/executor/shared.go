@@ -25,7 +25,9 @@ type shared struct {
 
 	inputs, counters, outputs []byte
 	// Virgin has, for each counter, the buckets that are still news.
-	Virgin        []byte
+	Virgin []byte
+	// Accepted is the same for the runs that exit with status 0. See abi.Setup.
+	Accepted      []byte
 	traces        []uint32
 	states, stubs [][]byte // by module
 }
@@ -43,7 +45,7 @@ func newShared(c Config) (*shared, error) {
 	}
 	s.divide(c.Program)
 	for i := range s.Virgin {
-		s.Virgin[i] = 0xff
+		s.Virgin[i], s.Accepted[i] = 0xff, 0xff
 	}
 	return s, nil
 }
@@ -66,6 +68,7 @@ func layOut(c Config) abi.Setup {
 	setup.Inputs = area(uint64(batchBytes + 2*c.MaxLen))
 	setup.Traces = area(uint64(setup.TraceLimit) * uint64(unsafe.Sizeof(abi.Hit(0))))
 	setup.Virgin = area(uint64(p.Counters))
+	setup.Accepted = area(uint64(p.Counters))
 	setup.Counters = area(uint64(p.Counters))
 	setup.EdgeSet, setup.EdgeSetMask = area(edges*uint64(unsafe.Sizeof(edges))), uint32(edges-1)
 	if c.KeepsOutput {
@@ -144,7 +147,7 @@ func (s *shared) divide(p *program.Program) {
 	s.traces = unsafe.Slice((*uint32)(unsafe.Pointer(&s.memory[setup.Traces])), setup.TraceLimit)
 	s.counters = s.memory[setup.Counters:][:p.Counters]
 	s.outputs = s.memory[setup.Outputs:][:setup.OutputSize]
-	s.Virgin = s.memory[setup.Virgin:][:p.Counters]
+	s.Virgin, s.Accepted = s.memory[setup.Virgin:][:p.Counters], s.memory[setup.Accepted:][:p.Counters]
 	for i, m := range p.Modules {
 		slot := setup.Modules[i]
 		s.states = append(s.states, s.memory[slot.State:slot.Stubs])

@@ -24,9 +24,25 @@ type Comparison struct {
 	Ordered  bool   // the branch asks which is greater, not whether they are equal
 	Bias     uint64 // was taken from the first operand just before, as for a range or a switch
 	Cases    bool   // the constant is the last case of a switch
+	Kind     Kind
 
 	ways []cfg.Node // once they have been asked for
 }
+
+// Kind says what the operands of a Comparison are.
+type Kind uint8
+
+// The kinds. Only the first are worth logging all over a run.
+const (
+	Compared Kind = iota // two values that a branch or a call compares
+	Zero                 // a value that a branch tests, and zero
+	Tested               // what else a branch or a switch goes by
+	Divisor              // and zero
+	Extent               // an index, or a size that a call is given; and zero
+)
+
+// Decides reports whether a branch goes by operands of this kind.
+func (k Kind) Decides() bool { return k <= Tested }
 
 // MaxCase is the highest last case that a Comparison can have.
 const MaxCase = 255
@@ -69,6 +85,15 @@ func (c *Comparisons) In(n cfg.Node) []ComparisonID {
 	return ids
 }
 
+// Deciding returns those by which a block chooses its way.
+func (c *Comparisons) Deciding(n cfg.Node) []ComparisonID {
+	ids := slices.DeleteFunc(slices.Clone(c.In(n)), func(id ComparisonID) bool { return !c.all[id].Kind.Decides() })
+	if m, id := c.program.Locate(n); len(ids) == 0 && m.FallsFrom(id) != nil && m.FallsFrom(id).Exit == cfg.Branch {
+		return c.Deciding(n - 1) // two branches in a row share a comparison
+	}
+	return ids
+}
+
 // Ways returns the blocks among which a comparison chooses.
 func (c *Comparisons) Ways(id ComparisonID) []cfg.Node {
 	comparison := &c.all[id]
@@ -95,37 +120,34 @@ func (c *Comparisons) waysFrom(n cfg.Node) []cfg.Node {
 	return nodes
 }
 
-// AddValueHooks makes coverage of the values that are compared in some functions, given by their entries.
-func (c *Comparisons) AddValueHooks(set Set, functions []cfg.Node) {
-	const enough = 128 // more would crowd the value counters
-	count := 0
-	for _, entry := range functions {
-		m, block := c.program.Locate(entry)
-		for end := m.Funcs[m.Blocks[block].Func].End; block < end && count < enough; block++ {
-			n := c.program.Graph.Node(m.Index, block)
-			for _, id := range c.In(n) {
-				if hook := c.all[id].Hook; hook.Kind == abi.HookCompare {
-					hook.Kind = abi.HookValue
-					set.Add(n, hook)
-					count++
-				}
-			}
-		}
-	}
-}
-
 func (c *Comparisons) find(n cfg.Node) []Comparison {
 	m, id := c.program.Locate(n)
 	block, code := &m.Blocks[id], m.Instructions(id, nil)
 	guardsSwitch := slices.ContainsFunc(block.Succs, func(to cfg.BlockID) bool { return m.Blocks[to].Exit == cfg.Switch })
 	var found []Comparison
 	for _, site := range compare.Sites(code) {
-		found = append(found, Comparison{
-			Node: n, Hook: Hook{Addr: site.Addr, Kind: abi.HookCompare, A: argument(site.A), B: argument(site.B)},
-			Constant: site.IsConstant(), Ordered: site.Ordered, Bias: site.Bias,
-			Cases: guardsSwitch && site.IsConstant() && site.Unsigned() <= MaxCase,
-		})
+		compared := comparisonAt(n, site, Compared)
+		compared.Cases = guardsSwitch && site.IsConstant() && site.Unsigned() <= MaxCase
+		found = append(found, compared)
 	}
+	add := func(kind Kind, sites ...compare.Site) {
+		for _, site := range sites {
+			found = append(found, comparisonAt(n, site, kind))
+		}
+	}
+	switch site, withZero, ok := compare.Decider(code); {
+	case !ok || len(found) > 0 || block.Exit != cfg.Branch:
+	case withZero:
+		add(Zero, site)
+	default:
+		add(Tested, site)
+	}
+	if block.Exit == cfg.Switch {
+		add(Tested, compare.Indexes(code)...)
+	} else {
+		add(Extent, slices.Concat(compare.Indexes(code), sizesGiven(m, block, code))...)
+	}
+	add(Divisor, compare.Divisors(code)...)
 	if len(code) > 0 && comparesStrings(m, block) {
 		second := x86.RSI
 		if block.Exit == cfg.CallImport && m.Imports[block.Callee].Name == "memmem" {
@@ -135,6 +157,36 @@ func (c *Comparisons) find(n cfg.Node) []Comparison {
 		found = append(found, Comparison{Node: n, Hook: hook})
 	}
 	return found
+}
+
+func comparisonAt(n cfg.Node, site compare.Site, kind Kind) Comparison {
+	return Comparison{
+		Node: n, Hook: Hook{Addr: site.Addr, Kind: abi.HookCompare, A: argument(site.A), B: argument(site.B)},
+		Constant: site.IsConstant(), Ordered: site.Ordered, Bias: site.Bias, Kind: kind,
+	}
+}
+
+// sizeArguments says in which registers some imports take sizes.
+var sizeArguments = map[string][]x86.Reg{
+	"malloc": {x86.RDI}, "_Znam": {x86.RDI}, "calloc": {x86.RDI, x86.RSI}, "realloc": {x86.RSI}, "snprintf": {x86.RSI},
+	"memcpy": {x86.RDX}, "memmove": {x86.RDX}, "memset": {x86.RDX}, "strncpy": {x86.RDX}, "strncat": {x86.RDX},
+	"read": {x86.RDX}, "fread": {x86.RSI, x86.RDX}, "fgets": {x86.RSI},
+}
+
+func sizesGiven(m *program.Module, b *cfg.Block, code []program.Instruction) []compare.Site {
+	const size = 8
+	if len(code) == 0 || b.Exit != cfg.CallImport && b.Exit != cfg.JumpImport {
+		return nil
+	}
+	name := m.Imports[b.Callee].Name
+	if checked, ok := strings.CutSuffix(name, "_chk"); ok && !strings.Contains(name, "read") { // those have other arguments
+		name = strings.TrimPrefix(checked, "__")
+	}
+	var sites []compare.Site
+	for _, r := range sizeArguments[name] {
+		sites = append(sites, compare.Site{Addr: code[len(code)-1].Addr, A: compare.Operand{At: asm.Reg(r), Size: size}})
+	}
+	return sites
 }
 
 func argument(o compare.Operand) trampolines.Argument {

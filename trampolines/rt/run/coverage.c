@@ -119,16 +119,26 @@ __attribute__((target("sse2"))) static u64 counted_in(const u8 *counters) {
   return ~zeros;
 }
 
+static bool is_accepted(const struct run *r) { return r->status == STATUS_EXITED && !r->code; }
+
+static u8 *virgin_map(bool accepted) { return SHARED(accepted ? setup.accepted : setup.virgin); }
+
+static void take_out(u32 counter, u8 bucket, bool accepted) {
+  u8 *of_all = virgin_map(false) + counter, *of_accepted = virgin_map(true) + counter;
+  *of_all &= ~bucket;
+  if (accepted || *of_accepted != 0xff) *of_accepted = *of_all;
+}
+
 static void trace_line(struct run *r, const u8 *counters, u32 first, bool learn) {
-  u8 *virgin = (u8 *)SHARED(setup.virgin) + first;
+  const u8 *virgin = virgin_map(is_accepted(r)) + first;
   u32 *trace = (u32 *)SHARED(setup.traces) + r->trace_start;
   for (u64 rest = counted_in(counters); rest; rest &= rest - 1) {
     u32 i = __builtin_ctzl(rest);
     u8 bucket = buckets[counters[i]];
     trace[r->trace_size++] = (first + i) << 8 | bucket;
     if (!(bucket & virgin[i])) continue;
-    r->facts |= virgin[i] == 0xff ? FACT_NEW_COUNTS | FACT_NEW_EDGE : FACT_NEW_COUNTS;
-    if (learn) virgin[i] &= ~bucket;
+    r->facts |= virgin_map(false)[first + i] == 0xff ? FACT_NEW_COUNTS | FACT_NEW_EDGE : FACT_NEW_COUNTS;
+    if (learn) take_out(first + i, bucket, is_accepted(r));
   }
 }
 
@@ -162,7 +172,7 @@ void collect_coverage(struct run *r) {
   static u64 hits[MAX_PAGES];
   bool news = false;
   for (u32 i = 0; i < live; i++) {
-    const u8 *virgin = (u8 *)SHARED(setup.virgin) + pages[i].first;
+    const u8 *virgin = virgin_map(is_accepted(r)) + pages[i].first;
     hits[i] = (has_avx512 ? scan_avx512 : has_avx2 ? scan_avx2 : scan_portable)(pages[i].counters, virgin, &news);
   }
   bool learn = control->options & OPTION_LEARN && r->status <= STATUS_TRIPPED;

@@ -51,6 +51,26 @@ TEST(a_crash_uses_up_no_news) {
   EXPECT(run->facts & FACT_NEW_EDGE, FACT_NEW_EDGE);
 }
 
+static u32 facts_after_exit(u32 code, u8 count) {
+  begin_run();
+  counters()[5] = count;
+  run->status = STATUS_EXITED;
+  run->code = code;
+  collect_coverage(run);
+  return run->facts & ~FACT_TRACED;
+}
+
+TEST(an_edge_is_news_again_in_the_first_run_that_is_accepted) {
+  detect_processor();
+  place_counters(counters(), COUNTERS, 0);
+  control->options = OPTION_LEARN;
+  EXPECT(facts_after_exit(1, 1), FACT_NEW_COUNTS | FACT_NEW_EDGE);
+  EXPECT(facts_after_exit(0, 1), FACT_NEW_COUNTS);
+  EXPECT(facts_after_exit(0, 1), 0);
+  EXPECT(facts_after_exit(1, 2), FACT_NEW_COUNTS);
+  EXPECT(facts_after_exit(0, 2), 0);
+}
+
 static u64 signature_with(u32 counter, u8 count) {
   run_with(counter, count, STATUS_EXITED);
   return run->signature;

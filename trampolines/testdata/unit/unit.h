@@ -47,6 +47,7 @@ static void make_campaign(const char *folder) {
       .inputs = areas,
       .traces = areas + AREA,
       .virgin = areas + 2 * AREA,
+      .accepted = areas + 2 * AREA + COUNTERS,
       .counters = areas + 3 * AREA,
       .edge_set = areas + 4 * AREA,
       .size = areas + 5 * AREA,
@@ -55,7 +56,7 @@ static void make_campaign(const char *folder) {
       .counter_count = COUNTERS,
   };
   EXPECT(mmap(control, setup.size, PROT_RW, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0), SHARED_ADDR);
-  memset(SHARED(setup.virgin), 0xff, COUNTERS);
+  memset(SHARED(setup.virgin), 0xff, 2 * COUNTERS);
   snprintf((char *)setup.folder, MAX_PATH, "%s", folder);
   snprintf((char *)setup.input_path, MAX_PATH, "%s/input", folder);
   EXPECT(chdir(folder), 0);

@@ -1,0 +1,93 @@
+package stage
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+)
+
+// visitsLogged is how many visits of one run to a comparison can be asked about.
+const visitsLogged = 64
+
+var errTimeUp = errors.New("the time for probes is up")
+
+// prober runs variants of an entry, while some comparisons log every visit. It is an infer.Program.
+type prober struct {
+	tools *Tools
+	from  queue.Origin
+	arm   uint32
+	end   deadline
+}
+
+// Probe fails with errTimeUp after the deadline.
+func (p prober) Probe(sites []uint32, input []byte, edits []mutate.Edit) ([][]abi.Compare, error) {
+	ids := make([]hooks.ComparisonID, len(sites))
+	for i, site := range sites {
+		ids[i] = hooks.ComparisonID(site)
+	}
+	return p.run(ids, len(edits), func(buffer []byte, i int) []byte { return edits[i].Apply(buffer, input) })
+}
+
+// run returns the log of each of some numbered inputs. Whatever news they have is kept.
+func (p prober) run(ids []hooks.ComparisonID, count int, write func([]byte, int) []byte) ([][]abi.Compare, error) {
+	t, logs := p.tools, make([][]abi.Compare, count)
+	options := runner.Options{
+		From: p.from, Arm: p.arm, Learn: true, Cut: t.Slow.CutFor(p.from.Parent),
+		Log: runner.Logging{PerSite: visitsLogged, Repeats: true},
+	}
+	keep := func(run *abi.Run) bool { return run.CompareCount > 0 || t.Reviewer.Wants(run) }
+	for done := 0; done < count; {
+		if p.end.passed() {
+			return logs, errTimeUp
+		}
+		undo := t.logging(ids)
+		batch := runner.Batch{Options: options, Size: min(count-done, runsPerTurn(p.from.Parent)), Next: from(done, write), Keep: keep}
+		results, ran, err := t.Runs.Run(batch)
+		undo() // the review may move the tripwires
+		for _, r := range results {
+			logs[done+r.Index] = t.withoutAddresses(t.checked(r.Log))
+		}
+		if err == nil {
+			err = t.admitNews(results)
+		}
+		if err != nil {
+			return logs, err
+		}
+		done += max(ran, 1)
+	}
+	return logs, nil
+}
+
+// logOwn returns the log of the entry itself.
+func (p prober) logOwn(ids []hooks.ComparisonID) ([]abi.Compare, error) {
+	logs, err := p.run(ids, 1, func(buffer []byte, _ int) []byte { return mutate.Edit{}.Apply(buffer, p.from.Parent.Data) })
+	return logs[0], err
+}
+
+// withoutAddresses makes all pointers alike that are tested for zero. Where a block lies says nothing of that.
+func (t *Tools) withoutAddresses(log []abi.Compare) []abi.Compare {
+	for i := range log {
+		if c := &log[i]; t.siteOf(c).Kind == hooks.Zero && isAddress(binary.LittleEndian.Uint64(c.A[:])) {
+			binary.LittleEndian.PutUint64(c.A[:], anAddress)
+		}
+	}
+	return log
+}
+
+const anAddress = math.MaxUint32 + 1
+
+func isAddress(value uint64) bool { return int64(value) >= anAddress }
+
+// unlessTimeUp returns any other error.
+func unlessTimeUp(err error) error {
+	if errors.Is(err, errTimeUp) {
+		return nil
+	}
+	return err
+}
