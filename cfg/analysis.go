@@ -42,6 +42,11 @@ type Analysis struct {
 	from    []Node // for a node in Whole: what brought it in, or itself
 	lead    []Node // Lead, in the order in which it was found
 
+	// Only a Forecast has these.
+	hints       map[Node][]Node
+	passedBy    map[edge]bool
+	hasPassedBy []bool // by node
+
 	entries, inside []Node // the work on Whole: callees, and blocks of the function in hand
 	grown           []Node // what has joined Whole in this Update
 	isUpdating      bool
@@ -49,17 +54,25 @@ type Analysis struct {
 
 // Analyze runs Algorithm 1.
 func (g *Graph) Analyze(targets []Target, view View) *Analysis {
-	a := &Analysis{
+	a := g.newAnalysis(targets, view)
+	a.run()
+	return a
+}
+
+func (g *Graph) newAnalysis(targets []Target, view View) *Analysis {
+	return &Analysis{
 		graph: g, targets: slices.Clone(targets), view: view, read: len(g.observed.changes),
 		toward: absent(g.size), from: absent(g.size),
 	}
-	for _, t := range targets {
+}
+
+func (a *Analysis) run() {
+	for _, t := range a.targets {
 		a.addToLead(t.Node, t.Node)
 	}
 	a.growLead(0)
 	a.judgeRoots()
 	a.findWhole()
-	return a
 }
 
 func absent(size int) []Node { return slices.Repeat([]Node{NoNode}, size) }
@@ -106,7 +119,7 @@ func (a *Analysis) InWhole(n Node) bool { return a.from[n] != NoNode }
 // Allowed reports whether n can come before a target. A function is allowed if its entry is. See also Concurrent.
 func (a *Analysis) Allowed(n Node) bool { return a.InLead(n) || a.InWhole(n) || a.Unordered != NoNode }
 
-func (a *Analysis) enters(n Node) bool { return n != a.graph.taken || a.view == SoundView }
+func (a *Analysis) enters(n Node) bool { return !a.graph.isPool(n) || a.view == SoundView }
 
 func (a *Analysis) addToLead(n, toward Node) {
 	if !a.InLead(n) && a.enters(n) {
@@ -121,10 +134,13 @@ func (a *Analysis) growLead(first int) {
 		n := a.lead[i]
 		for _, list := range a.graph.predecessorsOf(n) {
 			for _, before := range list {
-				if !a.InLead(before) {
+				if !a.InLead(before) && (a.passedBy == nil || !a.hasPassedBy[before] || !a.passedBy[edge{before, n}]) {
 					a.addToLead(before, n)
 				}
 			}
+		}
+		for _, before := range a.hints[n] {
+			a.addToLead(before, n)
 		}
 	}
 }

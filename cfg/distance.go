@@ -80,7 +80,7 @@ func (r *Ruler) spread(settled func(Node)) {
 // relax takes nodes that come just before one at some distance.
 func (r *Ruler) relax(nodes []Node, distance int32) {
 	for _, n := range nodes {
-		if r.Distances[n] > distance && (n != r.graph.taken || r.view == SoundView) {
+		if r.Distances[n] > distance && (!r.graph.isPool(n) || r.view == SoundView) {
 			r.lower(n, distance+r.graph.choices(n))
 		}
 	}
@@ -99,7 +99,7 @@ func (r *Ruler) lower(n Node, distance int32) {
 
 func (g *Graph) choices(n Node) int32 {
 	switch ways := len(g.flow.of(n)); {
-	case n == g.taken:
+	case g.isPool(n):
 		return Unresolved
 	case ways > 2:
 		return 2

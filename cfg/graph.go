@@ -8,13 +8,14 @@ import (
 // Graph joins modules into one graph with flow edges and call edges, and no return edges.
 //
 // Its own nodes follow the blocks. Four form the root, a pretend function that
-// runs start-up code, constructors, main and exit handlers in turn. One more
-// stands for every address-taken function, and only the sound analysis enters it.
+// runs start-up code, constructors, main and exit handlers in turn. One more stands for every
+// address-taken function, and one for each Pool. Only the sound analysis enters those.
 type Graph struct {
 	Modules []*Module // the program first, then libraries in the order of symbol lookup
 
 	base                              []Node
 	startup, early, main, late, taken Node
+	endOfPools                        Node
 	size                              int
 
 	flow, calls, back adjacency // these never change, so clones share them
@@ -48,6 +49,7 @@ func Link(modules ...*Module) *Graph {
 		next++
 	}
 	l := newLinker(g, next)
+	l.linkPools()
 	g.marks = make([]mark, l.next)
 	l.gatherExports()
 	l.linkRoot()
@@ -64,6 +66,10 @@ func Link(modules ...*Module) *Graph {
 	g.back = newAdjacency(g.size, true, l.flow, l.calls, l.restarts)
 	return g
 }
+
+func (g *Graph) isPool(n Node) bool { return n >= g.taken && n < g.endOfPools }
+
+func (g *Graph) isUnresolved(site Node) bool { return slices.ContainsFunc(g.calls.of(site), g.isPool) }
 
 // Clone returns a graph that observes edges on its own. It costs a byte for each block.
 func (g *Graph) Clone() *Graph {

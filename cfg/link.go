@@ -1,6 +1,7 @@
 package cfg
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -12,6 +13,7 @@ type linker struct {
 	restarts    []edge // from a call that may start the program again; they lead to a target, and bring nothing into Whole
 	next        Node
 	exports     map[string]Node
+	pools       map[Pool]Node
 	hasGuests   bool // there are more programs than the first
 }
 
@@ -30,11 +32,52 @@ func newLinker(g *Graph, next Node) linker {
 func (l *linker) addFlow(from, to Node) { l.flow = append(l.flow, edge{from, to}) }
 func (l *linker) addCall(from, to Node) { l.calls = append(l.calls, edge{from, to}) }
 
+// linkPools gives a node to each pool that has members.
+func (l *linker) linkPools() {
+	l.pools = map[Pool]Node{}
+	for module, m := range l.Modules {
+		if m.Bounds == nil {
+			continue
+		}
+		for _, pool := range slices.Sorted(maps.Keys(m.Bounds.Members)) {
+			if _, known := l.pools[pool]; !known {
+				l.pools[pool] = l.next
+				l.next++
+			}
+			for _, entry := range m.Bounds.Members[pool] {
+				l.addCall(l.pools[pool], l.Node(module, entry))
+			}
+		}
+	}
+	l.endOfPools = l.next
+}
+
+func (l *linker) linkUnresolved(module int, id BlockID) {
+	n, pools, isBounded := l.Node(module, id), []Pool(nil), false
+	if bounds := l.Modules[module].Bounds; bounds != nil {
+		pools, isBounded = bounds.Sites[id]
+	}
+	if !isBounded {
+		l.addCall(n, l.taken)
+	}
+	for _, pool := range pools {
+		if to, ok := l.pools[pool]; ok {
+			l.addCall(n, to)
+		}
+	}
+}
+
+func (l *linker) hasExitHandlers() bool {
+	return slices.ContainsFunc(l.Modules, func(m *Module) bool { return m.Bounds == nil || !m.Bounds.NoExitHandlers })
+}
+
 func (l *linker) linkRoot() {
 	l.addFlow(l.startup, l.early)
 	l.addFlow(l.early, l.main)
 	l.addFlow(l.main, l.late)
-	l.addCall(l.late, l.taken)
+	if l.hasExitHandlers() {
+		l.addCall(l.late, l.taken)
+	}
 	l.marks[l.early], l.marks[l.late] = repeats, repeats
 	for module, m := range l.Modules {
 		if module == 0 || m.Guest {
@@ -141,13 +184,14 @@ func (l *linker) linkBlock(module int, id BlockID, resolved []Node) {
 	case Call:
 		l.addCall(n, l.Node(module, BlockID(b.Callee)))
 	case CallIndirect, JumpIndirect, JumpComputed, Escape:
-		l.addCall(n, l.taken)
+		l.linkUnresolved(module, id)
 	case CallImport, JumpImport:
 		if name := m.Imports[b.Callee].Name; slices.Contains(executes, name) || l.hasGuests && slices.Contains(shells, name) {
 			l.restarts = append(l.restarts, edge{n, l.startup})
 		}
 		switch role := m.Imports[b.Callee].Role; {
 		case role == RunsMain && l.Modules[0].Main != NoBlock:
+		case m.Imports[b.Callee].Name == "__cxa_finalize" && !l.hasExitHandlers():
 		case role == Exits:
 			l.addCall(n, l.late)
 		case resolved[b.Callee] != NoNode:

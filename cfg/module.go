@@ -112,6 +112,20 @@ type Module struct {
 	Static        bool      // its libc is part of it
 	Unordered     bool      // it can start threads, take signals or switch contexts
 	SwitchesStack bool      // it makes coroutines, whose entries look like callbacks
+
+	// Bounds narrows the sound view. It must be set in all modules of a graph, or in none.
+	Bounds *Bounds
+}
+
+// Pool names a set of functions, to which each module may add.
+type Pool uint64
+
+// Bounds says what is certain of a module's calls through pointers.
+type Bounds struct {
+	Sites   map[BlockID][]Pool // a site that is not listed may call any function whose address is taken
+	Members map[Pool][]BlockID // entries
+	// NoExitHandlers says that the module gives no function to code that could run it at the exit.
+	NoExitHandlers bool
 }
 
 // Node is a block of any module of a Graph, or one of the graph's own nodes.

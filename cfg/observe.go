@@ -198,13 +198,13 @@ func (g *Graph) departures(site Node) []Node {
 		seen[n] = true
 		work = append(work, g.flow.of(n)...)
 		if b := g.Block(n); b != nil && b.Exit >= JumpImport {
-			if slices.Contains(g.calls.of(n), g.taken) || g.leavesToRoot(n) {
+			if g.isUnresolved(n) || g.leavesToRoot(n) {
 				exits = append(exits, n)
 			}
 			work = append(work, g.Callees(n)...)
 		}
 	}
-	if len(exits) == 0 || slices.Contains(g.calls.of(site), g.taken) {
+	if len(exits) == 0 || g.isUnresolved(site) {
 		exits = append(exits, site)
 	}
 	return exits

@@ -65,7 +65,8 @@ func (a *Analysis) whyWhole(n Node) (Reason, []Node) {
 
 // Describe names one of the graph's own nodes. It returns "" for a block, and for a node that only joins edges.
 func (g *Graph) Describe(n Node) string {
-	return map[Node]string{
-		g.startup: "start-up", g.early: "constructors", g.late: "exit handlers", g.taken: "an unresolved call",
-	}[n]
+	if g.isPool(n) {
+		return "an unresolved call"
+	}
+	return map[Node]string{g.startup: "start-up", g.early: "constructors", g.late: "exit handlers"}[n]
 }

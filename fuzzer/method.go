@@ -5,8 +5,8 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
-	"github.com/sieverw/sieverw/fuzzer/internal/guide"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
@@ -44,7 +44,7 @@ func (m method) aimsAt(target int) bool { return m.options.aimsAt(target, len(m.
 func (m method) aimed() []target.Target {
 	var aimed []target.Target
 	for i, t := range m.subject.targets {
-		if m.aimsAt(i) {
+		if m.aimsAt(i) || t.Ordered {
 			aimed = append(aimed, t)
 		}
 	}
@@ -54,22 +54,34 @@ func (m method) aimed() []target.Target {
 func (m method) sieveConfig(comparisons *hooks.Comparisons) sieve.Config {
 	c := sieve.Config{
 		Program: m.subject.program, Coverage: m.subject.coverage, Watched: m.subject.targets, Aimed: m.aimed(),
-		Mode: m.mode(), Frontier: m.uses(Frontier), Relevance: m.uses(Relevance),
+		Graph: m.subject.graph.Clone(), Mode: m.mode(), Idle: !m.uses(Tripping), Frontier: m.uses(Frontier), Relevance: m.uses(Relevance),
 	}
-	if m.uses(Values) && m.options.StopOn != Reach {
+	if m.uses(Distance) {
+		c.Routes = m.subject.routes
+	}
+	if m.seeksValues() {
 		c.Values, c.Reached = comparisons, m.book.Reached
 	}
 	return c
 }
 
-func (m method) guideMode(worker int) guide.Mode {
-	switch {
-	case m.uses(Distance):
-		return guide.Steer
-	case len(m.subject.targets) > 0 && worker == 0: // whose obstacle the status shows
-		return guide.Watch
+func (m method) foresees() bool { return m.uses(Forecast) }
+
+func (m method) seeksValues() bool { return m.uses(Values) && m.options.StopOn != Reach }
+
+// around returns a stage.Tools.Around.
+func (m method) around(comparisons *hooks.Comparisons) func(abi.Trace) []cfg.Node {
+	if !m.seeksValues() {
+		return nil
 	}
-	return guide.Idle
+	return func(trace abi.Trace) (blocks []cfg.Node) {
+		for _, i := range target.In(trace, m.subject.targets) {
+			for _, place := range m.subject.targets[i].Places {
+				blocks = append(blocks, comparisons.Around(place)...)
+			}
+		}
+		return blocks
+	}
 }
 
 func (m method) depth() schedule.Depth {

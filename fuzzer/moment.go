@@ -2,9 +2,12 @@ package fuzzer
 
 import (
 	"cmp"
+	"path/filepath"
 	"time"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/fuzzer/internal/advice"
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/internal/base/text"
@@ -67,20 +70,34 @@ func (m *moment) addRuns(s *Status) {
 
 func (m *moment) addTargets(s *Status) {
 	s.Targets, s.Reached = []TargetStatus{}, len(m.findings.Targets) > 0
-	for _, t := range m.findings.Targets {
+	for i, t := range m.findings.Targets {
 		shown := TargetStatus{Name: t.Name, Reached: t.Reached, Inputs: t.Inputs}
 		if t.Reached {
-			shown.FirstSeconds = &t.First
+			shown.FirstSeconds, shown.Input = &t.First, m.pathOf(corpus.Reached, t.Input)
 			if s.FirstReachSeconds == nil || t.First < *s.FirstReachSeconds {
 				s.FirstReachSeconds = &t.First
+			}
+		}
+		if advice := m.views[0].blocked; !t.Reached && i < len(advice) && advice[i] != nil {
+			shown.Blocked = m.blocked(advice[i])
+			if advice[i].From != cfg.NoNode && (s.NearestBranch == nil || advice[i].Distance < s.NearestBranch.Distance) {
+				s.NearestBranch = &shown.Blocked.Branch
 			}
 		}
 		s.Targets = append(s.Targets, shown)
 		s.Reached = s.Reached && t.Reached
 	}
-	if obstacle := m.views[0].obstacle; obstacle != nil && !s.Reached {
-		s.NearestBranch = branchOf(m.campaign.subject.program, obstacle)
+}
+
+func (m *moment) pathOf(kind corpus.Kind, name string) string {
+	if name == "" {
+		return ""
 	}
+	return filepath.Join(corpus.Dir(m.campaign.options.Folder, kind), name)
+}
+
+func (m *moment) blocked(b *advice.Blocked) *Blocked {
+	return &Blocked{branchOf(m.campaign.subject.program, b.Step), b.ByInput, m.pathOf(corpus.Queued, b.Input), text.Safe(b.Advice)}
 }
 
 func (m *moment) addFindings(s *Status) {
@@ -95,17 +112,22 @@ func (m *moment) addFindings(s *Status) {
 	}
 }
 
-func branchOf(p *program.Program, o *program.Obstacle) *Branch {
+func branchOf(p *program.Program, step cfg.Step) Branch {
 	const shown = 6 // instructions
-	m, id := p.Locate(o.Branch)
-	code := m.Instructions(id, nil)
-	if len(code) == 0 {
-		return nil
+	missed := p.Graph.Block(step.To).Addr
+	if step.From == cfg.NoNode {
+		m, id := p.Locate(step.To)
+		return Branch{Module: m.Name, Function: m.FunctionName(m.Blocks[id].Func), Addr: missed, Missed: missed, Disassembly: []string{}}
 	}
-	return &Branch{
-		Module: m.Name, Function: m.FunctionName(m.Blocks[id].Func), Addr: cfg.Addr(code[len(code)-1].Addr),
-		Missed: p.Graph.Block(o.Missed).Addr, Distance: o.Distance, Disassembly: m.Disassemble(id, shown),
+	m, id := p.Locate(step.From)
+	b := Branch{
+		Module: m.Name, Function: m.FunctionName(m.Blocks[id].Func), Addr: m.Blocks[id].Addr,
+		Missed: missed, Distance: step.Distance, Disassembly: m.Disassemble(id, shown),
 	}
+	if code := m.Instructions(id, nil); len(code) > 0 {
+		b.Addr = cfg.Addr(code[len(code)-1].Addr)
+	}
+	return b
 }
 
 // figures is a status as AFL++'s tools want it.

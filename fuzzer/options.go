@@ -43,6 +43,7 @@ const (
 	Structure Part = "structure" // lengths, offsets and counts; the fragments of a language
 	Tripping  Part = "tripwires" // ending runs; all other direction stays
 	Frontier  Part = "frontier"  // tripwires inside functions
+	Forecast  Part = "forecast"  // the likely tripwires, which know the caller
 	Relevance Part = "relevance" // ignoring coverage that cannot matter
 	Shares    Part = "shares"    // sound and unarmed runs
 	Distance  Part = "distance"  // favouring what is near a target
@@ -56,6 +57,7 @@ type Options struct {
 	Folder       string
 	Seeds        string
 	Targets      []string
+	Ordered      bool     // the targets are reached only by a run that passes them all, in the order given
 	DebugFiles   []string // more files and folders in which to look for the targets' symbols and lines
 	Dictionaries []string
 
@@ -112,7 +114,7 @@ const (
 	longestLen  = 1 << 28
 )
 
-var parts = []Part{Solving, Tokens, Inference, Structure, Tripping, Frontier, Relevance, Shares, Distance, Focus, Values}
+var parts = []Part{Solving, Tokens, Inference, Structure, Tripping, Frontier, Forecast, Relevance, Shares, Distance, Focus, Values}
 
 // Validate says what is wrong with the options by themselves, by the names of their flags. Run calls it.
 func (o Options) Validate() error {
@@ -132,6 +134,8 @@ func (o Options) Validate() error {
 		return fmt.Errorf("--part takes the likes of 2/8, not %d/%d", o.Part, o.Parts)
 	case o.InstanceRole && !share.IsBucket(o.Store):
 		return errors.New("--instance-role needs an s3:// store, given with --share")
+	case o.Ordered && len(o.Targets) == 0:
+		return errors.New("--ordered needs targets, each given with -t")
 	case o.StopOn == Reach && len(o.Targets) == 0:
 		return errors.New("--stop-on reach needs a target, given with -t")
 	}

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sieverw/sieverw/fuzzer/internal/advice"
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
-	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/cpu"
 	"github.com/sieverw/sieverw/internal/run/executor"
@@ -26,11 +26,11 @@ const (
 
 // view is what a worker shows of itself.
 type view struct {
-	sieve    sieve.Summary
-	runs     *runner.Meter // nil at first; its counts go on while a turn does
-	limits   runner.Limits
-	queue    queue.Counts
-	obstacle *program.Obstacle
+	sieve   sieve.Summary
+	runs    *runner.Meter // nil at first; its counts go on while a turn does
+	limits  runner.Limits
+	queue   queue.Counts
+	blocked []*advice.Blocked // by target
 
 	queued, fuzzed, indirectEdges int
 	executor                      executor.Kind

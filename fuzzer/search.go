@@ -1,12 +1,15 @@
 package fuzzer
 
 import (
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/advice"
 	"github.com/sieverw/sieverw/fuzzer/internal/bulk"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/fuzzer/internal/guide"
+	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/review"
@@ -15,6 +18,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/slow"
 	"github.com/sieverw/sieverw/fuzzer/internal/stage"
 	"github.com/sieverw/sieverw/fuzzer/internal/tokens"
+	"github.com/sieverw/sieverw/fuzzer/internal/waypoints"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
@@ -30,12 +34,16 @@ type search struct {
 	comparisons *hooks.Comparisons
 	sieve       *sieve.Sieve
 	dictionary  *tokens.Dictionary
+	waypoints   *waypoints.Finder
+	motion      *motion.Record
 	guide       *guide.Guide
+	adviser     *advice.Adviser
 	schedule    *schedule.Schedule
 	examiner    *finding.Examiner
 	crossCheck  *finding.CrossCheck
 	auditor     *finding.Auditor
 	reviewer    *review.Reviewer
+	foresight   *foresight // nil unless there are likely tripwires
 	slow        *slow.Lane
 	stages      stage.Table
 }
@@ -49,12 +57,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	s.runs = runner.NewMeter(at.runner, timer, c.budget, seedLimits(c.options.Timeout))
 	s.sieve = sieve.New(m.sieveConfig(s.comparisons))
 	s.dictionary = tokens.New(s.mutator, c.subject.tokens)
-	s.guide = guide.New(guide.Config{
-		Mode: m.guideMode(worker), Program: p, Coverage: c.subject.coverage, Graph: s.sieve.Graph(),
-		Targets: c.subject.targets, Aims: m.aimsAt, Reached: c.book.Reached, AfterReach: c.options.StopOn != Reach,
-		Clock: timer, Cover: s.cover, Queue: s.queue, Dictionary: s.dictionary,
-		OnProgress: func() { s.runs.Apply(s.sieve.Plan()) }, // a target that is reached gets value hooks
-	})
+	s.addDirection(c, m, worker)
 	s.schedule = schedule.New(schedule.Config{
 		Clock: timer, Rand: random, Queue: s.queue, Counters: int(p.Counters), Guide: s.guide, Tripwires: s.sieve,
 		MeanLength: func() float64 { return s.runs.Stats().MeanLength }, Shares: m.uses(Shares), Depth: m.depth(),
@@ -76,6 +79,9 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		OnAnalysis: func(change sieve.Change) { s.tellOf(change, c.teller, worker) }, Widen: m.uses(Shares), Seeds: worker == 0,
 		OnCovered: s.dictionary.NoteCovered,
 	})
+	if m.foresees() {
+		s.foresight = &foresight{search: s, coverage: c.subject.coverage}
+	}
 	gate := bulk.New(bulk.Config{
 		Clock: timer, Runs: s.runs, Review: s.reviewer.Review, IsQueued: s.cover.Has, IsSuspect: s.examiner.Wants,
 	})
@@ -85,11 +91,36 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	s.stages = stage.NewTable(&stage.Tools{
 		Clock: timer, Mutator: s.mutator, Runs: s.runs, Queue: s.queue, Reviewer: s.reviewer, Cover: s.cover, Guide: s.guide,
 		Slow: s.slow, Admit: gate.Review, Comparisons: s.comparisons, Arm: s.sieve.Arm, Words: s.dictionary,
+		Motion: s.motion, Around: m.around(s.comparisons),
 		MaxLen: c.options.MaxLen, Solving: m.uses(Solving), Focus: m.uses(Focus),
 		Inference: m.uses(Solving) && m.uses(Inference), Structure: m.uses(Structure),
 	})
 	s.runs.Apply(s.sieve.Plan())
 	return s
+}
+
+// addDirection adds the pieces that know where the targets are.
+func (s *search) addDirection(c *campaign, m method, worker int) {
+	p, graph := c.subject.program, s.sieve.Graph()
+	s.waypoints = waypoints.New(waypoints.Config{
+		Blocks: graph.Blocks(), Model: c.subject.pointers, Observed: graph.Observed, Cover: s.cover, Clock: s.clock,
+	})
+	s.motion = motion.New(s.clock)
+	s.guide = guide.New(guide.Config{
+		Steers: m.uses(Distance), Program: p, Coverage: c.subject.coverage, Graph: graph,
+		Targets: c.subject.targets, Routes: c.subject.routes, Aims: m.aimsAt, Reached: c.book.Reached, AfterReach: c.options.StopOn != Reach,
+		Clock: s.clock, Cover: s.cover, Queue: s.queue, Dictionary: s.dictionary, Waypoints: s.waypoints, Motion: s.motion,
+		OnProgress: func() { s.runs.Apply(s.sieve.Plan()) }, // a target that is reached gets value hooks
+	})
+	advised := advice.Config{
+		Program: p, Graph: graph, Routes: c.subject.routes, Reached: c.book.Reached,
+		Hints: func() map[cfg.Node][]cfg.Node { return s.waypoints.Hints().Next },
+		Clock: s.clock, Cover: s.cover, Queue: s.queue, Motion: s.motion,
+	}
+	if worker == 0 { // whose advice the status shows
+		advised.Targets = c.subject.targets
+	}
+	s.adviser = advice.New(advised)
 }
 
 // onReach makes the most of a target's first reach: what lies beyond it has become news.

@@ -67,6 +67,16 @@ type TargetStatus struct {
 	Reached      bool     `json:"reached"`
 	FirstSeconds *float64 `json:"first_reach_seconds"`
 	Inputs       int      `json:"inputs"`
+	Input        string   `json:"input,omitempty"` // the path of one that reaches it
+	Blocked      *Blocked `json:"blocked,omitempty"`
+}
+
+// Blocked says what keeps runs from a target.
+type Blocked struct {
+	Branch         // that is in its way. Where none is known, Addr is the nearest place that has no way to it.
+	ByInput bool   `json:"by_input"` // inputs were seen to change what the branch tests
+	Input   string `json:"input"`    // the path of the nearest, or ""
+	Advice  string `json:"advice"`
 }
 
 // Branch is the nearest branch toward a target that no run has taken.

@@ -10,11 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
+	"github.com/sieverw/sieverw/internal/base/parallel"
+	"github.com/sieverw/sieverw/internal/binary/pointers"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/launcher"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 	"github.com/sieverw/sieverw/internal/run/trace"
@@ -27,7 +31,10 @@ type subject struct {
 	invocation executor.Invocation
 	crashExits trace.CrashExits
 	targets    []target.Target
-	oldBuild   string // of a diff: target
+	routes     []hooks.Route
+	graph      *cfg.Graph             // with no observed edges
+	pointers   func() *pointers.Model // nil without targets
+	oldBuild   string                 // of a diff: target
 	tokens     [][]byte
 	seeds      []corpus.Seed
 }
@@ -41,7 +48,7 @@ func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error
 		return nil, err
 	}
 	p := s.program
-	for _, step := range []func(*Options, *teller) error{s.resolveTargets, s.readDictionaries, s.setInvocation} {
+	for _, step := range []func(*Options, *teller) error{s.resolveTargets, s.studyCode, s.readDictionaries, s.setInvocation} {
 		if err := step(o, tell); err != nil {
 			return nil, err
 		}
@@ -70,7 +77,11 @@ func (s *subject) openProgram(ctx context.Context, o *Options, tell *teller) err
 }
 
 func (s *subject) resolveTargets(o *Options, tell *teller) (err error) {
-	s.targets, err = target.Resolve(s.program, o.Targets, o.DebugFiles...)
+	resolve := target.Resolve
+	if o.Ordered {
+		resolve = target.ResolveInOrder
+	}
+	s.targets, err = resolve(s.program, o.Targets, o.DebugFiles...)
 	if err != nil {
 		return err
 	}
@@ -85,6 +96,21 @@ func (s *subject) resolveTargets(o *Options, tell *teller) (err error) {
 			s.oldBuild, _ = filepath.Abs(old) // it was just read
 		}
 	}
+	return nil
+}
+
+// studyCode works out what only a campaign with targets needs.
+func (s *subject) studyCode(o *Options, _ *teller) error {
+	s.graph = s.program.Graph
+	if len(s.targets) == 0 {
+		return nil
+	}
+	s.pointers = parallel.Later(func() *pointers.Model { return pointers.NewModel(s.program) })
+	if o.Tripwires == On {
+		s.graph = pointers.Graph(s.program)
+	}
+	s.routes = hooks.Routes(s.targets)
+	hooks.AddSteps(s.routes, s.graph)
 	return nil
 }
 

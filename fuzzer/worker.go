@@ -53,6 +53,7 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 		return failure(err)
 	}
 	defer w.publish()
+	defer w.search.adviser.Finish()
 	defer func() { // after a panic too
 		station.interrupt()
 		err = cmp.Or(err, w.search.examiner.Close())
@@ -123,7 +124,9 @@ func (w *worker) initialise() error {
 // step takes in news, confirms what waits, and gives one entry a turn.
 func (w *worker) step() error {
 	s := w.search
-	for _, chore := range []func() error{w.learnFromOthers, s.examiner.Work, w.checkSnapshot, s.auditor.Work, s.slow.Work} {
+	for _, chore := range []func() error{
+		w.learnFromOthers, s.examiner.Work, w.checkSnapshot, s.auditor.Work, s.slow.Work, s.foresight.work, s.adviser.Work,
+	} {
 		if err := chore(); err != nil {
 			return err
 		}
@@ -204,7 +207,7 @@ func (w *worker) publish() {
 	s := w.search
 	kind, why := w.station.executor.Active()
 	w.progress.publish(w.index, view{
-		sieve: s.sieve.Summary(), runs: s.runs, limits: s.runs.Limits, queue: s.queue.Counts(), obstacle: s.guide.Obstacle(),
+		sieve: s.sieve.Summary(), runs: s.runs, limits: s.runs.Limits, queue: s.queue.Counts(), blocked: s.adviser.Blocked(),
 		queued: len(s.queue.Entries), fuzzed: s.schedule.Fuzzed(), indirectEdges: len(s.sieve.Graph().Observed()),
 		executor: kind, forkReason: cmp.Or(why, w.station.runner.ForkReason), forkRuns: w.station.runner.ForkRuns, checked: s.crossCheck.Agreed(),
 		advice: w.station.executor.Advice(),

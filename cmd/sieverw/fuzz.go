@@ -20,7 +20,7 @@ import (
 )
 
 var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Inference, fuzzer.Structure, fuzzer.Tripping,
-	fuzzer.Frontier, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values}
+	fuzzer.Frontier, fuzzer.Forecast, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values}
 
 func fuzzCommand() *cli.Command {
 	return &cli.Command{
@@ -32,6 +32,8 @@ campaign is undirected. It exits with 3 if --stop-on was given and the budget en
    sieverw fuzz -t 0x4a10 -i seeds -o out --stop-on reach -- ./parser.sieve @@
    sieverw fuzz -t trace:asan.txt -o out -j 4 --duration 1h --stop-on crash -- ./parser.sieve --strict`,
 		Flags: slices.Concat(targetFlags(), []cli.Flag{
+			&cli.BoolFlag{Name: "ordered", Usage: "count the targets only when one run passes them in the order given",
+				DisableDefaultText: true},
 			&cli.StringFlag{Name: "input", Aliases: []string{"i"}, Usage: "start from the files in `SEEDS`"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "keep the campaign in `DIR`"},
 			&cli.StringFlag{Name: "duration", Aliases: []string{"V"}, Usage: "stop after `TIME`, such as 30s"},
@@ -81,6 +83,7 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 		Folder:         c.String("output"),
 		Seeds:          c.String("input"),
 		Targets:        targetsOf(c),
+		Ordered:        c.Bool("ordered"),
 		DebugFiles:     debugFilesOf(c),
 		Dictionaries:   c.StringSlice("dictionary"),
 		Runs:           c.Uint64("runs"),

@@ -109,7 +109,7 @@ const (
 	HookTripwire = 1 // function: its byte in the bitmap is set
 	HookJump     = 2 // block; a is the destination
 	HookFrontier = 3 // Arm bits; a is a counter to count, or -1; b is the block's node
-	HookTarget   = 4 // target
+	HookTarget   = 4 // target, and b more after it; unless a is 0, the run must have set that counter
 	HookDisarm   = 5
 	HookCompare  = 6  // site<<4 | size; a and b are the operands
 	HookStrings  = 7  // site; a and b point to the operands

@@ -24,6 +24,7 @@ const (
 	MaxEdges    = 65536
 	MaxPatches  = 262144
 	MaxWaits    = 4096
+	MaxDetours  = 32768
 	MaxCompares = 16384 // of one run
 	CompareRoom = 65536 // for those of a batch
 	MaxPath     = 4096
@@ -48,7 +49,20 @@ const (
 const (
 	MaxTargets    = 4096 // one counter each, from index zero
 	ValueCounters = 4096 // for the values compared at targets
-	OwnCounters   = MaxTargets + ValueCounters
+	StepCounters  = 4096 // for waypoints, and the blocks before them
+	FirstStep     = MaxTargets + ValueCounters
+	OwnCounters   = FirstStep + StepCounters
+)
+
+// ArmLikely is the set of tripwires that rests on a forecast. It has no place in the bitmap: its tripwires are all of HookExit.
+const ArmLikely = 64
+
+// The kinds of hook that only a campaign makes. They follow those of file.go.
+const (
+	HookExit   = 12 // as HookFrontier, but it trips only if no call of Control.Detours is on the stack
+	HookStep   = 13 // a counter, which it sets if the run has set the counter a, or if a is 0
+	HookAccess = 14 // site; a is an address, whose distance from the end of its heap block is coverage
+	HookDepth  = 15 // target; the depth of the stack is coverage
 )
 
 // Commands, and the processes that take them.
@@ -155,6 +169,9 @@ type Patch struct {
 	Size  uint8
 }
 
+// Detour is the copy of a block that ends with a call. Start and End are places.
+type Detour struct{ Start, End uint64 }
+
 // Compare holds the operands of one comparison.
 type Compare struct {
 	Site   uint32
@@ -235,13 +252,15 @@ type Control struct {
 	// HasLeftovers says that the fork server has left the last run's files, and so has ended its batch.
 	HasLeftovers uint32
 
-	Seen        Sightings
-	Loaded      [MaxModules]uint8 // set by the runtime
-	Waits       [MaxWaits]uint8   // by the id of a HookWait: the Arm bits under which its block trips
-	Runs        [MaxBatch]Run
-	Tallies     [65536]Tally  // by site
-	CompareSeen [32768]uint32 // by hash of a site, its operands and the run
-	Edges       [MaxEdges]Edge
-	Compares    [CompareRoom]Compare
-	Patches     [MaxPatches]Patch
+	Seen                       Sightings
+	Loaded                     [MaxModules]uint8 // set by the runtime
+	Waits                      [MaxWaits]uint8   // by the id of a HookWait: the Arm bits under which its block trips
+	DetourCount, DetourVersion uint32
+	Detours                    [MaxDetours]Detour // in order
+	Runs                       [MaxBatch]Run
+	Tallies                    [65536]Tally  // by site
+	CompareSeen                [32768]uint32 // by hash of a site, its operands and the run
+	Edges                      [MaxEdges]Edge
+	Compares                   [CompareRoom]Compare
+	Patches                    [MaxPatches]Patch
 }

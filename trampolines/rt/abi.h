@@ -68,6 +68,7 @@
 #define MAX_EDGES 65536
 #define MAX_PATCHES 262144
 #define MAX_WAITS 4096
+#define MAX_DETOURS 32768
 #define MAX_COMPARES 16384
 #define COMPARE_ROOM 65536
 #define MAX_PATH 4096
@@ -79,7 +80,14 @@
 #define MAX_PIPE_SIZE 1048576
 #define MAX_TARGETS 4096
 #define VALUE_COUNTERS 4096
-#define OWN_COUNTERS 8192
+#define STEP_COUNTERS 4096
+#define FIRST_STEP 8192
+#define OWN_COUNTERS 12288
+#define ARM_LIKELY 64
+#define HOOK_EXIT 12
+#define HOOK_STEP 13
+#define HOOK_ACCESS 14
+#define HOOK_DEPTH 15
 #define COMMAND_RUN 1
 #define COMMAND_SNAPSHOT 2
 #define SERVER_PROCESS 0
@@ -287,6 +295,12 @@ struct patch {
 };
 _Static_assert(sizeof(struct patch) == 16, "C and Go disagree");
 
+struct detour {
+  uint64_t start;
+  uint64_t end;
+};
+_Static_assert(sizeof(struct detour) == 16, "C and Go disagree");
+
 struct compare {
   uint32_t site;
   uint8_t size;
@@ -376,6 +390,9 @@ struct control {
   struct sightings seen;
   uint8_t loaded[512];
   uint8_t waits[4096];
+  uint32_t detour_count;
+  uint32_t detour_version;
+  struct detour detours[32768];
   struct run runs[1024];
   struct tally tallies[65536];
   uint32_t compare_seen[32768];
@@ -383,5 +400,5 @@ struct control {
   struct compare compares[65536];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 11534248, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 12058544, "C and Go disagree");
 #endif

@@ -22,6 +22,9 @@ type Map struct {
 	relation Relation
 	total    *Total
 	seen     []byte // by counter: its buckets
+	inRuns   []byte // the same, without start-up
+	startUp  []abi.Counter
+	growth   int
 	covered  []bool // by block
 	listed   []bool // by block, and all false outside Blocks
 	accepted []bool // by counter: an accepted input hits it
@@ -37,6 +40,7 @@ func New(relation Relation, blocks int, virgin Virgin, total *Total) *Map {
 		relation: relation,
 		total:    total,
 		seen:     make([]byte, len(virgin.All)),
+		inRuns:   make([]byte, len(virgin.All)),
 		accepted: make([]bool, len(virgin.All)),
 		covered:  make([]bool, blocks),
 		listed:   make([]bool, blocks),
@@ -55,11 +59,35 @@ func (m *Map) IsNews(hit abi.Hit, accepted bool) bool {
 // Has reports whether a kept input has hit a counter.
 func (m *Map) Has(counter abi.Counter) bool { return m.seen[counter] != 0 }
 
+// Growth returns how many counters kept inputs have hit.
+func (m *Map) Growth() int { return m.growth }
+
+// InRuns returns, by counter, the buckets that have been hit once the program had its input.
+func (m *Map) InRuns() []byte { return m.inRuns }
+
 // Covered reports whether a kept input has run a block.
 func (m *Map) Covered(n cfg.Node) bool { return m.covered[n] }
 
 // Add takes in the trace of an input that is kept, and returns the blocks that no other had run.
 func (m *Map) Add(trace abi.Trace, accepted bool) []cfg.Node {
+	for hit := range trace.Hits() {
+		if m.inRuns[hit.Counter()] == 0 {
+			m.growth++
+		}
+		m.inRuns[hit.Counter()] |= hit.Bucket()
+	}
+	return m.add(trace, accepted)
+}
+
+// AddStartUp is Add for what the program runs before it has its input.
+func (m *Map) AddStartUp(trace abi.Trace) []cfg.Node {
+	for hit := range trace.Hits() {
+		m.startUp = append(m.startUp, hit.Counter())
+	}
+	return m.add(trace, false)
+}
+
+func (m *Map) add(trace abi.Trace, accepted bool) []cfg.Node {
 	var fresh []cfg.Node
 	enter := func(n cfg.Node) bool {
 		if m.covered[n] {
@@ -96,7 +124,20 @@ func (m *Map) ForgetDropped() {
 }
 
 // Evidence returns, for each block, a counter that shows that it ran, or program.NoCounter.
-func (m *Map) Evidence() []int32 { return m.relation.Evidence(m.seen) }
+// It is one of start-up only if no input has run the block.
+func (m *Map) Evidence() []int32 {
+	evidence := m.relation.Evidence(m.inRuns)
+	for _, counter := range m.startUp {
+		m.relation.Visit(counter, func(n cfg.Node) bool {
+			fresh := evidence[n] == program.NoCounter
+			if fresh {
+				evidence[n] = int32(counter)
+			}
+			return fresh
+		})
+	}
+	return evidence
+}
 
 // Blocks returns the blocks that a trace implies, each once.
 func (m *Map) Blocks(trace abi.Trace) []cfg.Node {

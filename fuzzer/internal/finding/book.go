@@ -40,6 +40,7 @@ type Target struct {
 	Reached bool
 	First   float64 // the campaign's age at the first reach, in this sitting or an earlier one
 	Inputs  int
+	Input   string // the name of the first
 }
 
 // Summary is a book at one moment.
@@ -59,7 +60,7 @@ type Book struct {
 	mutex        sync.Mutex
 	summary      Summary
 	causes       map[cause]bool
-	saved        map[savedKey]bool
+	saved        map[savedKey]string // names
 	hangCounters map[abi.Counter]bool
 	doubts       doubts
 }
@@ -75,7 +76,7 @@ func NewBook(c BookConfig) *Book {
 	b := &Book{
 		config:       c,
 		causes:       map[cause]bool{},
-		saved:        map[savedKey]bool{},
+		saved:        map[savedKey]string{},
 		hangCounters: map[abi.Counter]bool{},
 		doubts:       newDoubts(),
 	}
@@ -110,11 +111,13 @@ func keyOf(kind corpus.Kind, data []byte) savedKey {
 
 // keep saves a finding and returns its name, or "" if the same bytes are there already. The caller holds the mutex.
 func (b *Book) keep(kind corpus.Kind, description string, key savedKey, data []byte) (string, error) {
-	if b.saved[key] {
+	if b.saved[key] != "" {
 		return "", nil
 	}
 	name, err := b.config.Save(kind, description, data)
-	b.saved[key] = err == nil
+	if err == nil {
+		b.saved[key] = name
+	}
 	return name, err
 }
 
@@ -213,7 +216,7 @@ func (b *Book) addReach(t abi.Trace, input []byte) (first bool, err error) {
 		targets[i].Inputs++
 		if !targets[i].Reached {
 			b.noteFirstReach(&targets[i], name)
-			first = true
+			targets[i].Input, first = b.saved[keyOf(corpus.Reached, input)], true
 		}
 	}
 	if b.config.StopOnReach && !slices.ContainsFunc(targets, func(t Target) bool { return !t.Reached }) {

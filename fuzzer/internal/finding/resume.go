@@ -36,7 +36,7 @@ func (b *Book) Resume(past Past) {
 			key = unconfirmedKey(doubtOf(f.Name), f.Data)
 			b.countFile(doubtOf(f.Name), 1)
 		}
-		b.saved[key] = true
+		b.saved[key] = f.Name
 	}
 	b.summary.Unconfirmed += past.Unsaved
 	for i := range b.summary.Targets {

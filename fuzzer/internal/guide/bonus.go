@@ -9,15 +9,12 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 const (
 	// guidedShare is how much of the weight goes by distance.
 	// The rest keeps the queue broad, for ways that the graph misjudges.
 	guidedShare = 0.75
-	// pointerShare is what the obstacles that are guessed from pointers get, beside 1 for branches.
-	pointerShare = 0.25
 	// reachedShare is what a target still gets once it is reached, beside 1 for one that is not.
 	reachedShare = 0.25
 	// rankPower gives the second obstacle two fifths of what the first gets, and the tenth a twentieth.
@@ -122,15 +119,14 @@ func (b *bonuses) countersAround(index int) []abi.Counter {
 // entries at each.
 type division struct {
 	bonuses  *bonuses
-	evidence []int32
 	earnable []bool    // by counter: an eligible entry hits it
 	shares   []float64 // by counter
 	whole    float64   // what the shares would sum to if every obstacle were fresh
 }
 
-func (b *bonuses) begin(evidence []int32) *division {
+func (b *bonuses) begin() *division {
 	counters := b.config.Cover.Counters()
-	d := &division{bonuses: b, evidence: evidence, earnable: make([]bool, counters), shares: make([]float64, counters)}
+	d := &division{bonuses: b, earnable: make([]bool, counters), shares: make([]float64, counters)}
 	for _, e := range b.config.Queue.Entries {
 		for hit := range b.eligible(e).Hits() {
 			d.earnable[hit.Counter()] = true
@@ -139,24 +135,13 @@ func (b *bonuses) begin(evidence []int32) *division {
 	return d
 }
 
-// addOpen gives a group that has open targets its share.
-func (d *division) addOpen(branches, pointers []program.Obstacle) {
-	// Every unresolved call is as near as any other, which says nothing of where to go.
-	// Pointers say more, but are guesses.
-	d.addByRank(slices.DeleteFunc(branches, func(o program.Obstacle) bool { return o.Distance >= cfg.Unresolved }), 1)
-	d.addByRank(pointers, pointerShare)
-	d.whole++
-}
-
-// addByRank divides a share by rank, not by distance: the nearest obstacle may be one that no input can pass.
-func (d *division) addByRank(list []program.Obstacle, share float64) {
-	list = slices.DeleteFunc(list, func(o program.Obstacle) bool {
-		return d.evidence[o.Branch] == program.NoCounter || !d.earnable[d.evidence[o.Branch]]
-	})
-	program.SortObstacles(list)
-	scores, sum := make([]float64, len(list)), 0.0
-	for first, end := 0, 0; first < len(list); first = end {
-		for end < len(list) && list[end].Distance == list[first].Distance {
+// addOpen divides the share of a group that has goals among its leads. It goes by rank, not by distance: the nearest
+// obstacle may be one that no input can pass.
+func (d *division) addOpen(leads []lead) {
+	leads = slices.DeleteFunc(leads, func(l lead) bool { return !d.earnable[l.counter] })
+	scores, sum := make([]float64, len(leads)), 0.0
+	for first, end := 0, 0; first < len(leads); first = end {
+		for end < len(leads) && leads[end].distance == leads[first].distance {
 			end++
 		}
 		meanRank := float64(first+end+1) / 2
@@ -165,22 +150,24 @@ func (d *division) addByRank(list []program.Obstacle, share float64) {
 			sum += scores[i]
 		}
 	}
-	for i, o := range list {
-		counter := abi.Counter(d.evidence[o.Branch])
-		d.shares[counter] += share * scores[i] / sum * d.bonuses.freshness(counter)
+	for i, l := range leads {
+		d.shares[l.counter] += scores[i] / sum * d.bonuses.freshness(l.counter)
+	}
+	if len(leads) > 0 { // or its share goes to the other groups
+		d.whole++
 	}
 }
 
 // addReached gives half of each reached target's share to the inputs that reach it, and
 // half to the edges of its function, so that the rare ways through that get as much as the usual ones.
-func (d *division) addReached(targets []int) {
-	for _, index := range targets {
+func (d *division) addReached(targets []reach) {
+	for _, t := range targets {
 		share := reachedShare / float64(len(targets))
 		around := slices.DeleteFunc(
-			slices.Clone(d.bonuses.countersAround(index)),
+			slices.Clone(d.bonuses.countersAround(t.target)),
 			func(c abi.Counter) bool { return !d.earnable[c] },
 		)
-		d.shares[index] += share / 2
+		d.shares[t.counter] += share / 2
 		for _, counter := range around {
 			d.shares[counter] += share / 2 / float64(len(around))
 		}

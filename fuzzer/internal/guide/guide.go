@@ -9,11 +9,14 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
+	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/tokens"
+	"github.com/sieverw/sieverw/fuzzer/internal/waypoints"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
 const (
@@ -27,23 +30,14 @@ const (
 	hurry = time.Second
 )
 
-// Mode says what a guide does with its obstacles.
-type Mode int
-
-// The modes.
-const (
-	Idle  Mode = iota // it does not look for them
-	Watch             // it finds the nearest, for the user to see
-	Steer             // it gives bonuses, and aims the dictionary
-)
-
 // Config says what to steer, and toward what.
 type Config struct {
-	Mode     Mode
+	Steers   bool // without that, a guide does nothing
 	Program  *program.Program
 	Coverage *program.CoverageMap
 	Graph    *cfg.Graph // with the observed edges
 	Targets  []target.Target
+	Routes   []hooks.Route
 	Aims     func(target int) bool // false for a target that is only watched for
 	Reached  func(target int) bool
 	// AfterReach says that a target goes on earning bonuses once it is reached.
@@ -55,6 +49,8 @@ type Config struct {
 	Cover      *cover.Map
 	Queue      *queue.Queue
 	Dictionary *tokens.Dictionary
+	Waypoints  *waypoints.Finder
+	Motion     *motion.Record
 }
 
 // Guide steers one worker.
@@ -66,23 +62,27 @@ type Guide struct {
 	reached   int     // targets, as of the last Update
 	measured  basis
 	measureAt time.Duration
-	search    *pointerSearch
-	pointers  *pointers
 
-	closest  int32 // the distance of the nearest block that has run
-	obstacle *program.Obstacle
-	bonuses  bonuses
+	closest int32 // the distance of the nearest block that has run
+	bonuses bonuses
 }
 
-// group is some targets that are measured together.
+// group is some targets that are measured together, or the next leg of a route.
 type group struct {
-	open    []target.Target
-	reached []int      // indexes of targets
-	ruler   *cfg.Ruler // to the nearest open target; nil if there is none
+	goals   []cfg.Target
+	leg     *hooks.Leg
+	reached []reach
+	ruler   *cfg.Ruler // to the nearest goal; nil if there is none
 }
 
-// basis is how many reached targets and hints some distances rest on.
-type basis struct{ reached, hints int }
+// reach is a target that is reached, and the counter of the runs that do so as they should.
+type reach struct {
+	target  int
+	counter abi.Counter
+}
+
+// basis is how many reached targets, passed waypoints and hints some distances rest on.
+type basis struct{ reached, passed, hints int }
 
 // New returns a guide that has measured nothing yet.
 func New(c Config) *Guide {
@@ -90,9 +90,6 @@ func New(c Config) *Guide {
 	g.bonuses = newBonuses(&g.config)
 	return g
 }
-
-// Obstacle returns the one that is nearest to a target, or nil.
-func (g *Guide) Obstacle() *program.Obstacle { return g.obstacle }
 
 // HasReached reports whether some target was reached at the last Update.
 func (g *Guide) HasReached() bool { return g.reached > 0 }
@@ -102,7 +99,7 @@ func (g *Guide) Closest() int32 { return g.closest }
 
 // Distance returns that from a block to the nearest open target, or cfg.Far if the guide does not steer.
 func (g *Guide) Distance(n cfg.Node) int32 {
-	if g.config.Mode != Steer || g.nearest == nil {
+	if g.nearest == nil {
 		return cfg.Far
 	}
 	return g.nearest[n]
@@ -119,86 +116,83 @@ func (g *Guide) Nearer(n cfg.Node) bool {
 
 // Update finds the obstacles, and sets the bonuses for entries whose own weights sum to total.
 func (g *Guide) Update(total float64) {
-	if g.config.Mode == Idle {
+	c := &g.config
+	g.noteReached()
+	if !c.Steers {
 		return
 	}
 	g.measure()
-	evidence := g.config.Cover.Evidence()
-	obstacles := g.findObstacles(evidence)
-	if g.config.Mode != Steer {
-		return
-	}
+	evidence := c.Cover.Evidence()
+	division := g.bonuses.begin()
 	g.closest = cfg.Far
-	if g.obstacle != nil {
-		g.closest = g.obstacle.Distance + 1
-	}
-	division := g.bonuses.begin(evidence)
-	for i, group := range g.groups {
+	for _, group := range g.groups {
 		if group.ruler != nil {
-			division.addOpen(obstacles[i], g.pointers.obstacles(group.ruler.Distances, g.config.Cover))
+			leads := g.leadsOf(group, evidence)
+			for _, l := range leads {
+				g.closest = min(g.closest, l.distance+1)
+			}
+			division.addOpen(leads)
 		}
-		if g.config.AfterReach {
+		if c.AfterReach {
 			division.addReached(group.reached)
 		}
 	}
 	division.finish(total)
-	g.config.Dictionary.Aim(g.nearest, g.closest, g.config.Cover.Covered)
+	c.Dictionary.Aim(g.nearest, g.closest, c.Cover.Covered)
 }
 
-// findObstacles returns those of each group, and notes the nearest of all.
-func (g *Guide) findObstacles(evidence []int32) [][]program.Obstacle {
-	// No input changes a branch of the start-up code, which no entry's trace has.
-	inStartUp := func(o program.Obstacle) bool { return !g.config.Queue.Hits(abi.Counter(evidence[o.Branch])) }
-	obstacles := make([][]program.Obstacle, len(g.groups))
-	g.obstacle = nil
-	for i, group := range g.groups {
-		if group.ruler == nil {
-			continue
-		}
-		list := slices.DeleteFunc(g.config.Program.Obstacles(evidence, group.ruler.Distances), inStartUp)
-		if len(list) > 0 && (g.obstacle == nil || list[0].Distance <= g.obstacle.Distance) {
-			nearest := list[0]
-			g.obstacle = &nearest
-		}
-		obstacles[i] = list
-	}
-	return obstacles
-}
-
-func (g *Guide) groupTargets() (groups []group, reached int) {
-	groups = make([]group, min(len(g.config.Targets), maxGroups, max(maxMeasured/g.config.Graph.Blocks(), 1)))
-	for i, t := range g.config.Targets {
-		own := &groups[i%len(groups)]
+func (g *Guide) noteReached() {
+	reached := 0
+	for i := range g.config.Targets {
 		if g.config.Reached(i) {
-			own.reached = append(own.reached, i)
 			reached++
-		} else if g.config.Aims(i) {
-			own.open = append(own.open, t)
 		}
 	}
-	return groups, reached
+	if reached != g.reached {
+		g.reached = reached
+		g.config.OnProgress()
+	}
+}
+
+// groupTargets also returns how many waypoints have been passed.
+func (g *Guide) groupTargets() (groups []group, passed int) {
+	c := &g.config
+	most := min(maxGroups, max(maxMeasured/c.Graph.Blocks(), 1))
+	groups = make([]group, min(len(c.Targets), most))
+	for i, t := range c.Targets {
+		switch own := &groups[i%len(groups)]; {
+		case t.Ordered:
+		case c.Reached(i):
+			own.reached = append(own.reached, reach{i, abi.Counter(i)})
+		case c.Aims(i):
+			own.goals = append(own.goals, target.GoalsAt(t.Places)...)
+		}
+	}
+	for _, route := range c.Routes {
+		next := slices.IndexFunc(route.Legs, func(leg hooks.Leg) bool { return !c.Cover.Has(leg.Counter) })
+		switch last := len(route.Legs) - 1; {
+		case next < 0:
+			groups = append(groups, group{reached: []reach{{route.Target, route.Legs[last].Counter}}})
+			passed += len(route.Legs)
+		case len(groups) < 2*most && (c.Aims(route.Target) || c.Targets[route.Target].Ordered):
+			groups = append(groups, group{goals: target.GoalsAt(route.Legs[next].Places), leg: &route.Legs[next]})
+			passed += next
+		}
+	}
+	return groups, passed
 }
 
 // measure keeps the distances up to date. They are under the sound graph, which also has a way to the target in EXP.
 func (g *Guide) measure() {
-	c := &g.config
-	groups, reached := g.groupTargets()
-	if reached != g.reached {
-		g.reached = reached
-		c.OnProgress()
-	}
-	if g.search == nil {
-		g.search = searchPointers(c.Program, c.Clock.Now())
-	}
-	g.pointers = g.search.resultAt(c.Clock.Now())
+	groups, passed := g.groupTargets()
 	due := g.measureAt
-	if reached != g.measured.reached {
+	if g.reached != g.measured.reached || passed != g.measured.passed {
 		due -= hurry
 	}
-	if c.Clock.Now() >= due {
-		hints, count := g.pointers.hints(c.Cover)
-		if now := (basis{reached, count}); g.groups == nil || now != g.measured {
-			g.measureAfresh(groups, hints)
+	if g.config.Clock.Now() >= due {
+		hints := g.config.Waypoints.Hints()
+		if now := (basis{g.reached, passed, hints.Count}); g.groups == nil || now != g.measured {
+			g.measureAfresh(groups, hints.Next)
 			g.measured = now
 			return
 		}
@@ -210,10 +204,10 @@ func (g *Guide) measureAfresh(groups []group, hints map[cfg.Node][]cfg.Node) {
 	c := &g.config
 	g.nearest = slices.Repeat([]int32{cfg.Far}, c.Graph.Blocks())
 	for i := range groups {
-		if len(groups[i].open) == 0 {
+		if len(groups[i].goals) == 0 {
 			continue
 		}
-		groups[i].ruler = c.Graph.Measure(target.Goals(groups[i].open), cfg.SoundView, hints)
+		groups[i].ruler = c.Graph.Measure(groups[i].goals, cfg.SoundView, hints)
 		for n, distance := range groups[i].ruler.Distances[:len(g.nearest)] {
 			g.nearest[n] = min(g.nearest[n], distance)
 		}
@@ -244,6 +238,3 @@ func (g *Guide) BestBonus(e *queue.Entry) (abi.Counter, float64) { return g.bonu
 
 // Charge notes time that went to the obstacle at a counter.
 func (g *Guide) Charge(counter abi.Counter, took time.Duration) { g.bonuses.tried[counter] += took }
-
-// NoteMoved x.
-func (g *Guide) NoteMoved(cfg.Node) {}

@@ -44,7 +44,7 @@ func (q *Question) findIn(log []abi.Compare) *abi.Compare {
 // differsIn reports whether another record of the same visit compares something else.
 // It learns from that which string is the wanted one.
 func (q *Question) differsIn(other *abi.Compare) bool {
-	if !q.ofNumbers() && q.fixed == nil {
+	if !q.ofNumbers() && q.Seen.Length == 0 && q.fixed == nil {
 		switch sameA, sameB := other.A == q.Seen.A, other.B == q.Seen.B; {
 		case sameA == sameB:
 			return false

@@ -168,6 +168,9 @@ func (q *Queue) IsCheapest(e *Entry, counter abi.Counter) bool {
 	return q.ranking.Cheapest(int(counter)) == &e.Entry
 }
 
+// Cheapest returns the entry with the lowest cost that hits a counter, or nil.
+func (q *Queue) Cheapest(counter abi.Counter) *corpus.Entry { return q.ranking.Cheapest(int(counter)) }
+
 // Rerate ranks the entries afresh, after their traces have changed.
 func (q *Queue) Rerate() { q.ranking.Rerate() }
 

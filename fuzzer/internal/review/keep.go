@@ -49,7 +49,7 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 		c.Outbox.Input(e.Name, e.Data)
 	}
 	// It ran under other tripwires than its turns will: those of another set, or of an earlier analysis.
-	if r.Arm != c.Tripwires.Arm(sieve.Usual) && c.Tripwires.State() == sieve.Fuzz || v.wouldGoOn(e) {
+	if r.Arm != c.Tripwires.Arm(sieve.Usual) && c.Tripwires.State() != sieve.Init || v.wouldGoOn(e) {
 		v.work.addEntry(e)
 	}
 	return nil
@@ -102,11 +102,21 @@ func (v *Reviewer) add(r *runner.Result, e *queue.Entry) {
 			e.News = append(e.News, uint32(hit))
 		}
 	}
-	e.Wide = len(e.News) > 0 && !v.hasNewsFor(r, sieve.Usual)
 	v.adopt(e, r)
+	e.Wide = v.isWide(e)
 	e.RunCost = max(v.config.Runs.MeanCost(), e.RunTime()/2) // most mutants end sooner than their parent
 	v.config.Queue.Add(e, r.From)
 	v.config.Schedule.Add(e)
+}
+
+// isWide reports whether all that was new in an entry lies beyond the usual tripwires.
+func (v *Reviewer) isWide(e *queue.Entry) bool {
+	for hit := range e.News.Hits() {
+		if v.config.Tripwires.Matters(hit.Counter(), sieve.Usual) {
+			return false
+		}
+	}
+	return len(e.News) > 0 && !e.Reached
 }
 
 // adopt makes a run the one that describes an entry.
@@ -118,18 +128,18 @@ func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
 	}
 	e.Work = max(e.Work, r.Cycles/queue.CyclesPerWork) // a bucket says little of a long loop
 	e.Accepted = runner.Accepted(&r.Run) || e.Accepted && r.Tripped()
-	e.Fresh = append(e.Fresh, v.cover(r.Trace, e.Accepted)...)
+	fresh := v.config.Cover.Add(r.Trace, e.Accepted)
+	e.Fresh = append(e.Fresh, fresh...)
+	v.tellOf(fresh)
 }
 
 // CoverStartUp adds the trace of the program's start to what has been seen.
-func (v *Reviewer) CoverStartUp(trace abi.Trace) { v.cover(trace, false) }
+func (v *Reviewer) CoverStartUp(trace abi.Trace) { v.tellOf(v.config.Cover.AddStartUp(trace)) }
 
-// cover returns the blocks that no trace had run.
-func (v *Reviewer) cover(trace abi.Trace, accepted bool) []cfg.Node {
-	fresh := v.config.Cover.Add(trace, accepted)
+// tellOf takes the blocks that have run for the first time.
+func (v *Reviewer) tellOf(fresh []cfg.Node) {
 	v.config.Schedule.NoteCovered(fresh)
 	if v.config.OnCovered != nil {
 		v.config.OnCovered(fresh)
 	}
-	return fresh
 }

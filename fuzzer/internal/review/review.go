@@ -29,6 +29,7 @@ type Tripwires interface {
 	Matters(abi.Counter, sieve.Arming) bool
 
 	Observe([]cfg.Edge) []cfg.Edge
+	Foresee(cfg.Guess)
 	Outdated() bool
 	Analyse() sieve.Change
 	Widen(abi.Trace)
@@ -123,6 +124,12 @@ func (v *Reviewer) Observe(edges []cfg.Edge) error {
 	return v.drain()
 }
 
+// Foresee sets the likely tripwires anew.
+func (v *Reviewer) Foresee(guess cfg.Guess) error {
+	v.config.Tripwires.Foresee(guess)
+	return v.drain()
+}
+
 // Analyse sets the first tripwires. From then on they follow the graph by themselves.
 func (v *Reviewer) Analyse() error {
 	v.analyse()
@@ -168,15 +175,18 @@ func (v *Reviewer) analyse() {
 	change := c.Tripwires.Analyse()
 	c.Runs.Apply(c.Tripwires.Plan())
 	c.OnAnalysis(change)
-	if change.PathFound {
+	if change.Rearmed {
 		c.Schedule.Reweigh()
 	}
-	if !change.Opened && !change.PathFound {
+	if change.Opened || change.Rearmed {
+		c.Cover.ForgetDropped()
+	} else if !change.Foreseen {
 		return
 	}
-	c.Cover.ForgetDropped()
 	for _, e := range c.Queue.Entries {
-		if change.PathFound || v.wouldGoOn(e) {
+		wasWide := e.Wide
+		e.Wide = v.isWide(e)
+		if change.Rearmed || e.Wide != wasWide || v.wouldGoOn(e) {
 			v.work.addEntry(e)
 			v.work.misrated = true
 		}
@@ -228,7 +238,6 @@ func (v *Reviewer) runThrough(tripped *runner.Result) error {
 // retrace runs an entry under today's tripwires.
 func (v *Reviewer) retrace(e *queue.Entry) error {
 	c := &v.config
-	e.Wide = e.Wide && c.Tripwires.SetsDiffer()
 	r, err := v.trace(e.Data, c.Tripwires.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Rerun})
 	if err != nil {
 		return err

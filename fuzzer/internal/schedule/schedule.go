@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/knob"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
@@ -211,9 +212,15 @@ func (s *Schedule) baseWeight(e *queue.Entry) float64 {
 		weight = 1 + math.Log2(float64(1+e.Owned))/ownedDoublings
 	}
 	if seeksDepth {
-		return weight * diversity(float64(e.Length), s.config.MeanLength()) * s.patienceWith(e)
+		weight *= diversity(float64(e.Length), s.config.MeanLength())
 	}
-	return weight * min(maxSpeedGain, math.Sqrt(s.speedOf(e)))
+	if seeksDepth && s.config.Depth == Later {
+		return weight * s.patienceWith(e)
+	}
+	if e.Accepted {
+		weight *= knobAccepted
+	}
+	return weight * min(maxSpeedGain, math.Pow(s.speedOf(e), knobSpeed))
 }
 
 // speedOf says how many times as fast as most an entry is. One that was kept for its length counts as usual.
@@ -239,3 +246,5 @@ func (s *Schedule) seeksDepth() bool {
 	}
 	return s.config.Depth == Always
 }
+
+var knobAccepted, knobSpeed = float64(knob.Int("ACCW", 2)), float64(knob.Int("SPEED", 50)) / 100

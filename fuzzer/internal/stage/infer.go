@@ -127,12 +127,12 @@ func wantedAt(site *hooks.Comparison, c *abi.Compare) []uint64 {
 	return []uint64{0, 1, minusOne}
 }
 
-// noteBytes tells the guide which comparisons the input moves, and has havoc change the bytes that do it.
+// noteBytes notes which comparisons the input moves, and has havoc change the bytes that do it.
 func (t *Tools) noteBytes(e *queue.Entry, questions []*infer.Question) {
 	const fewBytes = 8 // more are no field
 	for _, q := range questions {
 		if q.Varies {
-			t.Guide.NoteMoved(t.siteOf(&q.Seen).Node)
+			t.Motion.NoteMoved(t.siteOf(&q.Seen).Node)
 		}
 		if len(q.Bytes) <= fewBytes {
 			e.Hot = append(e.Hot, q.Bytes...)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -27,9 +28,10 @@ type prober struct {
 
 // Probe fails with errTimeUp after the deadline.
 func (p prober) Probe(sites []uint32, input []byte, edits []mutate.Edit) ([][]abi.Compare, error) {
-	ids := make([]hooks.ComparisonID, len(sites))
-	for i, site := range sites {
-		ids[i] = hooks.ComparisonID(site)
+	var ids []hooks.ComparisonID
+	for _, site := range sites {
+		id := hooks.ComparisonID(site)
+		ids = union(ids, append(p.tools.jointWith(id), id))
 	}
 	return p.run(ids, len(edits), func(buffer []byte, i int) []byte { return edits[i].Apply(buffer, input) })
 }
@@ -51,7 +53,7 @@ func (p prober) run(ids []hooks.ComparisonID, count int, write func([]byte, int)
 		results, ran, err := t.Runs.Run(batch)
 		undo() // the review may move the tripwires
 		for _, r := range results {
-			logs[done+r.Index] = t.withoutAddresses(t.checked(r.Log))
+			logs[done+r.Index] = t.withJoints(t.withoutAddresses(t.checked(r.Log)))
 		}
 		if err == nil {
 			err = t.admitNews(results)
@@ -75,6 +77,39 @@ func (t *Tools) withoutAddresses(log []abi.Compare) []abi.Compare {
 	for i := range log {
 		if c := &log[i]; t.siteOf(c).Kind == hooks.Zero && isAddress(binary.LittleEndian.Uint64(c.A[:])) {
 			binary.LittleEndian.PutUint64(c.A[:], anAddress)
+		}
+	}
+	return log
+}
+
+// jointWith returns the comparisons of a block that has several for equality, as where a compiler has inlined one of strings.
+func (t *Tools) jointWith(id hooks.ComparisonID) []hooks.ComparisonID {
+	all := t.Comparisons.In(t.Comparisons.At(id).Node)
+	if len(all) < 2 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(other hooks.ComparisonID) bool { return !t.testsEquality(other) })
+}
+
+func (t *Tools) testsEquality(id hooks.ComparisonID) bool {
+	c := t.Comparisons.At(id)
+	return c.Kind == hooks.Compared && c.Hook.Kind == abi.HookCompare && !c.Ordered
+}
+
+// withJoints adds a record of strings for each visit to such a block, since it takes all of them to pass its branch.
+func (t *Tools) withJoints(log []abi.Compare) []abi.Compare {
+	for i, size := 0, len(log); i < size; {
+		first, joint, parts := log[i], abi.Compare{Site: log[i].Site, Visit: log[i].Visit}, 0
+		for ; i < size && log[i].Visit == first.Visit && t.siteOf(&log[i]).Node == t.siteOf(&first).Node; i++ {
+			if c := &log[i]; t.testsEquality(idOf(c)) && int(joint.Length+c.Size) <= abi.OperandSize {
+				copy(joint.A[joint.Length:], c.A[:c.Size])
+				copy(joint.B[joint.Length:], c.B[:c.Size])
+				joint.Length += c.Size
+				parts++
+			}
+		}
+		if parts > 1 {
+			log = append(log, joint)
 		}
 	}
 	return log

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
+	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
@@ -33,7 +34,9 @@ func NewTable(t *Tools) Table {
 		newFocus(t),
 		newSweep(t),
 		newSolve(t, solver),
+		newStrain(t),
 		newInference(t),
+		newWatch(t),
 		plain{t, halfOfChecksummed, havocWithRepair},
 		plain{t, always, havoc},
 	}
@@ -75,6 +78,9 @@ type Tools struct {
 	Comparisons Comparisons
 	Arm         func(sieve.Arming) uint32
 	Words       Words
+	Motion      *motion.Record
+	// Around returns the blocks around the targets that a trace reaches, the nearest first. It is nil unless crashes are sought there.
+	Around func(abi.Trace) []cfg.Node
 
 	MaxLen               int
 	Solving, Focus       bool
@@ -104,7 +110,6 @@ type Cover interface {
 type Guide interface {
 	Distance(cfg.Node) int32
 	Closest() int32
-	NoteMoved(cfg.Node)
 }
 
 // Words is what stages need of a tokens.Dictionary.

@@ -8,7 +8,6 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
-	"github.com/sieverw/sieverw/internal/abi"
 )
 
 const (
@@ -137,30 +136,4 @@ func (s *survey) test(guesses []guess) ([]guess, error) {
 		isMoved := func(f mutate.Field) bool { return f.Start <= end && end <= f.End(data) }
 		return len(s.found.With(g.fields)) == len(s.found) || !slices.ContainsFunc(s.found[known:], isMoved)
 	}), err
-}
-
-// counterSet tells fast whether a counter is in it.
-type counterSet struct {
-	bits []uint64
-	size int
-}
-
-func counterSetOf(trace abi.Trace) counterSet {
-	set := counterSet{size: len(trace)}
-	for hit := range trace.Hits() {
-		if word := int(hit.Counter() / 64); word >= len(set.bits) {
-			set.bits = append(set.bits, make([]uint64, word+1-len(set.bits))...)
-		}
-		set.bits[hit.Counter()/64] |= 1 << (hit.Counter() % 64)
-	}
-	return set
-}
-
-func (s counterSet) countIn(trace abi.Trace) (count int) {
-	for hit := range trace.Hits() {
-		if word := int(hit.Counter() / 64); word < len(s.bits) {
-			count += int(s.bits[word] >> (hit.Counter() % 64) & 1)
-		}
-	}
-	return count
 }

@@ -61,3 +61,37 @@ func Divisors(block []x86.Instruction) []Site {
 	}
 	return sites
 }
+
+// Accesses returns a site for each access of a block that may run through an array: one with an index, or with no offset.
+func Accesses(block []x86.Instruction) []Site {
+	var sites []Site
+	for i := range block {
+		in := &block[i]
+		if !in.HasMem() || in.IsLea() || in.IsPadding() || in.Enc != x86.Legacy {
+			continue
+		}
+		m := in.Mem()
+		if m.Prefix == 0 && m.Base != x86.RSP && m.Base != x86.RIP && (m.Index != x86.NoReg || m.Disp == 0) {
+			sites = append(sites, Site{Addr: in.Addr, A: Operand{At: asm.Mem(m)}})
+		}
+	}
+	return sites
+}
+
+// ReadsResult reports whether the branch of a block, which a call returns to, goes by the call's result.
+func ReadsResult(block []x86.Instruction) bool {
+	site, _, ok := Decider(block)
+	if !ok {
+		return false
+	}
+	holds := [x86.RIP]bool{x86.RAX: true}
+	for i := 0; block[i].Addr < site.Addr; i++ {
+		to, from, isMove := block[i].MovedRegister()
+		moved := isMove && holds[from]
+		for r := range x86.RIP {
+			holds[r] = holds[r] && !block[i].Writes().Has(r) || moved && r == to
+		}
+	}
+	a, b := site.A.At.Register(), site.B.At.Register()
+	return a != x86.NoReg && holds[a] || !site.IsConstant() && b != x86.NoReg && holds[b]
+}

@@ -114,6 +114,33 @@ func (c *CoverageMap) Own() []int32 {
 	return own
 }
 
+// Untaken returns, for each branch that some hits show to have gone one way, the ways that they do not show.
+func (c *CoverageMap) Untaken(hit []byte) map[cfg.Node][]cfg.Node {
+	evidence, untaken := c.Evidence(hit), map[cfg.Node][]cfg.Node{}
+	for counter, from := range c.From {
+		if to := c.To[counter]; hit[counter] == 0 && from != cfg.NoNode && evidence[from] != NoCounter && evidence[to] != NoCounter {
+			untaken[from] = append(untaken[from], to) // it has run, but by another way
+		}
+	}
+	for module, m := range c.graph.Modules {
+		for id := range cfg.BlockID(len(m.Blocks)) {
+			n, succs := c.graph.Node(module, id), m.Blocks[id].Succs
+			if evidence[n] == NoCounter {
+				continue
+			}
+			for _, succ := range succs {
+				if to := c.graph.Node(module, succ); evidence[to] == NoCounter && len(succs) > 1 {
+					untaken[n] = append(untaken[n], to)
+				}
+			}
+			if len(untaken[n]) >= len(succs) {
+				delete(untaken, n)
+			}
+		}
+	}
+	return untaken
+}
+
 // Obstacle is a branch that has run, but never toward Missed, from where a target is Distance away.
 type Obstacle struct {
 	Branch, Missed cfg.Node

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/amd64/compare"
 )
 
 // EntryAt returns the entry of the function that starts at an address of a module.
@@ -30,4 +31,13 @@ func (m *Module) FallsFrom(id cfg.BlockID) *cfg.Block {
 		return nil
 	}
 	return &m.Blocks[id-1]
+}
+
+// TestedCall returns the block whose call returns the value that a block tests, or NoNode.
+func (p *Program) TestedCall(n cfg.Node) cfg.Node {
+	m, id := p.Locate(n)
+	if before := m.FallsFrom(id); before != nil && before.Exit.IsCall() && compare.ReadsResult(m.Instructions(id, nil)) {
+		return n - 1
+	}
+	return cfg.NoNode
 }

@@ -35,7 +35,7 @@ func (m *Module) findMentions() []Mention {
 func (m *Module) AppendMentions(mentions []Mention, id cfg.BlockID, code []Instruction) []Mention {
 	for i := range code {
 		if addr, ok := m.Image.Named(code[i].Addr, &code[i].Inst); ok && code[i].Flow() == x86.Next {
-			if own, ok := m.exported(addr); ok {
+			if own, ok := m.Exported(addr); ok {
 				addr = own
 			}
 			mentions = append(mentions, Mention{id, code[i].Addr, addr})
@@ -44,9 +44,9 @@ func (m *Module) AppendMentions(mentions []Mention, id cfg.BlockID, code []Instr
 	return mentions
 }
 
-// exported returns what a slot of the GOT names, if that is the module's own.
+// Exported returns what a slot of the GOT names, if that is the module's own.
 // A library loads the addresses of what it exports.
-func (m *Module) exported(slot uint64) (uint64, bool) {
+func (m *Module) Exported(slot uint64) (uint64, bool) {
 	if r := m.Image.RelocAt(slot); r != nil && r.Type == elf.R_X86_64_GLOB_DAT && m.Image.DynSyms[r.Sym].Defined {
 		return m.Image.DynSyms[r.Sym].Addr, true
 	}

@@ -75,6 +75,16 @@ func (m *Module) CopyAddr(b cfg.BlockID) (uint64, bool) {
 	return m.Header.Copy + uint64(m.Copies[b]), m.Copies[b] != 0
 }
 
+// CopyEnd returns where the copy of the next block starts.
+func (m *Module) CopyEnd(b cfg.BlockID) uint64 {
+	for next := b + 1; int(next) < len(m.Copies); next++ {
+		if addr, copied := m.CopyAddr(next); copied {
+			return addr
+		}
+	}
+	return m.Header.End
+}
+
 // CopyOf returns the address of the copy of the instruction at addr in block b, past the probes before it.
 func (m *Module) CopyOf(b cfg.BlockID, addr uint64) uint64 {
 	i := m.anchorAt(m.Copies[b])

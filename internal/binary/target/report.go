@@ -29,11 +29,17 @@ func (r resolver) reportedIn(path string) ([]Target, error) {
 	if len(stack) == 0 {
 		return nil, fmt.Errorf("target trace:%s holds no stack trace; paste the report of ASan, gdb's bt or valgrind into it", path)
 	}
-	name, places, err := r.newReport(stack, strings.Contains(content, "Sanitizer")).innermost()
+	bySanitizer := strings.Contains(content, "Sanitizer")
+	crash := r.newReport(stack, bySanitizer)
+	name, places, err := crash.innermost()
 	if err != nil {
 		return nil, fmt.Errorf("target trace:%s %w", path, err)
 	}
-	return []Target{{"trace:" + name, places}}, nil
+	var events []report
+	for _, earlier := range parseHistory(content) {
+		events = append(events, r.newReport(earlier, bySanitizer))
+	}
+	return []Target{{Name: "trace:" + name, Places: places, Way: wayThrough(append(events, crash), places)}}, nil
 }
 
 func (r resolver) newReport(stack []frame, bySanitizer bool) report {

@@ -8,8 +8,9 @@ import (
 
 // Saved is a resolved target, so that it outlasts the files that named it.
 type Saved struct {
-	Name   string       `json:"name"`
-	Places []SavedPlace `json:"places"`
+	Name    string       `json:"name"`
+	Places  []SavedPlace `json:"places"`
+	Ordered bool         `json:"ordered,omitempty"`
 }
 
 // SavedPlace is an instruction or a whole function.
@@ -23,7 +24,7 @@ type SavedPlace struct {
 func Store(p *program.Program, targets []Target) []Saved {
 	stored := make([]Saved, len(targets))
 	for i, t := range targets {
-		stored[i].Name = t.Name
+		stored[i].Name, stored[i].Ordered = t.Name, t.Ordered
 		for _, place := range t.Places {
 			m, _ := p.Locate(place.Node)
 			stored[i].Places = append(stored[i].Places,
@@ -38,7 +39,7 @@ func Restore(p *program.Program, stored []Saved) []Target {
 	r := resolver{Program: p}
 	targets := make([]Target, min(len(stored), abi.MaxTargets))
 	for i := range targets {
-		targets[i].Name = stored[i].Name
+		targets[i].Name, targets[i].Ordered = stored[i].Name, stored[i].Ordered
 		for _, s := range stored[i].Places {
 			if m := r.module(s.Module); m != nil {
 				if place, ok := r.placeAt(m, s.Addr); ok {

@@ -15,6 +15,10 @@ import (
 type Target struct {
 	Name   string
 	Places []Place
+	// Way has the places that a run should pass first, in turn. They steer, and are not needed for a reach.
+	Way [][]Place
+	// Ordered is set in all of a campaign's targets or in none. They are then reached all at once, by a run that passes them in turn.
+	Ordered bool
 }
 
 // Place is an instruction, or the entry of a function.
@@ -66,6 +70,31 @@ func Resolve(p *program.Program, specs []string, debugFiles ...string) ([]Target
 		}
 	}
 	return targets.list, nil
+}
+
+// MaxOrdered is the most targets that can be in order.
+const MaxOrdered = 64
+
+// ResolveInOrder is Resolve for targets that a run must pass in turn. One may come several times.
+func ResolveInOrder(p *program.Program, specs []string, debugFiles ...string) ([]Target, error) {
+	r, err := newResolver(p, debugFiles)
+	if err != nil {
+		return nil, err
+	}
+	var all []Target
+	for _, spec := range specs {
+		var own targetSet
+		if err := r.resolveInto(&own, spec); err != nil {
+			return nil, err
+		}
+		for _, t := range own.list {
+			all = append(all, Target{Name: t.Name, Places: t.Places, Ordered: true})
+		}
+	}
+	if len(all) > MaxOrdered {
+		return nil, fmt.Errorf("%d targets are more than the limit of %d for --ordered; name fewer", len(all), MaxOrdered)
+	}
+	return all, nil
 }
 
 // Function finds the one function that a name or an address means.
@@ -153,7 +182,7 @@ func (r resolver) resolve(spec string) ([]Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("target %s %w", spec, err)
 	}
-	return []Target{{name, places}}, nil
+	return []Target{{Name: name, Places: places}}, nil
 }
 
 // cutModule splits "libz.so.1:inflate", and also "libz.so.1+0x1234" and "libz.so.1!inflate" as debuggers write them.
@@ -222,9 +251,16 @@ func (r resolver) watchable(t Target) (Target, error) {
 func Goals(targets []Target) []cfg.Target {
 	var goals []cfg.Target
 	for _, t := range targets {
-		for _, p := range t.Places {
-			goals = append(goals, cfg.Target{Node: p.Node, IsFunction: p.IsFunction})
-		}
+		goals = append(goals, GoalsAt(t.Places)...)
+	}
+	return goals
+}
+
+// GoalsAt is Goals for some places.
+func GoalsAt(places []Place) []cfg.Target {
+	goals := make([]cfg.Target, len(places))
+	for i, p := range places {
+		goals[i] = cfg.Target{Node: p.Node, IsFunction: p.IsFunction}
 	}
 	return goals
 }

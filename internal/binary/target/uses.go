@@ -63,7 +63,7 @@ func (r resolver) changedSince(path string) ([]Target, error) {
 	for _, added := range result.Added {
 		f := &m.Funcs[added.Func]
 		entry := Place{r.Graph.Node(m.Index, f.Entry), f.Addr, true}
-		targets = append(targets, Target{"diff:" + m.Qualify(m.FunctionName(added.Func)), []Place{entry}})
+		targets = append(targets, Target{Name: "diff:" + m.Qualify(m.FunctionName(added.Func)), Places: []Place{entry}})
 	}
 	if len(targets) == 0 {
 		return nil, fmt.Errorf("target diff:%s has the same code as %s; check that it is the old build", path, m.Name)

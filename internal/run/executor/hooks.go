@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"slices"
+
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
@@ -13,6 +15,15 @@ func (e *Executor) SetHooks(blocks []hooks.Block) {
 	e.control.PatchCount = uint32(e.patcher.Patches(e.control.Patches[:], blocks))
 	e.patchVersion++
 	e.control.PatchVersion = e.patchVersion
+}
+
+// SetDetours replaces the calls that keep an abi.HookExit from tripping.
+func (e *Executor) SetDetours(detours []abi.Detour) {
+	c := e.control
+	if int(c.DetourCount) != len(detours) || !slices.Equal(c.Detours[:len(detours)], detours) {
+		c.DetourCount = uint32(copy(c.Detours[:], detours))
+		c.DetourVersion++
+	}
 }
 
 // TrippedAt returns the block at which a run tripped.

@@ -44,6 +44,9 @@ const (
 // Decides reports whether a branch goes by operands of this kind.
 func (k Kind) Decides() bool { return k <= Tested }
 
+// Strains reports whether an extreme operand of this kind may break the code.
+func (k Kind) Strains() bool { return k == Compared || k >= Divisor }
+
 // MaxCase is the highest last case that a Comparison can have.
 const MaxCase = 255
 

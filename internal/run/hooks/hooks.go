@@ -31,25 +31,38 @@ type Block struct {
 // Set holds hooks by their block.
 type Set map[cfg.Node][]Hook
 
-// ForTargets returns the hooks that report the targets, each under its index.
+// ForTargets returns the hooks that report the targets, each under its index, and their waypoints.
 func ForTargets(targets []target.Target) Set {
-	set := Set{}
+	set, routes := Set{}, Routes(targets)
 	for i, t := range targets {
+		hook := Hook{Kind: abi.HookTarget, ID: uint32(i)}
+		if t.Ordered && i < len(targets)-1 {
+			continue
+		}
+		if t.Ordered {
+			hook.ID, hook.A, hook.B = 0, constant(int32(routes[0].Legs[i].After)), constant(int32(i))
+		}
 		for _, p := range t.Places {
-			set.Add(p.Node, Hook{Addr: uint64(p.Addr), Kind: abi.HookTarget, ID: uint32(i)})
+			hook.Addr = uint64(p.Addr)
+			set.Add(p.Node, hook)
 		}
 	}
+	set.addWaypoints(routes)
 	return set
 }
 
+func constant(value int32) trampolines.Argument { return trampolines.Argument{Constant: value} }
+
 // Frontier trips a run at the start of a block, under the given abi.Arm bits, after counting a counter.
 func Frontier(n cfg.Node, sets byte, counter int32) Hook {
-	return Hook{
-		Kind: abi.HookFrontier,
-		ID:   uint32(sets),
-		A:    trampolines.Argument{Constant: counter},
-		B:    trampolines.Argument{Constant: int32(n)},
-	}
+	return Hook{Kind: abi.HookFrontier, ID: uint32(sets), A: constant(counter), B: constant(int32(n))}
+}
+
+// Exit is Frontier for the likely set, which trips only a run that is on no detour.
+func Exit(n cfg.Node, counter int32) Hook {
+	hook := Frontier(n, abi.ArmLikely, counter)
+	hook.Kind = abi.HookExit
+	return hook
 }
 
 // Starter says where an import has the function that it starts or installs.

@@ -15,8 +15,9 @@ const maxFrontier = abi.MaxPatches / 2
 
 // hooked keeps the list of a plan's hooks, and remakes only those of the blocks that have changed.
 type hooked struct {
-	standing hooks.Set // all but the frontier's
+	standing hooks.Set // all but the tripwires
 	frontier map[cfg.Node]hooks.Hook
+	exits    map[cfg.Node]hooks.Hook
 	stale    []cfg.Node
 	blocks   []hooks.Block // plans share it, so it is replaced and never changed
 }
@@ -41,6 +42,32 @@ func (h *hooked) setFrontier(n cfg.Node, sets byte, counter int32) {
 		h.frontier[n] = hook
 	}
 	h.stale = append(h.stale, n)
+}
+
+func (h *hooked) setExits(exits map[cfg.Node]hooks.Hook) {
+	for n := range h.exits {
+		if _, stays := exits[n]; !stays {
+			h.stale = append(h.stale, n)
+		}
+	}
+	for n := range exits {
+		if !h.isExit(n) {
+			h.stale = append(h.stale, n)
+		}
+	}
+	h.exits = exits
+}
+
+func (h *hooked) dropExit(n cfg.Node) {
+	if h.isExit(n) {
+		delete(h.exits, n)
+		h.stale = append(h.stale, n)
+	}
+}
+
+func (h *hooked) isExit(n cfg.Node) bool {
+	_, is := h.exits[n]
+	return is
 }
 
 func (h *hooked) isFrontier(n cfg.Node) bool {
@@ -72,6 +99,9 @@ func (h *hooked) list() []hooks.Block {
 func (h *hooked) hooksOf(n cfg.Node) []hooks.Hook {
 	list := slices.Clone(h.standing[n])
 	if hook, has := h.frontier[n]; has {
+		list = append(list, hook)
+	}
+	if hook, has := h.exits[n]; has {
 		list = append(list, hook)
 	}
 	hooks.SortByAddr(list)

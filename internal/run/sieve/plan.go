@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/executor"
@@ -16,7 +17,8 @@ type Plan struct {
 	Bitmaps [][]byte
 	Hooks   []hooks.Block
 	// Waits has the same bits for the block of each abi.HookWait.
-	Waits []byte
+	Waits   []byte
+	Detours []abi.Detour
 }
 
 // ApplyTo makes it the plan of an executor's later runs.
@@ -25,6 +27,7 @@ func (p Plan) ApplyTo(e *executor.Executor) {
 		copy(e.Bitmap(e.Program.Modules[i]), bitmap)
 	}
 	copy(e.Waits(), p.Waits)
+	e.SetDetours(p.Detours)
 	e.SetHooks(p.Hooks)
 }
 
@@ -57,7 +60,8 @@ func (p Plan) Logging(comparisons []*hooks.Comparison) Plan {
 		blocks, next = append(blocks, p.Hooks[next:i]...), i+1
 	}
 	blocks = append(blocks, p.Hooks[next:]...)
-	return Plan{p.Bitmaps, append(blocks, logging...), p.Waits}
+	p.Hooks = append(blocks, logging...)
+	return p
 }
 
 func (p Plan) hooksOf(n cfg.Node) []hooks.Hook {
@@ -70,7 +74,7 @@ func (p Plan) hooksOf(n cfg.Node) []hooks.Hook {
 
 // Plan returns the plan for the last analysis. Before the first, it only watches the targets.
 func (s *Sieve) Plan() Plan {
-	if valued := s.targetFunctions(); s.hooked.standing == nil || len(valued) != s.valued {
+	if valued := s.valuedPlaces(); s.hooked.standing == nil || len(valued) != s.valued {
 		s.valued = len(valued)
 		s.hooked.setStanding(s.standingHooks(valued))
 	}
@@ -78,11 +82,12 @@ func (s *Sieve) Plan() Plan {
 	for i, n := range s.sites.waits {
 		waits[i] = s.tripwires.sets[n]
 	}
-	return Plan{s.bitmaps, s.hooked.list(), waits}
+	return Plan{s.bitmaps, s.hooked.list(), waits, s.detours}
 }
 
-func (s *Sieve) standingHooks(valued []cfg.Node) hooks.Set {
+func (s *Sieve) standingHooks(valued []target.Place) hooks.Set {
 	set := s.sites.withTargets(s.config.Watched)
+	set.AddSteps(s.config.Routes)
 	if len(valued) > 0 {
 		s.config.Values.AddValueHooks(set, valued)
 	}
@@ -97,20 +102,19 @@ func Watching(p *program.Program, targets []target.Target) []hooks.Block {
 	return findSites(p).withTargets(targets).Blocks()
 }
 
-// targetFunctions returns the entries of the functions that hold a target. In one that is
-// entered before its target is reached, values would only flood the queue, so those are left out until then.
-func (s *Sieve) targetFunctions() []cfg.Node {
+// valuedPlaces returns those around which values are coverage. In a function that is
+// entered before its target is reached, they would only flood the queue, so those are left out until then.
+func (s *Sieve) valuedPlaces() []target.Place {
 	if s.config.Values == nil {
 		return nil
 	}
-	var entries []cfg.Node
+	var places []target.Place
 	for i, t := range s.config.Watched {
 		for _, place := range t.Places {
 			if place.IsFunction || s.config.Reached(i) {
-				entries = append(entries, s.graph.Entry(place.Node))
+				places = append(places, place)
 			}
 		}
 	}
-	slices.Sort(entries)
-	return slices.Compact(entries)
+	return places
 }

@@ -17,7 +17,7 @@ type Mode int
 const (
 	Off   Mode = iota // none
 	Paper             // the observed set, once it has a path, and also after a reach
-	On                // the sound set, and the observed set once it has a path
+	On                // the sound set; and the likely set, or else the observed set once it has a path
 )
 
 // State is the paper's name for what is known of the way to the targets.
@@ -44,11 +44,14 @@ const (
 // Config says what to sieve for.
 type Config struct {
 	Program  *program.Program
+	Graph    *cfg.Graph // for the sieve alone
 	Coverage *program.CoverageMap
 	Watched  []target.Target // a run reports each of these under its index
 	Aimed    []target.Target // the tripwires are for these
+	Routes   []hooks.Route   // whose steps are to be watched
 	Mode     Mode
 
+	Idle      bool // work all out, but trip no run
 	Frontier  bool // trip inside functions too
 	Relevance bool // let Matters leave out what cannot come before a target
 	// Values, if set, makes coverage of what the targets' functions compare. It needs Reached, for a watched target.
@@ -68,8 +71,11 @@ type Sieve struct {
 	caution   uint32   // abi.Arm bits that every armed run gets
 	bitmaps   [][]byte // plans share them, so they are replaced and never changed
 	hooked    hooked
-	valued    int // how many functions have hooks for their values
+	valued    int // how many places have hooks for their values
 	summary   Summary
+
+	forecast, nextForecast *cfg.Forecast // nil if there is none that can be used, and none waits
+	detours                []abi.Detour
 }
 
 // Summary is what a campaign's status shows of its sieve.
@@ -81,7 +87,7 @@ type Summary struct {
 
 // New returns a sieve in the state Init.
 func New(c Config) *Sieve {
-	g := c.Program.NewGraph()
+	g := c.Graph
 	s := &Sieve{config: c, graph: g, hooked: newHooked(), tripwires: newTripwires(g.Blocks()), summary: Summary{State: Init}}
 	s.analyses = analyses{graph: g, goals: target.Goals(c.Aimed), wakers: func() []cfg.Node { return findWakers(c.Program) }}
 	if s.Directed() {
@@ -106,8 +112,10 @@ func (s *Sieve) Summary() Summary { return s.summary }
 // State returns the state.
 func (s *Sieve) State() State { return s.summary.State }
 
-// SetsDiffer reports whether the sound set allows something that the observed set does not.
-func (s *Sieve) SetsDiffer() bool { return s.tripwires.onlyObserved > 0 }
+// SetsDiffer reports whether the sound set allows something that the usual set does not.
+func (s *Sieve) SetsDiffer() bool {
+	return s.forecast != nil || s.tripwires.onlyObserved > 0
+}
 
 // Observe adds edges to the graph, and returns those that changed it.
 func (s *Sieve) Observe(edges []cfg.Edge) []cfg.Edge {
@@ -123,13 +131,18 @@ func (s *Sieve) Observe(edges []cfg.Edge) []cfg.Edge {
 
 // Outdated reports whether the edges that were observed since the last analysis change its result.
 func (s *Sieve) Outdated() bool {
-	return s.analyses.started() && (s.analyses.news.any() || s.caution != s.analyses.caution())
+	return s.analyses.started() && (s.analyses.news.any() || s.nextForecast != nil || s.caution != s.analyses.caution())
 }
+
+// setBits are the abi.Arm bits that name a set.
+const setBits = abi.ArmSound | abi.ArmObserved | abi.ArmLikely
 
 // Change says what an analysis changed.
 type Change struct {
 	PathFound bool // the state has become Fuzz
 	Opened    bool // some tripwire is gone
+	Rearmed   bool // the usual set is another one
+	Foreseen  bool // there is a new forecast
 	Disarmed  bool // Summary.Disarmed has been set
 }
 
@@ -139,7 +152,7 @@ func (s *Sieve) Analyse() Change {
 		s.summary.State = Fuzz
 		return Change{}
 	}
-	if s.analyses.started() || len(s.graph.Observed()) > 0 {
+	if s.analyses.news.any() || !s.analyses.started() && len(s.graph.Observed()) > 0 {
 		s.summary.Reanalyses++
 	}
 	if !s.analyses.started() {
@@ -148,6 +161,7 @@ func (s *Sieve) Analyse() Change {
 	s.caution = s.analyses.caution()
 
 	var change Change
+	usual := s.arm(Usual) & setBits
 	if s.State() != Fuzz {
 		s.summary.State = Explore
 		if s.analyses.observed.Reachable {
@@ -161,6 +175,10 @@ func (s *Sieve) Analyse() Change {
 		change.Disarmed = true
 	}
 	change.Opened = s.setTripwires(s.analyses.takeNews())
+	if s.nextForecast != nil {
+		change.Opened, change.Foreseen = s.takeForecast() || change.Opened, true
+	}
+	change.Rearmed = s.arm(Usual)&setBits != usual
 	return change
 }
 
@@ -172,6 +190,7 @@ func (s *Sieve) Widen(trace abi.Trace) {
 			return false
 		}
 		widened = append(widened, n)
+		s.hooked.dropExit(n)
 		return true
 	}
 	for hit := range trace.Hits() {
@@ -214,7 +233,13 @@ func (s *Sieve) setTripwire(n cfg.Node) (opened bool) {
 }
 
 func (s *Sieve) setBitmaps() {
-	usual := byte(s.Arm(Usual))
+	usual := byte(abi.ArmSound)
+	if s.State() == Fuzz {
+		usual = abi.ArmObserved
+	}
+	if s.arm(Usual) == 0 {
+		usual = 0
+	}
 	s.bitmaps, s.summary.Tripwired = nil, 0
 	for _, m := range s.config.Program.Modules {
 		bitmap, sets := make([]byte, len(m.Funcs)), s.tripwires.sets[s.graph.Node(m.Index, 0):]
@@ -230,6 +255,13 @@ func (s *Sieve) setBitmaps() {
 
 // Arm returns the abi.Arm bits for a run.
 func (s *Sieve) Arm(arming Arming) uint32 {
+	if s.config.Idle {
+		return 0
+	}
+	return s.arm(arming)
+}
+
+func (s *Sieve) arm(arming Arming) uint32 {
 	observed := abi.ArmObserved | s.caution
 	if s.caution != 0 {
 		observed |= abi.ArmQuiet
@@ -241,6 +273,8 @@ func (s *Sieve) Arm(arming Arming) uint32 {
 		return observed | abi.ArmAlways
 	case s.config.Mode == Paper || !s.analyses.sound.Reachable:
 		return 0
+	case s.forecast != nil && arming == Usual && s.caution == 0:
+		return abi.ArmLikely | abi.ArmSound
 	case s.State() == Fuzz && arming == Usual:
 		return observed
 	}
@@ -249,7 +283,8 @@ func (s *Sieve) Arm(arming Arming) uint32 {
 
 // Trips reports whether a block is off limits to a run.
 func (s *Sieve) Trips(n cfg.Node, arming Arming) bool {
-	return uint32(s.tripwires.sets[n])&s.Arm(arming) != 0
+	arm := s.Arm(arming)
+	return uint32(s.tripwires.sets[n])&arm != 0 || arm&abi.ArmLikely != 0 && s.hooked.isExit(n)
 }
 
 // MayPrecede reports whether the sound set allows a block. Before the first analysis it allows all.
@@ -261,10 +296,6 @@ func (s *Sieve) Matters(counter abi.Counter, arming Arming) bool {
 	if !s.config.Relevance || !s.analyses.started() || !s.analyses.sound.Reachable || s.caution != 0 {
 		return true
 	}
-	set := byte(abi.ArmSound)
-	if arming == Usual && s.State() == Fuzz {
-		set = abi.ArmObserved
-	}
-	to, from, sets := s.config.Coverage.To[counter], s.config.Coverage.From[counter], s.tripwires.sets
-	return to == cfg.NoNode || sets[to]&set == 0 || from != cfg.NoNode && sets[from]&set == 0
+	to, from := s.config.Coverage.To[counter], s.config.Coverage.From[counter]
+	return to == cfg.NoNode || s.mayMatter(to, arming) || from != cfg.NoNode && s.mayMatter(from, arming)
 }

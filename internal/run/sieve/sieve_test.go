@@ -48,7 +48,7 @@ func aimedAt(place target.Place, mode Mode) *Sieve {
 	p.Graph = p.NewGraph()
 	targets := []target.Target{{Places: []target.Place{place}}}
 	return New(Config{
-		Program: p, Coverage: p.NewCoverageMap(), Watched: targets, Aimed: targets, Mode: mode, Frontier: mode == On, Relevance: mode == On,
+		Program: p, Graph: p.NewGraph(), Coverage: p.NewCoverageMap(), Watched: targets, Aimed: targets, Mode: mode, Frontier: mode == On, Relevance: mode == On,
 	})
 }
 

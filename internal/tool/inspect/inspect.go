@@ -9,6 +9,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/binary/pointers"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 )
@@ -52,7 +53,7 @@ type View struct {
 
 // New analyses a program.
 func New(p *program.Program, targets []target.Target, edges []cfg.Edge) *View {
-	g := p.NewGraph()
+	g := pointers.Graph(p)
 	for _, e := range edges {
 		g.Observe(e)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/pointers"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
@@ -14,7 +15,7 @@ import (
 // They hold for the runs that ask for the result's Arm.
 func (s *Session) Arm(edges []cfg.Edge) *sieve.Sieve {
 	tripwires := sieve.New(sieve.Config{
-		Program: s.Program, Coverage: s.Program.NewCoverageMap(), Watched: s.Targets, Aimed: s.Targets,
+		Program: s.Program, Graph: pointers.Graph(s.Program), Coverage: s.Program.NewCoverageMap(), Watched: s.Targets, Aimed: s.Targets,
 		Mode: sieve.On, Frontier: true,
 	})
 	tripwires.Observe(edges)

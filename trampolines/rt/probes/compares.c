@@ -28,8 +28,6 @@ static struct compare *add_compare(u32 site, struct tally *t, u64 hash) {
   return c;
 }
 
-static u64 truncated(u64 value, u32 size) { return value & ~0UL >> (64 - 8 * size); }
-
 void log_numbers(u32 site, u32 size, u64 a, u64 b) {
   a = truncated(a, size);
   b = truncated(b, size);
@@ -63,13 +61,4 @@ void log_strings(u32 site, u64 a, u64 b, u64 length) {
   c->length = length <= OPERAND_SIZE ? length : 0;
   copy(c->a, left, OPERAND_SIZE);
   copy(c->b, right, OPERAND_SIZE);
-}
-
-// Makes coverage of how far apart two operands are, and on which side: exactly when close, else by magnitude.
-void count_values(u32 site, u32 size, u64 a, u64 b) {
-  a = truncated(a, size);
-  b = truncated(b, size);
-  u64 distance = a > b ? a - b : b - a;
-  u64 class = distance < 4 ? distance : 65UL - __builtin_clzl(distance);
-  ((u8 *)SHARED(setup.counters))[MAX_TARGETS + (mix(site) + 2 * class + (a > b)) % VALUE_COUNTERS] = 1;
 }

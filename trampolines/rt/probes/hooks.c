@@ -19,21 +19,47 @@ static void count(u64 counter) {
     }
 }
 
+// The run counts the block's own counter only if it ends there, so that the way to it is not lost.
+static void hit_frontier(u32 sets, i64 counter, u64 node) {
+  if (!trips(sets)) return;
+  if (counter >= 0) count(counter);
+  trip(node);
+}
+
+static u8 *own_counters(void) { return SHARED(setup.counters); }
+
+static bool has_passed(u64 counter) { return !counter || own_counters()[counter % OWN_COUNTERS]; }
+
+static void hit_targets(u32 first, u64 after, u64 more) {
+  for (u32 target = first; target <= first + more && target < MAX_TARGETS && has_passed(after); target++) mark_target(target);
+}
+
 void on_probe(struct probe *p, const struct header *h) {
   const struct module *m = module_of(h);
   u32 id = p->tag & ((1 << HOOK_SHIFT) - 1);
+  const u64 *sp = (const u64 *)((u8 *)(p + 1) + RED_ZONE); // of a probe that has passed two values
   switch ((u32)p->tag >> HOOK_SHIFT) {
   case HOOK_ENTER:
     return log_entry(m, id, (u64 *)((u8 *)&p->a + RED_ZONE), p);
   case HOOK_TRIPWIRE:
-    return hit_tripwire(((u8 *)(m->state + 1))[id], place_in(m, id));
+    if (trips(((u8 *)(m->state + 1))[id])) trip(place_in(m, id));
+    return;
   case HOOK_JUMP:
     return log_jump(m, id, p->a);
   case HOOK_FRONTIER:
-    if ((i64)p->a >= 0) count(p->a);
-    return hit_tripwire(id, p->b);
+    return hit_frontier(id, p->a, p->b);
+  case HOOK_EXIT:
+    if (id & state_of(0)->armed && !is_on_detour(sp)) hit_frontier(id, p->a, p->b);
+    return;
   case HOOK_TARGET:
-    return mark_target(id);
+    return hit_targets(id, p->a, p->b);
+  case HOOK_STEP:
+    if (has_passed(p->a)) own_counters()[id % OWN_COUNTERS] = 1;
+    return;
+  case HOOK_ACCESS:
+    return count_access(id, p->a);
+  case HOOK_DEPTH:
+    return count_depth(id, sp);
   case HOOK_DISARM:
     return set_armed(0);
   case HOOK_THREAD:

@@ -19,6 +19,7 @@ extern const struct thread_view real_threads;
 
 // tripwires.c
 extern const struct thread_view *threads; // real_threads, until the snapshot says otherwise
-void hit_tripwire(u32 sets, u64 where);   // returns unless it ends the run
+bool trips(u32 sets); // whether a tripwire of these sets ends the run
+_Noreturn void trip(u64 where);   // returns unless it ends the run
 bool note_routine(const struct module *m, u32 function);
 void note_wait(u32 wait);

@@ -78,9 +78,12 @@ static bool may_end(u32 sets, u32 armed) {
   return state_of(0)->armed; // another thread may have reached a target, or forked, in the meantime
 }
 
-void hit_tripwire(u32 sets, u64 where) {
+bool trips(u32 sets) {
   u32 armed = state_of(0)->armed;
-  if (!(sets & armed) || !may_end(sets, armed)) return;
+  return sets & armed && may_end(sets, armed);
+}
+
+_Noreturn void trip(u64 where) {
   run->places[0] = where;
   end_run(STATUS_TRIPPED, 0);
 }

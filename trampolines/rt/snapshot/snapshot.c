@@ -8,13 +8,18 @@ bool snapshot_taken;
 
 static struct call first_call;
 static volatile bool running;
-static u16 early_targets[MAX_TARGETS]; // those that start-up reaches
-static u32 early_target_count;
+static u16 early_marks[OWN_COUNTERS]; // the counters of the targets and the waypoints that start-up passes
+static u32 early_mark_count;
+
+static void mark_again(u32 counter) {
+  if (counter < MAX_TARGETS) mark_target(counter);
+  else ((u8 *)SHARED(setup.counters))[counter] = 1;
+}
 
 static _Noreturn void start_run_with(u32 facts) {
   begin_run();
   run->facts = facts;
-  for (u32 i = 0; i < early_target_count; i++) mark_target(early_targets[i]);
+  for (u32 i = 0; i < early_mark_count; i++) mark_again(early_marks[i]);
   restart_ticks();
   running = true;
   restore_processor();
@@ -70,8 +75,8 @@ static void leave_run(void) {
 
 // The fuzzer learns what start-up covers as if that were a run.
 static void report_start_up(void) {
-  for (u32 i = 0; i < MAX_TARGETS; i++)
-    if (((u8 *)SHARED(setup.counters))[i]) early_targets[early_target_count++] = i;
+  for (u32 i = 0; i < OWN_COUNTERS; i++)
+    if (((u8 *)SHARED(setup.counters))[i] && (i < MAX_TARGETS || i >= FIRST_STEP)) early_marks[early_mark_count++] = i;
   control->options = OPTION_TRACE;
   run->status = STATUS_EXITED;
   finish_run();

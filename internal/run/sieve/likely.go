@@ -1,0 +1,70 @@
+package sieve
+
+import (
+	"slices"
+
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
+)
+
+// Foresee has the next analysis set the likely tripwires anew, by what runs now suggest. Where a forecast finds a way to
+// the targets, they take the place of the observed set. It costs in proportion to the whole graph.
+func (s *Sieve) Foresee(guess cfg.Guess) {
+	if s.config.Mode == On && s.analyses.started() {
+		s.nextForecast = s.graph.Foresee(s.analyses.goals, guess)
+	}
+}
+
+func isUsable(f *cfg.Forecast) bool {
+	return f.Reachable && f.Unordered == cfg.NoNode && f.Concurrent == cfg.NoNode && len(f.Detours) <= abi.MaxDetours
+}
+
+// takeForecast reports whether it took a tripwire away.
+func (s *Sieve) takeForecast() (opened bool) {
+	old := s.hooked.exits
+	s.forecast, s.nextForecast, s.detours = s.nextForecast, nil, nil
+	if !isUsable(s.forecast) {
+		s.forecast = nil
+	}
+	exits := map[cfg.Node]hooks.Hook{}
+	if s.forecast != nil && s.config.Frontier {
+		for _, n := range s.forecast.Exits {
+			if !s.tripwires.widened[n] {
+				exits[n] = hooks.Exit(n, s.ownCounters[n])
+			}
+		}
+		s.detours = s.placesOf(s.forecast.Detours)
+	}
+	s.hooked.setExits(exits)
+	for n := range old {
+		opened = opened || !s.hooked.isExit(n)
+	}
+	return opened
+}
+
+func (s *Sieve) placesOf(calls []cfg.Node) []abi.Detour {
+	var detours []abi.Detour
+	for _, n := range calls {
+		m, id := s.config.Program.Locate(n)
+		if start, copied := m.CopyAddr(id); copied {
+			module := uint64(m.Index+1) << abi.PlaceShift
+			detours = append(detours, abi.Detour{Start: module | start, End: module | m.CopyEnd(id)})
+		}
+	}
+	return slices.Clip(detours)
+}
+
+// mayMatter reports whether a block can come before a target under the Usual or the Sound set.
+func (s *Sieve) mayMatter(n cfg.Node, arming Arming) bool {
+	switch sets := s.tripwires.sets[n]; {
+	case sets&abi.ArmSound != 0:
+		return false
+	case arming != Usual || s.tripwires.widened[n]:
+		return true
+	case s.forecast != nil:
+		return s.forecast.Allowed(n)
+	default:
+		return s.State() != Fuzz || sets&abi.ArmObserved == 0
+	}
+}
