@@ -137,7 +137,7 @@ func (b *bonuses) begin() *division {
 
 // addOpen divides the share of a group that has goals among its leads. It goes by rank, not by distance: the nearest
 // obstacle may be one that no input can pass.
-func (d *division) addOpen(leads []lead) {
+func (d *division) addOpen(leads []lead, share float64) {
 	leads = slices.DeleteFunc(leads, func(l lead) bool { return !d.earnable[l.counter] })
 	scores, sum := make([]float64, len(leads)), 0.0
 	for first, end := 0, 0; first < len(leads); first = end {
@@ -151,10 +151,10 @@ func (d *division) addOpen(leads []lead) {
 		}
 	}
 	for i, l := range leads {
-		d.shares[l.counter] += scores[i] / sum * d.bonuses.freshness(l.counter)
+		d.shares[l.counter] += share * scores[i] / sum * d.bonuses.freshness(l.counter)
 	}
 	if len(leads) > 0 { // or its share goes to the other groups
-		d.whole++
+		d.whole += share
 	}
 }
 
@@ -186,7 +186,7 @@ func (d *division) finish(total float64) {
 			claims[hit.Counter()] += claim
 		}
 	}
-	weight := total * guidedShare / (1 - guidedShare)
+	weight := total * knobGuided / (1 - knobGuided)
 	for counter, share := range d.shares {
 		d.shares[counter] = 0
 		if share > 0 && claims[counter] > 0 {

@@ -71,6 +71,7 @@ type Guide struct {
 type group struct {
 	goals   []cfg.Target
 	leg     *hooks.Leg
+	kin     []cfg.Node // the functions beside its targets, if its goals are those of them that have not run
 	reached []reach
 	ruler   *cfg.Ruler // to the nearest goal; nil if there is none
 }
@@ -81,8 +82,8 @@ type reach struct {
 	counter abi.Counter
 }
 
-// basis is how many reached targets, passed waypoints and hints some distances rest on.
-type basis struct{ reached, passed, hints int }
+// basis is how many reached targets, passed waypoints, hints and goals some distances rest on.
+type basis struct{ reached, passed, hints, goals int }
 
 // New returns a guide that has measured nothing yet.
 func New(c Config) *Guide {
@@ -126,12 +127,14 @@ func (g *Guide) Update(total float64) {
 	division := g.bonuses.begin()
 	g.closest = cfg.Far
 	for _, group := range g.groups {
-		if group.ruler != nil {
+		if group.kin != nil {
+			division.addOpen(g.leadsOfKin(group, evidence), float64(knobKin)/100)
+		} else if group.ruler != nil {
 			leads := g.leadsOf(group, evidence)
 			for _, l := range leads {
 				g.closest = min(g.closest, l.distance+1)
 			}
-			division.addOpen(leads)
+			division.addOpen(leads, 1)
 		}
 		if c.AfterReach {
 			division.addReached(group.reached)
@@ -168,6 +171,9 @@ func (g *Guide) groupTargets() (groups []group, passed int) {
 			own.goals = append(own.goals, target.GoalsAt(t.Places)...)
 		}
 	}
+	if beside := g.groupBeside(groups); len(beside.kin) > 0 && knobKin > 0 {
+		groups = append(groups, beside)
+	}
 	for _, route := range c.Routes {
 		next := slices.IndexFunc(route.Legs, func(leg hooks.Leg) bool { return !c.Cover.Has(leg.Counter) })
 		switch last := len(route.Legs) - 1; {
@@ -191,7 +197,7 @@ func (g *Guide) measure() {
 	}
 	if g.config.Clock.Now() >= due {
 		hints := g.config.Waypoints.Hints()
-		if now := (basis{g.reached, passed, hints.Count}); g.groups == nil || now != g.measured {
+		if now := (basis{g.reached, passed, hints.Count, goalsIn(groups)}); g.groups == nil || now != g.measured {
 			g.measureAfresh(groups, hints.Next)
 			g.measured = now
 			return
@@ -209,7 +215,7 @@ func (g *Guide) measureAfresh(groups []group, hints map[cfg.Node][]cfg.Node) {
 		}
 		groups[i].ruler = c.Graph.Measure(groups[i].goals, cfg.SoundView, hints)
 		for n, distance := range groups[i].ruler.Distances[:len(g.nearest)] {
-			g.nearest[n] = min(g.nearest[n], distance)
+			g.nearest[n] = min(g.nearest[n], distance+groups[i].handicap())
 		}
 	}
 	g.groups = groups
@@ -224,7 +230,7 @@ func (g *Guide) followEdges() {
 		}
 		for _, n := range group.ruler.Update() {
 			if int(n) < len(g.nearest) {
-				g.nearest[n] = min(g.nearest[n], group.ruler.Distances[n])
+				g.nearest[n] = min(g.nearest[n], group.ruler.Distances[n]+group.handicap())
 			}
 		}
 	}

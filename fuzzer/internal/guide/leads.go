@@ -67,3 +67,5 @@ func (g *Guide) leadsOf(group group, evidence []int32) []lead {
 func (g *Guide) isFixed(n cfg.Node) bool {
 	return knobFixed != 0 && g.config.Motion.Verdict(n) == motion.Fixed && g.config.Program.TestedCall(n) == cfg.NoNode
 }
+
+var knobGuided = float64(knob.Int("GUIDED", 75)) / 100

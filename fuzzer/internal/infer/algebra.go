@@ -33,7 +33,7 @@ func (in Inquiry) byAlgebra(g goal, flips []flip) (bool, error) {
 		nearest, _ := g.byMagnitude(flips)
 		add(nearest, true)
 	}
-	seen, err := in.probe(g.Question, in.Input, edits...)
+	seen, err := in.probe(g, in.Input, edits...)
 	return slices.ContainsFunc(seen, g.isMet), err
 }
 

@@ -10,10 +10,12 @@ import (
 	"github.com/sieverw/sieverw/internal/abi"
 )
 
-// Program runs the changed inputs, and keeps whatever they find. So an answer is never returned: it is run.
+// Program runs the changed inputs, and keeps whatever they find.
 type Program interface {
 	// Probe runs an input with each edit, while some sites log every visit, and returns the logs.
 	Probe(sites []uint32, input []byte, edits []mutate.Edit) ([][]abi.Compare, error)
+	// Settle hears of an input that gives a question a wanted value.
+	Settle(answer []byte) error
 }
 
 const (
@@ -77,12 +79,15 @@ func (in Inquiry) answer(q *Question, flips []flip) error {
 	return nil
 }
 
-// probe returns what a question's visit compares under each edit, or nil where the run does not get there.
-func (in Inquiry) probe(q *Question, input []byte, edits ...mutate.Edit) ([]*abi.Compare, error) {
-	logs, err := in.Program.Probe([]uint32{q.Seen.Site}, input, edits)
+// probe returns what a goal's visit compares under each edit, or nil where the run does not get there.
+func (in Inquiry) probe(g goal, input []byte, edits ...mutate.Edit) ([]*abi.Compare, error) {
+	logs, err := in.Program.Probe([]uint32{g.Seen.Site}, input, edits)
 	seen := make([]*abi.Compare, len(edits))
 	for i, log := range logs {
-		seen[i] = q.findIn(log)
+		seen[i] = g.findIn(log)
+	}
+	if i := slices.IndexFunc(seen, g.isMet); i >= 0 && err == nil {
+		err = in.Program.Settle(edits[i].Apply(make([]byte, 0, len(input)+len(edits[i].With)), input))
 	}
 	return seen, err
 }

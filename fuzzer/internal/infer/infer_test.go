@@ -37,6 +37,8 @@ func (f *function) Probe(_ []uint32, input []byte, edits []mutate.Edit) ([][]abi
 	return logs, nil
 }
 
+func (f *function) Settle([]byte) error { return nil }
+
 func numbers(a, b uint32) *abi.Compare {
 	c := &abi.Compare{Size: 4}
 	binary.LittleEndian.PutUint32(c.A[:], a)

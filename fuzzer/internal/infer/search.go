@@ -35,7 +35,7 @@ func (in Inquiry) byBisection(g goal, flips []flip) (bool, error) {
 	chosen := slices.DeleteFunc(slices.Clone(flips), func(f flip) bool { return !g.lowers(f) })
 	for _, f := range g.byWeight(flips) {
 		raised := append(slices.Clone(chosen), f) // flipping a bit twice puts it back
-		seen, err := in.probe(g.Question, in.Input, in.flipped(g.Question, raised))
+		seen, err := in.probe(g, in.Input, in.flipped(g.Question, raised))
 		if err != nil || g.isMet(seen[0]) {
 			return err == nil, err
 		}
@@ -54,9 +54,13 @@ func (in Inquiry) throughTable(g goal) (bool, error) {
 	}
 	const patience = 3 // bytes in a row that gain nothing; then it is no table
 	input, wrong, failures := slices.Clone(in.Input), g.difference(&g.Seen).count(), 0
-	for _, at := range g.Bytes {
+	places := g.Bytes
+	if g.Thorough && places[0] > 0 { // it may share a byte with the check before, and most changes of that fail there
+		places = slices.Concat([]int{places[0] - 1}, places)
+	}
+	for _, at := range places {
 		edits := in.valuesAt(at)
-		seen, err := in.probe(g.Question, input, edits...)
+		seen, err := in.probe(g, input, edits...)
 		if err != nil {
 			return false, err
 		}
@@ -117,7 +121,7 @@ func (in Inquiry) searchDecimal(g goal, start, end int, last point) (bool, error
 	}
 	var opposite *point
 	for step := 0; step < steps && next >= 0 && next != last.value; step++ {
-		seen, err := in.probe(g.Question, in.Input, mutate.Edit{At: start, Size: end - start, With: strconv.AppendInt(nil, next, 10)})
+		seen, err := in.probe(g, in.Input, mutate.Edit{At: start, Size: end - start, With: strconv.AppendInt(nil, next, 10)})
 		if err != nil || g.isMet(seen[0]) {
 			return err == nil, err
 		}

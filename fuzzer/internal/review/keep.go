@@ -11,6 +11,9 @@ import (
 // An entry's Work is workPerRun, workPerEntry for each function entered, and the buckets of its hits.
 const workPerRun, workPerEntry = 256, 2
 
+// workPerFork is about a millisecond, for a run that the snapshot passes on.
+const workPerFork = 40_000
+
 // recordParts says by how much a run must beat the longest so far: by one part in so many.
 const recordParts = 4
 
@@ -127,6 +130,9 @@ func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
 		e.Work += uint64(hit.Bucket())
 	}
 	e.Work = max(e.Work, r.Cycles/queue.CyclesPerWork) // a bucket says little of a long loop
+	if r.Forked {
+		e.Work += workPerFork
+	}
 	e.Accepted = runner.Accepted(&r.Run) || e.Accepted && r.Tripped()
 	fresh := v.config.Cover.Add(r.Trace, e.Accepted)
 	e.Fresh = append(e.Fresh, fresh...)

@@ -58,6 +58,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 				continue
 			}
 			r = p.take(run, r.Index, r.Input, b.Options)
+			r.Forked = true
 		}
 		wanted = append(wanted, r)
 	}

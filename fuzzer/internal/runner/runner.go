@@ -54,7 +54,8 @@ type Batch struct {
 // Result is a run with all that it showed.
 type Result struct {
 	abi.Run
-	Index     int // in its batch
+	Index     int  // in its batch
+	Forked    bool // the snapshot could not run it
 	Input     []byte
 	Trace     abi.Trace // nil unless it was traced
 	Log       []abi.Compare

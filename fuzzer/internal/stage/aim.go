@@ -7,28 +7,31 @@ import (
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
-const aimRuns = 96
+const aimShare, aimRuns = 0.15, 96
 
 // aim solves only the comparisons at an entry's obstacle, and in the code that it was the first to run. That costs a few
 // runs, so every entry can have it, long before its turn at solve. A header is built that way, one check after another.
 type aim struct {
 	tools   *Tools
 	solver  *solver
+	time    timeShare
 	aimedAt map[*queue.Entry]abi.Counter // its last obstacle
 	begun   map[*queue.Entry]bool
 }
 
 func newAim(t *Tools, s *solver) *aim {
-	return &aim{t, s, map[*queue.Entry]abi.Counter{}, map[*queue.Entry]bool{}}
+	return &aim{t, s, timeShare{clock: t.Clock}, map[*queue.Entry]abi.Counter{}, map[*queue.Entry]bool{}}
 }
 
 func (a *aim) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
 	isNew := len(e.Fresh) > 0 && e.Depth > 0 && !a.begun[e] && knobChase != 0
-	return a.tools.Solving && len(e.Checksums) == 0 && (isNew || atObstacle(turn) && a.aimedAt[e] != turn.Obstacle)
+	isDue := isNew || atObstacle(turn) && a.aimedAt[e] != turn.Obstacle
+	return a.tools.Solving && len(e.Checksums) == 0 && isDue && a.time.isWithin(aimShare)
 }
 
 func (a *aim) Run(turn *schedule.Turn) error {
+	defer a.time.measure()()
 	t, e := a.tools, turn.Entry
 	var ids []hooks.ComparisonID
 	if atObstacle(turn) {
@@ -47,8 +50,5 @@ func (a *aim) Run(turn *schedule.Turn) error {
 		return err
 	}
 	attempts := a.solver.attemptsFor(e, e.Data, log)
-	if len(attempts) > 0 {
-		_, err = t.try(editsOf(e, turn.Arm, attempts[:min(len(attempts), aimRuns)]))
-	}
-	return err
+	return t.tryFor(t.allow(aimRuns), editsOf(e, turn.Arm, attempts[:min(len(attempts), aimRuns)]))
 }

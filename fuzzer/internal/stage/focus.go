@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	focusShare         = 0.15
+	focusShare         = 0.06
 	focusRuns          = 400
 	focusesPerObstacle = 4 // more would come out much the same
 	// mostKept is how much of an entry may be left, for the result to be worth a place of its own.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	minInferShare, maxInferShare = 0.03, 0.2
+	minInferShare, maxInferShare = 0.03, 0.15
 	// The time of so many runs goes to one entry: for the code that it was the first to run, and at an obstacle.
 	inferRuns, thoroughRuns = 1000, 8000
 	maxQuestions            = 16

@@ -36,6 +36,23 @@ func (p prober) Probe(sites []uint32, input []byte, edits []mutate.Edit) ([][]ab
 	return p.run(ids, len(edits), func(buffer []byte, i int) []byte { return edits[i].Apply(buffer, input) })
 }
 
+// Settle runs an answer that changes one of the entry's lengths once more, with its region grown to fit.
+func (p prober) Settle(answer []byte) error {
+	e := p.from.Parent
+	if len(answer) != len(e.Data) {
+		return nil
+	}
+	changed := mutate.Difference(e.Data, answer)
+	resize, ok := e.Layout.Meaning(e.Data, mutate.Edit{At: changed.Start, Size: changed.End - changed.Start, With: answer[changed.Start:changed.End]})
+	if !ok {
+		return nil
+	}
+	m := editsOf(e, p.arm, []attempt{{Edit: resize, follow: true}})
+	m.from = p.from
+	_, err := p.tools.try(m)
+	return err
+}
+
 // run returns the log of each of some numbered inputs. Whatever news they have is kept.
 func (p prober) run(ids []hooks.ComparisonID, count int, write func([]byte, int) []byte) ([][]abi.Compare, error) {
 	t, logs := p.tools, make([][]abi.Compare, count)

@@ -11,7 +11,7 @@ import (
 
 const (
 	// The least and the most of the time that goes to this stage.
-	minSolveShare, maxSolveShare = 0.1, 0.4
+	minSolveShare, maxSolveShare = 0.1, 0.3
 	// An entry that is neither favoured nor near a target gets here once it has had this much havoc.
 	havocFirst = 10 * schedule.TurnTime
 

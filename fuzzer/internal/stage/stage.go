@@ -32,10 +32,10 @@ func NewTable(t *Tools) Table {
 	return Table{
 		newAim(t, solver),
 		newFocus(t),
-		newSweep(t),
-		newSolve(t, solver),
 		newStrain(t),
 		newInference(t),
+		newSweep(t),
+		newSolve(t, solver),
 		newWatch(t),
 		plain{t, halfOfChecksummed, havocWithRepair},
 		plain{t, always, havoc},
@@ -46,6 +46,7 @@ func NewTable(t *Tools) Table {
 func (table Table) Run(turn *schedule.Turn) error {
 	for _, s := range table {
 		if s.Wants(turn) {
+			defer note(s, time.Now()) // DBG
 			return s.Run(turn)
 		}
 	}
@@ -145,6 +146,18 @@ func (t *Tools) try(m mutants) (int, error) {
 		err = t.Admit(t.Slow.Divert(results...)...)
 	}
 	return ran, err
+}
+
+// tryFor is try in batches, until a deadline. What a batch leaves out after a timeout is not tried again.
+func (t *Tools) tryFor(end deadline, m mutants) (err error) {
+	for left := m.count; err == nil && left > 0; left -= m.count {
+		m.count = min(left, runsPerTurn(m.from.Parent))
+		_, err = t.try(m)
+		if end.passed() {
+			break
+		}
+	}
+	return err
 }
 
 // admitNews has those of some runs reviewed from which there is something to learn. It reuses their slice.

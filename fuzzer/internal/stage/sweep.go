@@ -2,6 +2,7 @@ package stage
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -10,6 +11,7 @@ import (
 
 const (
 	sweepShare = 0.25
+	sweepRuns  = 200
 	maxSlots   = 12 // words of one entry
 	// nearTries is how many entries try a token from near a target between the same two tokens.
 	nearTries = 4
@@ -41,7 +43,7 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 	if len(s.tries) > maxRemembered {
 		clear(s.tries)
 	}
-	var edits []mutate.Edit
+	var edits []rankedEdit
 	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 {
 		for _, slot := range s.slots(e, e.Change) {
 			edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
@@ -53,15 +55,19 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 			edits = s.appendUntried(edits, e, slot, t.Words.Near(), nearTries)
 		}
 	}
-	for len(edits) > 0 {
-		write := func(buffer []byte, i int) []byte { return edits[i].Apply(buffer, e.Data) }
-		ran, err := t.try(mutants{min(len(edits), runsPerTurn(e)), turn.Arm, queue.Origin{Parent: e, Op: queue.Sweep}, from(0, write)})
-		if err != nil {
-			return err
-		}
-		edits = edits[max(ran, 1):]
+	slices.SortStableFunc(edits, func(a, b rankedEdit) int { return a.rank - b.rank })
+	write := func(buffer []byte, i int) []byte {
+		s.tries[edits[i].key]++
+		return edits[i].Apply(buffer, e.Data)
 	}
-	return nil
+	return t.tryFor(t.allow(sweepRuns), mutants{len(edits), turn.Arm, queue.Origin{Parent: e, Op: queue.Sweep}, from(0, write)})
+}
+
+// rankedEdit puts a token in a slot. Every slot gets its likeliest token before any gets its second.
+type rankedEdit struct {
+	mutate.Edit
+	rank int
+	key  uint64 // of sweep.tries
 }
 
 func (s *sweep) slots(e *queue.Entry, within mutate.Span) []mutate.Span {
@@ -74,18 +80,17 @@ func (s *sweep) slots(e *queue.Entry, within mutate.Span) []mutate.Span {
 }
 
 // appendUntried appends an edit for each token that fewer than so many entries have had in a slot like this one.
-func (s *sweep) appendUntried(edits []mutate.Edit, e *queue.Entry, slot mutate.Span, tokens [][]byte, most uint8) []mutate.Edit {
+func (s *sweep) appendUntried(edits []rankedEdit, e *queue.Entry, slot mutate.Span, tokens [][]byte, most uint8) []rankedEdit {
 	type attempt struct {
 		before, after, token uint64
 		accepted             bool
 	}
 	before, after := mutate.Context(e.Data, slot)
 	key := attempt{before: maphash.Bytes(s.seed, before), after: maphash.Bytes(s.seed, after), accepted: e.Accepted}
-	for _, token := range tokens {
+	for rank, token := range tokens {
 		key.token = maphash.Bytes(s.seed, token)
 		if hash := maphash.Comparable(s.seed, key); s.tries[hash] < most {
-			s.tries[hash]++
-			edits = append(edits, mutate.Edit{At: slot.Start, Size: slot.End - slot.Start, With: token})
+			edits = append(edits, rankedEdit{mutate.Edit{At: slot.Start, Size: slot.End - slot.Start, With: token}, rank, hash})
 		}
 	}
 	return edits

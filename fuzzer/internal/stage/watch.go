@@ -11,7 +11,7 @@ import (
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
-const watchShare = 0.05
+const watchShare = 0.03
 
 // watch is havoc, while the obstacles that are in doubt log their operands.
 type watch struct {

@@ -3,7 +3,9 @@ package tokens
 import (
 	"bytes"
 	"encoding/binary"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/amd64/compare"
@@ -151,18 +153,30 @@ func (t tables) namesOfNumbers() map[int32][]string {
 func (t tables) namesOfFunctions(p *program.Program) []source {
 	var sources []source
 	for i, slot := range t.slots {
-		beside := slices.Concat(t.nextString(i, -1), t.nextString(i, 1))
-		if len(beside) == 0 {
-			continue
-		}
 		if entry, ok := p.EntryAt(t.module, slot.Addr); ok {
-			for _, token := range beside {
+			for _, token := range slices.Concat(t.nextString(i, -1), t.nextString(i, 1), t.ownStrings(i)) {
 				sources = append(sources, source{entry, token, name})
 			}
 		}
 	}
 	return sources
 }
+
+// ownStrings returns the names that lie in the table itself, between a pointer and those on either side.
+func (t tables) ownStrings(i int) (names []string) {
+	const pointerSize, largestRecord = 8, 256
+	for k := max(i-1, 0); k <= i && k+1 < len(t.slots); k++ {
+		start, end := t.slots[k].At+pointerSize, t.slots[k+1].At
+		if gap := t.module.Image.Bytes(start, end-start); end > start && end-start < largestRecord {
+			if name := inlineName.Find(gap); name != nil {
+				names = append(names, strings.Trim(string(name), "\x00"))
+			}
+		}
+	}
+	return names
+}
+
+var inlineName = regexp.MustCompile(`(?:^|\x00)[A-Za-z][!-~]{0,30}\x00`)
 
 func (t tables) nextString(from, step int) []string {
 	const recordSize = 56

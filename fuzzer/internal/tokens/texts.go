@@ -11,7 +11,7 @@ import (
 // tokensOf returns a string if it could be part of an input, and its last word if it is a dotted name.
 func tokensOf(s string) []string {
 	isMessage := strings.Count(s, " ") > 1 || strings.Contains(s, "%")
-	if len(s) > MaxSize || isMessage {
+	if len(s) > MaxSize || isMessage || typeName.MatchString(s) {
 		return nil
 	}
 	if at := strings.LastIndexAny(s, ".:"); at > 0 && at < len(s)-2 {
@@ -21,6 +21,7 @@ func tokensOf(s string) []string {
 }
 
 var (
+	typeName   = regexp.MustCompile(`^(N|\*?N?St?)?[0-9]+[A-Za-z_]{4}`) // as C++ writes them
 	word       = regexp.MustCompile(`[A-Za-z][A-Za-z0-9_]+`)
 	conversion = regexp.MustCompile(`%[-+#.*0-9]*(?:ll|l|z)?[A-Za-z]|\{[0-9]:[^}]*\}`)
 	namePart   = regexp.MustCompile(`[A-Z]+[a-z0-9]*|[a-z][a-z0-9]*`)
