@@ -39,6 +39,6 @@ func (s *search) dump() {
 	}
 	fmt.Fprintln(os.Stderr, "DBG accepted", acc, "wide", wide, "of", len(es))
 	for _, e := range es[:min(len(es), 6)] {
-		fmt.Fprintf(os.Stderr, "DBG  %v #%d acc=%v len=%d %.90q\n", s.schedule.Spent(e).Round(time.Millisecond), e.Index, e.Accepted, len(e.Data), e.Data)
+		fmt.Fprintf(os.Stderr, "DBG  %v #%d acc=%v len=%d %.60q\n", s.schedule.Spent(e).Round(time.Millisecond), e.Index, e.Accepted, len(e.Data), e.Data)
 	}
 }

@@ -1,33 +1,100 @@
 package tests
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/binary/pointers"
 	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/binary/target"
 )
 
-func TestPointersInFields(t *testing.T) {
-	for _, compiler := range []string{"gcc -O0", "gcc -O2", "gcc -O2 -fno-pie -no-pie", "gcc -O2 -fPIC -shared",
-		"clang -O2"} {
-		need(t, strings.Fields(compiler)[0])
-		b := newBench(t)
-		b.sh("%s -w $DATA/programs/handlers.c -o program", compiler)
-		m, err := program.Lift(b.path("program"))
-		b.check(err)
-		var found []string
-		for _, field := range m.Fields() {
-			found = append(found, fmt.Sprintf("%s %d %#x", m.FunctionName(m.Blocks[field.Block].Func), field.Offset,
-				field.Stored))
-		}
-		addrs := b.symbols("program")
-		for _, want := range []string{"install 40 " + addrs["on_start"], "install 48 " + addrs["on_end"],
-			"call_start 40 0x0", "call_end 48 0x0"} {
-			if !slices.Contains(found, want) {
-				t.Errorf("%s: want %s in %q", compiler, want, found)
+// named is a rewritten program that has its symbols.
+type named struct {
+	*bench
+	*program.Program
+}
+
+func buildNamed(t *testing.T, compiler, source string) named {
+	need(t, strings.Fields(compiler)[0])
+	b := newBench(t)
+	b.sh("%s -w $DATA/programs/%s -o program; sieverw rewrite program", compiler, source)
+	p, err := program.Open(b.path("program.sieve"))
+	b.check(err)
+	return named{b, p}
+}
+
+func (n named) entry(name string) cfg.Node {
+	entry, err := target.Function(n.Program, name)
+	n.check(err)
+	return entry
+}
+
+func (n named) names(blocks []cfg.Node) string {
+	var names []string
+	for _, block := range blocks {
+		names = append(names, n.Label(block))
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), " ")
+}
+
+// mayCall lists those of some functions that the sound view lets another lead to.
+func (n named) mayCall(caller, callees string) string {
+	g := pointers.Graph(n.Program)
+	return strings.Join(slices.DeleteFunc(strings.Fields(callees), func(callee string) bool {
+		return !g.Analyze([]cfg.Target{{Node: n.entry(callee)}}, cfg.SoundView).InLead(n.entry(caller))
+	}), " ")
+}
+
+func TestPointersAreFollowedAndBounded(t *testing.T) {
+	for _, compiler := range []string{"gcc -O0", "gcc -O2", "gcc -O2 -fno-pie -no-pie", "clang -O2"} {
+		t.Run(compiler, func(t *testing.T) {
+			t.Parallel()
+			n := buildNamed(t, compiler, "handlers.c")
+			model := pointers.NewModel(n.Program)
+			for function, want := range map[string]string{
+				"on_start": "install, call_start", "on_end": "install, call_end", "on_event": "subscribe, call_event",
+				"in_global": "set_global, call_global", "second": "call_masked, call_masked", "named_c": "call_named, call_named",
+			} {
+				f := model.Of(n.entry(function))
+				if got := n.names(f.Takers) + ", " + n.names(model.Callers(nil).Of(f)); got != want && (compiler != "gcc -O0" || function != "on_event") {
+					t.Errorf("%s is taken and called by %q, want %q", function, got, want)
+				}
+			}
+			const all = "on_start first second third fourth named_b"
+			for caller, want := range map[string]string{
+				"call_masked": "first second", "call_named": "first second third fourth named_b", "call_start": all,
+			} {
+				if got := n.mayCall(caller, all); got != want {
+					t.Errorf("%s may call %q, want %q", caller, got, want)
+				}
+			}
+			if got := n.mayCall("call_bounded", all); got != "third fourth" && compiler != "gcc -O0" { // that reads its index anew
+				t.Errorf("call_bounded may call %q", got)
+			}
+		})
+	}
+}
+
+func TestVirtualCallsAreBoundedByTheirSlot(t *testing.T) {
+	for _, compiler := range []string{"g++ -O0", "g++ -O2 -fno-devirtualize", "clang++ -O2"} {
+		n := buildNamed(t, compiler, "shapes.cc")
+		g := pointers.Graph(n.Program)
+		for caller, want := range map[string]string{"call_draw": "Dot::draw", "call_save": "Line::save"} {
+			for _, method := range []string{"Dot::draw", "Line::save"} {
+				a := g.Analyze([]cfg.Target{{Node: n.entry(method)}}, cfg.SoundView)
+				_, chain := a.Why(n.entry(caller))
+				if isDirect := len(chain) > 0 && n.names(blocksOf(g, chain)) == n.names([]cfg.Node{n.entry(caller), n.entry(method)}); isDirect != (method == want) {
+					t.Errorf("%s: from %s to %s, the way is %s", compiler, caller, method, n.names(blocksOf(g, chain)))
+				}
 			}
 		}
 	}
+}
+
+func blocksOf(g *cfg.Graph, chain []cfg.Node) []cfg.Node {
+	return slices.DeleteFunc(slices.Clone(chain), func(n cfg.Node) bool { return g.Block(n) == nil })
 }

@@ -29,11 +29,13 @@ func generate(t *rapid.T) string {
 static jmp_buf *outer; static volatile unsigned at;
 #define NEXT (in[at++ % 64] & 1)
 KEEP void goal(void) { GOAL; }
+KEEP void idle(void) { sink++; }
 `)
 	steps := []string{
 		"%s();", "%s();", "return %s();", "while (NEXT && at < 64) %s();", "{ static void (*volatile p)() = %s; p(); }",
 		"{ static void (*volatile p)() = %s; return p(); }", "{ char a[2]; qsort(a, 2, 1, (void *)%s); }", "atexit(%s);",
 		"{ jmp_buf here, *old = outer; outer = &here; if (setjmp(here)) { outer = old; goal(); } else %s(); outer = old; }",
+		"{ static void (*const t[])() = {idle, %s, idle}; t[NEXT](); }", "{ static void (*const t[])() = {%s, idle}; t[sink >> 40](); }",
 		"if (outer) longjmp(*outer, 1); else %s();", "{ %s(); exit(0); }", "{ signal(SIGUSR1, (void *)%s); raise(SIGUSR1); }",
 		"{ pthread_t t; jmp_buf *old = outer; outer = 0; pthread_create(&t, 0, (void *)%s, 0); pthread_join(t, 0); outer = old; }",
 	}
@@ -114,10 +116,11 @@ type soundness struct {
 	inputs  int
 	fresh   []bool // the executors to try
 	reaches int
-	trips   [sieve.Armings]int
+	trips   map[string]int // by set
 }
 
 func (c *soundness) checkAll(t *testing.T, programs int, generate func(*rapid.T) string) {
+	c.trips = map[string]int{}
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": fmt.Sprint(programs), "rapid.shrinktime": "5s",
 		"rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
@@ -140,36 +143,57 @@ func (c *soundness) checkProgram(r *rapid.T, source string) {
 	c.check(err)
 	defer s.Close()
 	inputs := rapid.SliceOfN(rapid.SliceOfN(rapid.ByteRange(0, 1), 24, 24), c.inputs, c.inputs).Draw(r, "inputs")
-	reached := make([]bool, len(inputs))
+	reached, hits := make([]bool, len(inputs)), make([]byte, p.Counters)
 	for i, input := range inputs {
 		unarmed, err := s.Observe(input, false)
 		c.check(err)
 		reached[i] = len(unarmed.Reached) > 0
 		c.reaches += len(unarmed.Reached)
+		for hit := range unarmed.Trace.Hits() {
+			hits[hit.Counter()] = 1
+		}
 	}
-	// The sound set needs no edges. The observed set must let through the runs whose edges it has.
-	for arming, edges := range [][]cfg.Edge{sieve.Sound: nil, sieve.Usual: s.Executor.Edges()} {
-		arm := s.Arm(edges).Arm(sieve.Arming(arming))
+	// The sound set needs no edges. The others must let through the runs whose edges and coverage they have.
+	edges := s.Executor.Edges()
+	for _, set := range []string{"sound", "observed", "likely"} {
+		var arm uint32
+		switch set {
+		case "sound":
+			arm = s.Arm(nil).Arm(sieve.Sound)
+		case "observed":
+			arm = s.Arm(edges).Arm(sieve.Usual)
+		default:
+			arm = armLikely(s, edges, hits)
+		}
 		for _, fresh := range c.fresh {
 			for i, input := range inputs {
 				armed, err := s.Executor.RunOne(input, executor.Options{Arm: arm, Fresh: fresh, Timeout: time.Second})
 				c.check(err)
 				if armed.Status == abi.StatusTripped {
-					c.trips[arming]++
+					c.trips[set]++
 				}
 				if reached[i] && armed.Facts&abi.FactReached == 0 {
 					where := p.Label(s.Executor.TrippedAt(armed))
-					r.Fatalf("built with %s, under arming %d, fresh %t, %v trips in %s:\n%s", build, arming, fresh, input, where, source)
+					r.Fatalf("built with %s, under the %s set, fresh %t, %v trips in %s:\n%s", build, set, fresh, input, where, source)
 				}
 			}
 		}
 	}
 }
 
+func armLikely(s *replay.Session, edges []cfg.Edge, hits []byte) uint32 {
+	coverage, tripwires := s.Program.NewCoverageMap(), s.Arm(edges)
+	evidence := coverage.Evidence(hits)
+	tripwires.Foresee(cfg.Guess{Ran: func(n cfg.Node) bool { return evidence[n] != program.NoCounter }, Untaken: coverage.Untaken(hits)})
+	tripwires.Analyse()
+	tripwires.Plan().ApplyTo(s.Executor)
+	return tripwires.Arm(sieve.Usual)
+}
+
 func TestTripwiresTripNoReach(t *testing.T) {
 	c := soundness{bench: newBench(t), inputs: 240, fresh: []bool{false}}
 	c.checkAll(t, 60, generate)
-	if c.reaches < 200 || c.trips[sieve.Sound] < 200 || c.trips[sieve.Usual] < 200 {
+	if c.reaches < 200 || c.trips["sound"] < 200 || c.trips["observed"] < 200 || c.trips["likely"] <= c.trips["observed"] {
 		t.Errorf("with %d reaches and %v trips, the test shows too little", c.reaches, c.trips)
 	}
 }
@@ -179,7 +203,7 @@ var concurrentPrograms = flag.Int("concurrent-programs", 8, "how many programs w
 func TestTripwiresTripNoReachInAnyThread(t *testing.T) {
 	c := soundness{bench: newBench(t), inputs: 60, fresh: []bool{false, true}}
 	c.checkAll(t, *concurrentPrograms, generateConcurrent)
-	if c.reaches < 40 || c.trips[sieve.Usual] < 100 {
+	if c.reaches < 40 || c.trips["observed"] < 100 {
 		t.Errorf("with %d reaches and %v trips, the test shows too little", c.reaches, c.trips)
 	}
 	t.Logf("%d reaches, %v trips", c.reaches, c.trips)

@@ -9,6 +9,7 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/knob"
 )
 
 const (
@@ -27,7 +28,8 @@ const (
 // bonuses says what weight an entry earns by hitting each counter.
 type bonuses struct {
 	config    *Config
-	byCounter []float64                     // for each unit of an entry's cheapness
+	byCounter []float64                     // for each unit of an entry's claim
+	isFar     []bool                        // by counter: its lead is not direct
 	tried     map[abi.Counter]time.Duration // the time that each has earned
 	varied    []bool                        // by entry: it gets to the first obstacle in a way of its own
 	around    map[int][]abi.Counter         // by target: its own counter, and those of its function
@@ -37,8 +39,23 @@ func newBonuses(c *Config) bonuses {
 	return bonuses{config: c, tried: map[abi.Counter]time.Duration{}, around: map[int][]abi.Counter{}}
 }
 
-// cheapness says how the entries at one obstacle divide its weight: the small and the fast get more.
-func cheapness(e *queue.Entry) float64 { return 1 / math.Sqrt(float64(e.Cost())) }
+// claims says how the entries at one obstacle divide its weight. Where one branch is in the way, the small and the fast
+// get more. Where there is far to go, those get more that have come furthest, as they have kept the rest of a valid input.
+type claims struct{ direct, far float64 }
+
+func claimsOf(e *queue.Entry) claims {
+	cheapness, hits := 1/math.Sqrt(float64(e.Cost())), float64(len(e.Trace))
+	return claims{cheapness, cheapness * math.Pow(hits, knobFar)}
+}
+
+var knobFar = float64(knob.Int("FAR", 3))
+
+func (b *bonuses) claimAt(counter abi.Counter, c claims) float64 {
+	if b.isFar[counter] {
+		return c.far
+	}
+	return c.direct
+}
 
 // eligible returns an entry's trace if it can earn bonuses.
 // Most entries cannot, as a cheaper one hits all that they do.
@@ -53,23 +70,24 @@ func (b *bonuses) total(e *queue.Entry) float64 {
 	if b.byCounter == nil {
 		return 0
 	}
-	sum := 0.0
+	sum, own := 0.0, claimsOf(e)
 	for hit := range b.eligible(e).Hits() {
-		sum += b.byCounter[hit.Counter()]
+		sum += b.byCounter[hit.Counter()] * b.claimAt(hit.Counter(), own)
 	}
-	return sum * cheapness(e)
+	return sum
 }
 
 func (b *bonuses) best(e *queue.Entry) (counter abi.Counter, weight float64) {
 	if b.byCounter == nil {
 		return 0, 0
 	}
+	own := claimsOf(e)
 	for hit := range b.eligible(e).Hits() {
-		if bonus := b.byCounter[hit.Counter()]; bonus > weight {
+		if bonus := b.byCounter[hit.Counter()] * b.claimAt(hit.Counter(), own); bonus > weight {
 			counter, weight = hit.Counter(), bonus
 		}
 	}
-	return counter, weight * cheapness(e)
+	return counter, weight
 }
 
 // freshness falls as time goes to an obstacle that does not give way. The weight that it loses goes to the whole queue.
@@ -126,6 +144,7 @@ type division struct {
 
 func (b *bonuses) begin() *division {
 	counters := b.config.Cover.Counters()
+	b.isFar = make([]bool, counters)
 	d := &division{bonuses: b, earnable: make([]bool, counters), shares: make([]float64, counters)}
 	for _, e := range b.config.Queue.Entries {
 		for hit := range b.eligible(e).Hits() {
@@ -152,6 +171,7 @@ func (d *division) addOpen(leads []lead, share float64) {
 	}
 	for i, l := range leads {
 		d.shares[l.counter] += share * scores[i] / sum * d.bonuses.freshness(l.counter)
+		d.bonuses.isFar[l.counter] = !l.direct
 	}
 	if len(leads) > 0 { // or its share goes to the other groups
 		d.whole += share
@@ -179,18 +199,18 @@ func (d *division) addReached(targets []reach) {
 func (d *division) finish(total float64) {
 	b := d.bonuses
 	b.markVaried(abi.Counter(slices.Index(d.shares, slices.Max(d.shares))))
-	claims := make([]float64, len(d.shares))
+	sums := make([]float64, len(d.shares))
 	for _, e := range b.config.Queue.Entries {
-		claim := cheapness(e)
+		own := claimsOf(e)
 		for hit := range b.eligible(e).Hits() {
-			claims[hit.Counter()] += claim
+			sums[hit.Counter()] += b.claimAt(hit.Counter(), own)
 		}
 	}
 	weight := total * knobGuided / (1 - knobGuided)
 	for counter, share := range d.shares {
 		d.shares[counter] = 0
-		if share > 0 && claims[counter] > 0 {
-			d.shares[counter] = share / d.whole * weight / claims[counter]
+		if share > 0 && sums[counter] > 0 {
+			d.shares[counter] = share / d.whole * weight / sums[counter]
 		}
 	}
 	b.byCounter = d.shares

@@ -242,5 +242,10 @@ func (g *Guide) Bonus(e *queue.Entry) float64 { return g.bonuses.total(e) }
 // BestBonus returns the counter that earns an entry the most weight, and that weight.
 func (g *Guide) BestBonus(e *queue.Entry) (abi.Counter, float64) { return g.bonuses.best(e) }
 
+// IsDirect reports whether the inputs that earn a bonus by a counter need only send one branch the other way.
+func (g *Guide) IsDirect(counter abi.Counter) bool {
+	return g.bonuses.isFar == nil || !g.bonuses.isFar[counter]
+}
+
 // Charge notes time that went to the obstacle at a counter.
 func (g *Guide) Charge(counter abi.Counter, took time.Duration) { g.bonuses.tried[counter] += took }

@@ -64,7 +64,7 @@ func (g *Guide) leadsOfKin(beside group, evidence []int32) []lead {
 	var leads []lead
 	for _, entry := range beside.kin {
 		if counter := evidence[entry]; counter != program.NoCounter && g.isTelling(abi.Counter(counter)) {
-			leads = append(leads, lead{abi.Counter(counter), 0})
+			leads = append(leads, lead{counter: abi.Counter(counter)})
 		}
 	}
 	if beside.ruler == nil {

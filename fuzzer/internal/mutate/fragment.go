@@ -1,6 +1,9 @@
 package mutate
 
-import "bytes"
+import (
+	"bytes"
+	"fmt"
+)
 
 // This file knows of a language only what most have in common: words, marks, quotes and brackets.
 // A fragment is some whole tokens and bracketed groups. Two that follow the same token can often replace each other.
@@ -176,6 +179,15 @@ func (m *Mutator) frameFragment() {
 		}
 	}
 	m.replaceWords(own, m.scratch)
+}
+
+// Calls returns the usual ways in which a language applies a function to a word.
+func Calls(name, word []byte) [][]byte {
+	var calls [][]byte
+	for _, frame := range []string{"%[1]s(%[2]s)", "%[2]s.%[1]s(%[2]s)", "%[2]s|%[1]s", "%[2]s|%[1]s(%[2]s)"} {
+		calls = append(calls, fmt.Appendf(nil, frame, name, word))
+	}
+	return calls
 }
 
 // appendOperator appends a mark that other inputs have, or one or two of any.

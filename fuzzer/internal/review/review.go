@@ -23,7 +23,6 @@ type Oracle interface {
 type Tripwires interface {
 	Directed() bool
 	State() sieve.State
-	SetsDiffer() bool
 	Arm(sieve.Arming) uint32
 	Trips(cfg.Node, sieve.Arming) bool
 	Matters(abi.Counter, sieve.Arming) bool

@@ -29,7 +29,7 @@ const irrelevant = 250
 
 func (w *wires) Directed() bool                             { return true }
 func (w *wires) State() sieve.State                         { return sieve.Fuzz }
-func (w *wires) SetsDiffer() bool                           { return true }
+func (w *wires) Foresee(cfg.Guess)                          {}
 func (w *wires) Trips(n cfg.Node, _ sieve.Arming) bool      { return w.set[n] }
 func (w *wires) Matters(c abi.Counter, _ sieve.Arming) bool { return c < irrelevant }
 func (w *wires) Outdated() bool                             { return w.analysed < len(w.observed) }
@@ -68,7 +68,7 @@ func newBench(t *testing.T, program func(*wires, []byte, *fake.Run)) *bench {
 	f := fake.New(func(input []byte, run *fake.Run) { program(b.wires, input, run) })
 	b.reviewer = New(Config{
 		Runs: runner.NewMeter(f, &clock.Virtual{}, b.budget, runner.Limits{}), Queue: queue.New(fake.Counters),
-		Cover:     cover.New(fake.Relation{}, fake.Counters, f.Virgin, cover.NewTotal(fake.Counters)),
+		Cover:     cover.New(fake.Relation{}, fake.Counters, cover.Virgin{All: f.Virgin, Accepted: slices.Clone(f.Virgin)}, cover.NewTotal(fake.Counters)),
 		Tripwires: b.wires, Schedule: schedule{}, Oracle: b, Outbox: b, Files: b, OnAnalysis: func(sieve.Change) {}, Widen: true,
 	})
 	return b

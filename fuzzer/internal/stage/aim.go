@@ -20,7 +20,7 @@ type aim struct {
 }
 
 func newAim(t *Tools, s *solver) *aim {
-	return &aim{t, s, timeShare{clock: t.Clock}, map[*queue.Entry]abi.Counter{}, map[*queue.Entry]bool{}}
+	return &aim{t, s, timeShare{tools: t}, map[*queue.Entry]abi.Counter{}, map[*queue.Entry]bool{}}
 }
 
 func (a *aim) Wants(turn *schedule.Turn) bool {

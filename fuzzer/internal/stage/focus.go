@@ -29,11 +29,11 @@ type focus struct {
 }
 
 func newFocus(t *Tools) *focus {
-	return &focus{tools: t, time: timeShare{clock: t.Clock}, done: map[*queue.Entry]bool{}, byObstacle: map[abi.Counter]int{}}
+	return &focus{tools: t, time: timeShare{tools: t}, done: map[*queue.Entry]bool{}, byObstacle: map[abi.Counter]int{}}
 }
 
 func (f *focus) Wants(turn *schedule.Turn) bool {
-	return f.tools.Focus && atObstacle(turn) && !turn.Entry.Cut && !f.done[turn.Entry] &&
+	return f.tools.Focus && atObstacle(turn) && f.tools.Guide.IsDirect(turn.Obstacle) && !turn.Entry.Cut && !f.done[turn.Entry] &&
 		f.byObstacle[turn.Obstacle] < focusesPerObstacle && f.time.isWithin(focusShare)
 }
 

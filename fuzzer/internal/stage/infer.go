@@ -13,6 +13,7 @@ import (
 
 const (
 	minInferShare, maxInferShare = 0.03, 0.15
+	obstacleShare                = 0.04 // more, at an obstacle
 	// The time of so many runs goes to one entry: for the code that it was the first to run, and at an obstacle.
 	inferRuns, thoroughRuns = 1000, 8000
 	maxQuestions            = 16
@@ -33,7 +34,7 @@ type inference struct {
 
 func newInference(t *Tools) *inference {
 	return &inference{
-		tools: t, time: timeShare{clock: t.Clock},
+		tools: t, time: timeShare{tools: t},
 		begun: map[*queue.Entry]bool{}, askedAt: map[*queue.Entry]abi.Counter{}, entries: map[abi.Counter]int{},
 	}
 }
@@ -48,9 +49,9 @@ func (s *inference) Wants(turn *schedule.Turn) bool {
 	case !t.Inference || len(e.Checksums) > 0 || knobInfer == 0: // with a checksum, no change gets as far as the comparison
 		return false
 	case s.isAtNewObstacle(turn):
-		return s.time.isWithin(maxInferShare)
+		return s.time.isWithin(s.time.earned(minInferShare, maxInferShare) + obstacleShare)
 	}
-	return len(e.Fresh) > 0 && !s.begun[e] && s.time.isWithin(t.earnedShare(queue.Infer, minInferShare, maxInferShare))
+	return len(e.Fresh) > 0 && !s.begun[e] && s.time.isWithin(s.time.earned(minInferShare, maxInferShare))
 }
 
 func (s *inference) Run(turn *schedule.Turn) error {

@@ -8,6 +8,7 @@ import (
 )
 
 var (
+	knobKeep   = knob.Int("KEEP", 2048)
 	knobChase  = knob.Int("CHASE", 1)
 	knobSweep  = knob.Int("SWEEP", 12)
 	knobInfer  = knob.Int("INFER", 20)

@@ -34,7 +34,7 @@ type solve struct {
 
 func newSolve(t *Tools, s *solver) *solve {
 	return &solve{
-		tools: t, solver: s, checksums: newChecksums(t), surveyor: newSurveyor(t), time: timeShare{clock: t.Clock},
+		tools: t, solver: s, checksums: newChecksums(t), surveyor: newSurveyor(t), time: timeShare{tools: t},
 		begun: map[*queue.Entry]bool{}, waiting: map[*queue.Entry][]attempt{},
 	}
 }
@@ -46,12 +46,12 @@ func (s *solve) Wants(turn *schedule.Turn) bool {
 	return (len(s.waiting[e]) > 0 || deserves && !s.begun[e]) && s.time.isWithin(s.share(turn))
 }
 
-// share gives the stage more time the more it finds, and the most at the obstacles before a target.
+// share gives the stage more time the more it finds, and more at the obstacles before a target.
 func (s *solve) share(turn *schedule.Turn) float64 {
 	if turn.Weight > 2*turn.BaseWeight {
-		return maxSolveShare
+		return s.time.earned(2*minSolveShare, maxSolveShare)
 	}
-	return s.tools.earnedShare(queue.Solve, minSolveShare, maxSolveShare)
+	return s.time.earned(minSolveShare, maxSolveShare)
 }
 
 func (s *solve) Run(turn *schedule.Turn) error {

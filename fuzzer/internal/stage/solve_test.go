@@ -103,7 +103,7 @@ func TestCasesAreBoundedWhateverTheLogSays(t *testing.T) {
 		c := abi.Compare{Size: 8}
 		copy(c.A[:8], seed)
 		binary.LittleEndian.PutUint64(c.B[:], last)
-		if got := len(newSolver(b.tools).attemptsFor([]byte(seed), []abi.Compare{c})); got != hooks.MaxCase+1 {
+		if got := len(newSolver(b.tools).attemptsFor(b.entry, []byte(seed), []abi.Compare{c})); got != hooks.MaxCase+1 {
 			t.Errorf("a last case of %#x gave %d attempts", last, got)
 		}
 	}

@@ -111,6 +111,7 @@ type Cover interface {
 type Guide interface {
 	Distance(cfg.Node) int32
 	Closest() int32
+	IsDirect(obstacle abi.Counter) bool
 }
 
 // Words is what stages need of a tokens.Dictionary.
@@ -181,33 +182,4 @@ func runsPerTurn(e *queue.Entry) int {
 // atObstacle reports whether a turn comes mostly from the entry's getting to an obstacle.
 func atObstacle(turn *schedule.Turn) bool {
 	return turn.Bonus > turn.BaseWeight/2 && turn.Arming == sieve.Usual
-}
-
-// headStart lets a stage that has a share of the time begin before the campaign has had much.
-const headStart = 50 * schedule.TurnTime
-
-// earnedShare gives a stage more of the time, the more of the finds are its own.
-func (t *Tools) earnedShare(op queue.Op, least, most float64) float64 {
-	const (
-		worth   = 3 // one of them counts for so many of havoc's, as havoc might never have made it
-		assumed = 2 // so that a stage starts with its largest share
-	)
-	earned := worth * float64(t.Queue.FindsBy(op)+assumed) / float64(t.Queue.Counts().Finds+1)
-	return min(max(earned, least), most)
-}
-
-// timeShare adds up the time that a stage has taken.
-type timeShare struct {
-	clock clock.Clock
-	spent time.Duration
-}
-
-func (s *timeShare) isWithin(share float64) bool {
-	return float64(s.spent) <= share*float64(s.clock.Now()+headStart)
-}
-
-// measure counts the time until stop is called.
-func (s *timeShare) measure() (stop func()) {
-	began := s.clock.Now()
-	return func() { s.spent += s.clock.Now() - began }
 }

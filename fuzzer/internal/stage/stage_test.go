@@ -133,10 +133,10 @@ func TestTurnsGoThroughTheTableInOrder(t *testing.T) {
 		}
 	}, hooks.Comparison{Constant: true})
 	table := NewTable(b.tools)
-	for range 4 {
+	for range 6 {
 		b.check(table.Run(b.turnAt(start)))
 	}
-	want := []queue.Op{queue.Solve, queue.Focus, queue.Trim, queue.Colour, queue.Solve, queue.Havoc}
+	want := []queue.Op{queue.Solve, queue.Focus, queue.Infer, queue.Trim, queue.Colour, queue.Solve, queue.Havoc}
 	if !slices.Equal(ops, want) {
 		t.Errorf("got %v, want %v", ops, want)
 	}

@@ -26,7 +26,7 @@ type strain struct {
 }
 
 func newStrain(t *Tools) *strain {
-	return &strain{t, timeShare{clock: t.Clock}, map[*queue.Entry]bool{}}
+	return &strain{t, timeShare{tools: t}, map[*queue.Entry]bool{}}
 }
 
 func (s *strain) Wants(turn *schedule.Turn) bool {

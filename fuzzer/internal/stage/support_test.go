@@ -9,6 +9,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
+	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
@@ -33,6 +34,7 @@ type bench struct {
 	found   []*runner.Result // that hit goal
 	cut     []byte
 	learned []string
+	tokens  [][]byte // near the target, and beside any word
 }
 
 func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), comparisons ...hooks.Comparison) *bench {
@@ -42,22 +44,22 @@ func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), compar
 		program(input, run)
 	})
 	for i := range comparisons {
-		comparisons[i].Node, comparisons[i].Hook.ID = cfg.Node(start), uint32(i)
+		comparisons[i].Node, comparisons[i].Hook = cfg.Node(start), hooks.Hook{Kind: abi.HookCompare, ID: uint32(i)}
 	}
 	timer, entries := &clock.Virtual{}, queue.New(fake.Counters)
-	coverage := cover.New(fake.Relation{}, fake.Counters, b.runner.Virgin, cover.NewTotal(fake.Counters))
+	coverage := cover.New(fake.Relation{}, fake.Counters, cover.Virgin{All: b.runner.Virgin, Accepted: make([]byte, fake.Counters)}, cover.NewTotal(fake.Counters))
 	b.tools = &Tools{
 		Clock: timer, Mutator: &mutate.Mutator{Rand: mutate.NewRand(1), Other: func() []byte { return []byte(seed) }},
 		Runs:  runner.NewMeter(b.runner, timer, &runner.Budget{}, runner.Limits{Run: time.Second}),
 		Queue: entries, Cover: coverage, Reviewer: b, Admit: b.Review, Guide: b, Comparisons: b, Arm: func(sieve.Arming) uint32 { return 0 },
-		Learn: func(token []byte) { b.learned = append(b.learned, string(token)) }, MaxLen: fake.MaxLen, Solving: true, Focus: true,
+		Words: b, Motion: motion.New(timer), MaxLen: fake.MaxLen, Solving: true, Focus: true, Inference: true, Structure: true,
 	}
 	b.tools.Slow = slow.New(slow.Config{Clock: timer, Runs: b.tools.Runs})
 	r, err := b.tools.Runs.One([]byte(seed), runner.Options{Trace: true})
 	b.check(err)
 	b.entry = &queue.Entry{Entry: corpus.Entry{Data: r.Input, Trace: r.Trace}, Length: r.Length, RunCost: 10 * time.Microsecond}
 	entries.Add(b.entry, queue.Origin{})
-	coverage.Add(r.Trace)
+	coverage.Add(r.Trace, false)
 	return b
 }
 
@@ -113,6 +115,13 @@ func (b *bench) Closest() int32                             { return 1 }
 func (b *bench) Has(id hooks.ComparisonID) bool             { return int(id) < len(b.comparisons) }
 func (b *bench) At(id hooks.ComparisonID) *hooks.Comparison { return &b.comparisons[id] }
 func (b *bench) Ways(hooks.ComparisonID) []cfg.Node         { return []cfg.Node{cfg.Node(goal)} }
+
+func (b *bench) Deciding(n cfg.Node) []hooks.ComparisonID { return b.In(n) }
+func (b *bench) Learn(token []byte)                       { b.learned = append(b.learned, string(token)) }
+func (b *bench) Beside([]byte) [][]byte                   { return b.tokens }
+func (b *bench) Near() [][]byte                           { return b.tokens }
+func (b *bench) IsDirect(abi.Counter) bool                { return true }
+func (b *bench) Aims() int                                { return 0 }
 
 func (b *bench) In(n cfg.Node) (ids []hooks.ComparisonID) {
 	for i := range b.comparisons {

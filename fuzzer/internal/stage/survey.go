@@ -28,7 +28,7 @@ type surveyor struct {
 	time  timeShare
 }
 
-func newSurveyor(t *Tools) *surveyor { return &surveyor{t, timeShare{clock: t.Clock}} }
+func newSurveyor(t *Tools) *surveyor { return &surveyor{t, timeShare{tools: t}} }
 
 // survey sets the layout of an entry that is worth it, if there is time.
 func (s *surveyor) survey(turn *schedule.Turn, arm uint32) error {

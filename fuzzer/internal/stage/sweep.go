@@ -11,10 +11,14 @@ import (
 
 const (
 	sweepShare = 0.25
-	sweepRuns  = 200
-	maxSlots   = 12 // words of one entry
+	sweepRuns  = 300
+	// How many words of an entry are replaced: of those that are new in it, and of all.
+	maxChangedSlots, maxSlots = 12, 128
+	// How many of the tokens near a target are swept, and how many are also called.
+	maxNearSwept, maxCalled = 24, 4
 	// nearTries is how many entries try a token from near a target between the same two tokens.
 	nearTries = 4
+	laterTry  = 16 // how many ranks further back each of those puts it
 )
 
 // sweep puts tokens in the place of an entry's words, one after another. Where a word of the program's has led to new code,
@@ -28,13 +32,13 @@ type sweep struct {
 }
 
 func newSweep(t *Tools) *sweep {
-	return &sweep{t, timeShare{clock: t.Clock}, map[*queue.Entry]int{}, map[uint64]uint8{}, maphash.MakeSeed()}
+	return &sweep{t, timeShare{tools: t}, map[*queue.Entry]int{}, map[uint64]uint8{}, maphash.MakeSeed()}
 }
 
 func (s *sweep) Wants(turn *schedule.Turn) bool {
 	t, e := s.tools, turn.Entry
 	isDue := s.sweptAt[e] == 0 && len(e.Fresh) > 0 || atObstacle(turn) && s.sweptAt[e] <= t.Words.Aims()
-	return t.Structure && e.Text && isDue && s.time.isWithin(float64(knobSweep)/100) && knobSweep > 0
+	return t.Structure && e.Text && isDue && s.time.isWithin(s.time.earned(float64(knobSweep)/200, float64(knobSweep)/70)) && knobSweep > 0
 }
 
 func (s *sweep) Run(turn *schedule.Turn) error {
@@ -45,14 +49,14 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 	}
 	var edits []rankedEdit
 	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 {
-		for _, slot := range s.slots(e, e.Change) {
+		for _, slot := range s.slots(e, e.Change, maxChangedSlots) {
 			edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
 		}
 	}
 	s.sweptAt[e] = t.Words.Aims() + 1
-	for _, slot := range s.slots(e, mutate.Span{End: len(e.Data)}) {
-		if atObstacle(turn) || e.Accepted {
-			edits = s.appendUntried(edits, e, slot, t.Words.Near(), nearTries)
+	if near := t.Words.Near(); atObstacle(turn) || e.Accepted {
+		for _, slot := range s.slots(e, mutate.Span{End: len(e.Data)}, maxSlots) {
+			edits = s.appendUntried(edits, e, slot, usesOf(near, e.Data[slot.Start:slot.End]), nearTries)
 		}
 	}
 	slices.SortStableFunc(edits, func(a, b rankedEdit) int { return a.rank - b.rank })
@@ -70,13 +74,26 @@ type rankedEdit struct {
 	key  uint64 // of sweep.tries
 }
 
-func (s *sweep) slots(e *queue.Entry, within mutate.Span) []mutate.Span {
-	words := mutate.Words(e.Data, within)
-	for len(words) > maxSlots {
-		i := s.tools.Mutator.Below(len(words))
-		words = append(words[:i], words[i+1:]...)
+// usesOf returns some tokens, and among them the first few as the names of functions that are applied to a word.
+func usesOf(tokens [][]byte, word []byte) [][]byte {
+	var uses [][]byte
+	for i, token := range tokens[:min(len(tokens), maxNearSwept)] {
+		uses = append(uses, token)
+		if i < maxCalled {
+			uses = append(uses, mutate.Calls(token, word)...)
+		}
 	}
-	return words
+	return uses
+}
+
+// slots draws up to so many of the words that touch a span.
+func (s *sweep) slots(e *queue.Entry, within mutate.Span, most int) []mutate.Span {
+	words := mutate.Words(e.Data, within)
+	for i := range min(len(words), most) {
+		other := i + s.tools.Mutator.Below(len(words)-i)
+		words[i], words[other] = words[other], words[i]
+	}
+	return words[:min(len(words), most)]
 }
 
 // appendUntried appends an edit for each token that fewer than so many entries have had in a slot like this one.
@@ -90,7 +107,7 @@ func (s *sweep) appendUntried(edits []rankedEdit, e *queue.Entry, slot mutate.Sp
 	for rank, token := range tokens {
 		key.token = maphash.Bytes(s.seed, token)
 		if hash := maphash.Comparable(s.seed, key); s.tries[hash] < most {
-			edits = append(edits, rankedEdit{mutate.Edit{At: slot.Start, Size: slot.End - slot.Start, With: token}, rank, hash})
+			edits = append(edits, rankedEdit{mutate.Edit{At: slot.Start, Size: slot.End - slot.Start, With: token}, rank + laterTry*int(s.tries[hash]), hash})
 		}
 	}
 	return edits

@@ -22,6 +22,9 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	if len(e.Checksums) > 0 || len(e.Data) <= shortestTrim {
 		return nil // with a checksum, every piece makes a difference
 	}
+	if !e.Text && !e.Accepted && len(e.Data) <= knobKeep {
+		return nil
+	}
 	run, err := t.runAsItIs(e, t.Arm(e.Arming()))
 	if err != nil || !run.Finished() {
 		return err

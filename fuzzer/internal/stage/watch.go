@@ -20,7 +20,7 @@ type watch struct {
 	branches []cfg.Node // that the entry in hand gets to
 }
 
-func newWatch(t *Tools) *watch { return &watch{tools: t, time: timeShare{clock: t.Clock}} }
+func newWatch(t *Tools) *watch { return &watch{tools: t, time: timeShare{tools: t}} }
 
 func (w *watch) Wants(turn *schedule.Turn) bool {
 	if !w.time.isWithin(watchShare) {

@@ -12,7 +12,7 @@ import (
 func TestWhichStringsAreTokens(t *testing.T) {
 	for s, want := range map[string][]string{
 		"<!DOCTYPE": {"<!DOCTYPE"}, "Array.isArray": {"isArray", "Array.isArray"}, "a.b": {"a.b"},
-		"cannot open the file": nil, "line %d": nil,
+		"cannot open the file": nil, "line %d": nil, "12FlateEncoder": nil,
 	} {
 		if got := tokensOf(s); !slices.Equal(got, want) {
 			t.Errorf("%q gave %q", s, got)
@@ -25,9 +25,9 @@ func TestWhichStringsAreTokens(t *testing.T) {
 
 func TestAimPutsNamesBeforeNearStrings(t *testing.T) {
 	d := New(&mutate.Mutator{}, nil)
-	d.sources = []source{{0, "has run", true}, {1, "near", false}, {2, "name", true}, {2, "too far", false}}
+	d.sources = []source{{0, "has run", name}, {1, "said", loose}, {1, "near", constant}, {2, "name", name}, {2, "too far", constant}}
 	d.Aim([]int32{0, 1, 9}, 1, func(n cfg.Node) bool { return n == 0 })
-	if got := fmt.Sprintf("%s", d.mutator.Tokens); got != "[[name near]]" {
+	if got := fmt.Sprintf("%s", d.Near()); got != "[name near said]" {
 		t.Errorf("offered %s", got)
 	}
 }
@@ -39,7 +39,31 @@ func TestLearnsEachWordOnceAndOnlyAfterGathering(t *testing.T) {
 	for _, word := range []string{"word", "word", "x"} {
 		d.Learn([]byte(word))
 	}
-	if got := fmt.Sprintf("%s", d.mutator.Tokens); got != "[[user] [user] [word]]" {
+	if got := fmt.Sprintf("%s", d.mutator.Tokens); got != "[[user] [user] [user] [user] [word]]" {
 		t.Errorf("offered %s", got)
+	}
+}
+
+func TestMessagesGiveWordsAndCodeGivesSamples(t *testing.T) {
+	if got := wordsOf("no such trigger: %s"); !slices.Equal(got, []string{"no", "such", "trigger"}) {
+		t.Errorf("the words are %q", got)
+	}
+	if got := partsOf("Gfx::lookupXObject(char const*)"); !slices.Equal(got, []string{"XObject", "xobject", "lookup", "Gfx", "gfx"}) {
+		t.Errorf("the parts are %q", got)
+	}
+	for text, want := range map[string]string{"SELECT max(x) FROM %Q WHERE y=%d": "SELECT max(x) FROM a WHERE y=a", "cannot open the file": ""} {
+		if got := sampleOf(text); got != want {
+			t.Errorf("%q gave the sample %q", text, got)
+		}
+	}
+}
+
+func TestATokensNeighboursAreThoseOfItsTable(t *testing.T) {
+	var n neighbours
+	for i := range 100 {
+		n.add(fmt.Sprint("word", i))
+	}
+	if got := n.around([]byte("word50")); len(got) != 2*reach+1 || string(got[0]) != fmt.Sprint("word", 50-reach) || n.around([]byte("other")) != nil {
+		t.Errorf("got %s", got)
 	}
 }

@@ -71,6 +71,9 @@ func (w *Finder) Hints() Hints {
 		}
 		next := callers.Of(f)
 		all := slices.Concat(f.Takers, next)
+		if len(next) > 0 { // to know only who takes it would make all that follows seem too late
+			w.hints.All[f.Entry] = all
+		}
 		switch {
 		case slices.ContainsFunc(f.Takers, c.Cover.Covered):
 		case f.InCode:
@@ -78,7 +81,7 @@ func (w *Finder) Hints() Hints {
 		default:
 			next = all
 		}
-		w.hints.Next[f.Entry], w.hints.All[f.Entry] = next, all
+		w.hints.Next[f.Entry] = next
 		w.hints.Count += len(next)
 	}
 	return w.hints

@@ -6,11 +6,15 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/amd64/x86"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // maxSites is the most calls that a function's homes may suggest. More at one offset are those of many structures.
 const maxSites = 32
+
+// leastParent is the least offset that tells one structure from another.
+const leastParent = 4 * wordSize
 
 // home is a kind of place in which pointers to functions are kept. Those that share one are called from the same sites.
 type home struct {
@@ -39,6 +43,8 @@ type Function struct {
 	Kin []cfg.Node
 
 	homes []home
+	// offsets are those at which the last function that takes it loads or stores any pointer. One leads to its structure.
+	offsets map[int32]bool
 }
 
 // Model guesses, for each function whose address is taken, what must run before it is called. Goroutines may share it.
@@ -47,11 +53,12 @@ type Model struct {
 
 	byEntry map[cfg.Node]*Function
 	sites   map[home][]cfg.Node
+	parents map[cfg.Node]int32 // by site: the offset at which it loads the structure whose field it calls
 }
 
 // NewModel reads all of a program's code.
 func NewModel(p *program.Program) *Model {
-	model := &Model{byEntry: map[cfg.Node]*Function{}, sites: map[home][]cfg.Node{}}
+	model := &Model{byEntry: map[cfg.Node]*Function{}, sites: map[home][]cfg.Node{}, parents: map[cfg.Node]int32{}}
 	for _, m := range p.Modules {
 		tables := tablesOf(p, m, model.readCode(p, m))
 		for _, t := range tables {
@@ -91,10 +98,16 @@ func (model *Model) add(entry cfg.Node, takers []cfg.Node, homes ...home) *Funct
 // readCode returns, for each address of data that a module's code names, the blocks that do.
 func (model *Model) readCode(p *program.Program, m *program.Module) map[uint64][]cfg.Node {
 	users := map[uint64][]cfg.Node{}
+	var offsets map[int32]bool // of the function in hand
+	inHand := cfg.FuncID(-1)
 	for _, mention := range m.Mentions() {
 		block := p.Graph.Node(m.Index, mention.Block)
 		if entry, ok := p.EntryAt(m, mention.Addr); ok {
-			model.add(entry, []cfg.Node{block}, homesOf(p, m, mention, mention.Addr)...).InCode = true
+			if own := m.Blocks[mention.Block].Func; own != inHand {
+				inHand, offsets = own, offsetsIn(m, m.Funcs[own])
+			}
+			f := model.add(entry, []cfg.Node{block}, homesOf(p, m, mention, mention.Addr)...)
+			f.InCode, f.offsets = true, offsets
 			continue
 		}
 		users[mention.Addr] = append(users[mention.Addr], block)
@@ -106,6 +119,20 @@ func (model *Model) readCode(p *program.Program, m *program.Module) map[uint64][
 		}
 	}
 	return users
+}
+
+func offsetsIn(m *program.Module, f cfg.Function) map[int32]bool {
+	offsets := map[int32]bool{}
+	var code []program.Instruction
+	for id := f.Entry; id < f.End; id++ {
+		code = m.Instructions(id, code)
+		for i := range code {
+			if in := &code[i]; (in.IsLoad() || in.IsStore()) && in.Wide() && in.HasMem() && in.Mem().Base != x86.RSP {
+				offsets[in.Disp] = true
+			}
+		}
+	}
+	return offsets
 }
 
 func isLea(m *program.Module, mention program.Mention) bool {
@@ -145,9 +172,12 @@ func (model *Model) addSite(p *program.Program, m *program.Module, s site, table
 	from, n := s.to.from, p.Graph.Node(m.Index, s.block)
 	add := func(h home) { model.sites[h] = append(model.sites[h], n) }
 	switch {
-	case from == nil || from.onStack && from.from == nil && int64(from.low) < 0:
+	case from == nil || from.onStack && from.from == nil && int64(from.low) < 0: // a local variable
 	case !from.isAddress:
 		add(home{kind: field, key: int64(from.low)})
+		if parent := from.from; parent != nil && !parent.isAddress && int32(parent.low) >= leastParent {
+			model.parents[n] = int32(parent.low)
+		}
 	case from.isExact():
 		add(home{global, int64(m.Index), int64(from.low)})
 	default:
@@ -184,12 +214,18 @@ func (model *Model) Callers(observed []cfg.Edge) Callers {
 // Of returns the sites for one function: those of its own homes, and only if it has none, all that call its field.
 func (c Callers) Of(f *Function) []cfg.Node {
 	var sure, weak []cfg.Node
+	sharesParent := func(site cfg.Node) bool {
+		offset, has := c.model.parents[site]
+		return has && f.offsets[offset]
+	}
 	for _, h := range f.homes {
 		switch static := c.model.sites[h]; {
 		case h.kind == called:
 			sure = append(sure, cfg.Node(h.key))
 		case h.kind != field:
 			sure = append(append(sure, static...), c.seen[h]...)
+		case slices.ContainsFunc(static, sharesParent):
+			sure = append(sure, slices.DeleteFunc(slices.Clone(static), func(n cfg.Node) bool { return !sharesParent(n) })...)
 		case len(static) <= maxSites:
 			weak = append(weak, static...)
 		case len(c.seen[h]) <= maxSites:

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -101,16 +102,38 @@ func findings(s *fuzzer.Status) string {
 	return words
 }
 
-// Stuck shows the nearest branch to a target that no run has taken.
+// Stuck tells what is in the way of the targets that are not reached, the nearest first. Only that one has its code shown.
 func Stuck(s *fuzzer.Status) []string {
-	b := s.NearestBranch
-	if b == nil {
-		return nil
+	const most = 5 // targets
+	blocked := slices.DeleteFunc(slices.Clone(s.Targets), func(t fuzzer.TargetStatus) bool { return t.Blocked == nil })
+	slices.SortStableFunc(blocked, func(a, b fuzzer.TargetStatus) int { return cmp.Compare(a.Blocked.Distance, b.Blocked.Distance) })
+	var shown []string
+	for i, t := range blocked[:min(len(blocked), most)] {
+		shown = append(shown, text.Safe(t.Name+" is not reached: "+Obstacle(&t.Blocked.Branch)))
+		for _, line := range t.Blocked.Disassembly {
+			if i == 0 {
+				shown = append(shown, "    "+line)
+			}
+		}
+		shown = append(shown, "  "+text.Safe(t.Blocked.Advice))
+		if t.Blocked.Input != "" {
+			shown = append(shown, "  nearest input: "+text.Safe(t.Blocked.Input))
+		}
 	}
-	shown := []string{text.Safe(fmt.Sprintf("nearest branch never taken: %s+%v in %s never goes to %v, %s from the target",
-		b.Module, b.Addr, cmp.Or(b.Function, "?"), b.Missed, text.Count(int(b.Distance), "branch")))}
-	for _, line := range b.Disassembly {
-		shown = append(shown, "    "+line)
+	if len(blocked) > most {
+		shown = append(shown, "status.json and the report have advice on "+text.Count(len(blocked)-most, "more target"))
+	}
+	if len(blocked) == 0 && s.NearestBranch != nil { // an earlier release wrote this status
+		shown = append(shown, text.Safe(Obstacle(s.NearestBranch)))
 	}
 	return shown
+}
+
+// Obstacle names a branch that no run has taken.
+func Obstacle(b *fuzzer.Branch) string {
+	place := fmt.Sprintf("%s+%v in %s", b.Module, b.Addr, cmp.Or(b.Function, "?"))
+	if len(b.Disassembly) == 0 && b.Addr == b.Missed {
+		return "the way breaks off at " + place
+	}
+	return fmt.Sprintf("%s never goes to %v, %s from the target", place, b.Missed, text.Count(int(b.Distance), "branch"))
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/base64"
 	"html/template"
 
+	"github.com/sieverw/sieverw/fuzzer"
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/run/trace"
 	"github.com/sieverw/sieverw/internal/tool/chart"
+	"github.com/sieverw/sieverw/internal/tool/display"
 	"github.com/sieverw/sieverw/internal/tool/replay"
 )
 
@@ -28,14 +30,15 @@ func brief(name string) string {
 }
 
 var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
-	"style":   func() template.CSS { return chart.Style },
-	"script":  func() template.JS { return template.JS(graphScript) },
-	"safe":    text.Safe,
-	"brief":   brief,
-	"shorten": text.Shorten,
-	"frames":  func(stack []trace.Frame) []trace.Frame { return stack[:min(len(stack), shownFrames)] },
-	"count":   text.Count[int],
-	"changes": replay.DescribeChanges,
+	"style":    func() template.CSS { return chart.Style },
+	"script":   func() template.JS { return template.JS(graphScript) },
+	"safe":     text.Safe,
+	"brief":    brief,
+	"obstacle": func(b fuzzer.Branch) string { return text.Safe(display.Obstacle(&b)) },
+	"shorten":  text.Shorten,
+	"frames":   func(stack []trace.Frame) []trace.Frame { return stack[:min(len(stack), shownFrames)] },
+	"count":    text.Count[int],
+	"changes":  replay.DescribeChanges,
 	"number": func(n any) string {
 		switch n := n.(type) {
 		case float64:

@@ -1,0 +1,41 @@
+package stage
+
+import (
+	"time"
+
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+)
+
+// headStart lets a stage that has a share of the time begin before the campaign has had much.
+const headStart = 50 * schedule.TurnTime
+
+// timeShare adds up the time that a stage has taken, and the finds that it has made in it.
+type timeShare struct {
+	tools *Tools
+	spent time.Duration
+	finds int
+}
+
+func (s *timeShare) isWithin(share float64) bool {
+	return float64(s.spent) <= share*float64(s.tools.Clock.Now()+headStart)
+}
+
+// earned returns the least share for a stage that finds half as much in its time as the search does, and the most for one
+// that finds half as much again.
+func (s *timeShare) earned(least, most float64) float64 {
+	const assumed = 4 // finds, so that a stage starts with its largest share
+	rate := func(finds int, took time.Duration) float64 {
+		return float64(finds+assumed) / float64(took+schedule.TurnTime)
+	}
+	ratio := rate(s.finds, s.spent) / rate(s.tools.Queue.Counts().Finds, s.tools.Clock.Now())
+	return least + (most-least)*min(max(ratio-0.5, 0), 1)
+}
+
+// measure counts the time and the finds until stop is called.
+func (s *timeShare) measure() (stop func()) {
+	began, finds := s.tools.Clock.Now(), s.tools.Queue.Counts().Finds
+	return func() {
+		s.spent += s.tools.Clock.Now() - began
+		s.finds += s.tools.Queue.Counts().Finds - finds
+	}
+}
