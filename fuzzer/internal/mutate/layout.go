@@ -180,3 +180,20 @@ func (m *Mutator) setSmall(data []byte) {
 		data[m.Below(2)] += byte(m.Below(2*maxStep) - maxStep)
 	}
 }
+
+// Reframings returns edits of an input that was made from a valid one with this layout, and has had a length changed.
+// Each gives that region one more of the input's bytes, and then goes on as the valid input does after it.
+func (l Layout) Reframings(data, valid []byte) []Edit {
+	const mostGrowth = 64
+	var edits []Edit
+	for _, f := range l {
+		if f.Unit != 1 || f.Start < f.At+f.Size || f.Start > len(data) || f.End(valid) >= len(valid) || f.Value(data) == f.Value(valid) {
+			continue
+		}
+		for size := f.Value(valid) + 1; size <= f.Value(valid)+mostGrowth && f.Start+size <= len(data); size++ {
+			framed := slices.Concat(encode(uint64(size), f.Size, f.Big), data[f.At+f.Size:f.Start+size], valid[f.End(valid):])
+			edits = append(edits, Edit{f.At, len(data) - f.At, framed})
+		}
+	}
+	return edits
+}

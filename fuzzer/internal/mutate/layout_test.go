@@ -81,3 +81,14 @@ func FuzzLayout(f *testing.F) {
 		}
 	})
 }
+
+func TestARegionIsFramedAnew(t *testing.T) {
+	valid, spoilt := []byte("\x02abEND"), []byte("\xffabcde")
+	var got []string
+	for _, edit := range (Layout{{Size: 1, Start: 1, Unit: 1}}).Reframings(spoilt, valid) {
+		got = append(got, string(edit.Apply(make([]byte, 0, 64), spoilt)))
+	}
+	if !slices.Equal(got, []string{"\x03abcEND", "\x04abcdEND", "\x05abcdeEND"}) {
+		t.Errorf("got %q", got)
+	}
+}

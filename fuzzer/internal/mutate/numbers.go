@@ -12,13 +12,13 @@ const (
 	tagSize = 4
 )
 
-// SmallNumbers returns the fields whose values are no more than the input's size, the widest first. They have no region yet.
-// A byte is the lowest of only one of them.
+// SmallNumbers returns the fields whose values are no more than the input's size, the likeliest first. They have no region yet.
+// In each byte order, a byte is the lowest of only one of them.
 func SmallNumbers(data []byte) []Field {
 	var numbers []Field
-	taken := make([]bool, len(data))
-	for _, size := range []int{4, 2, 1} {
-		for _, big := range likelyOrders(data)[:min(size, 2)] {
+	for _, big := range likelyOrders(data) {
+		taken := make([]bool, len(data))
+		for _, size := range []int{4, 2} {
 			for at := 0; at+size <= len(data) && len(numbers) < maxNumbers; at++ {
 				f, lowest := Field{At: at, Size: size, Big: big, Unit: 1}, at
 				if big {
@@ -29,6 +29,12 @@ func SmallNumbers(data []byte) []Field {
 					numbers = append(numbers, f)
 				}
 			}
+		}
+	}
+	for at := 0; at < len(data) && len(numbers) < maxNumbers; at++ {
+		isInWider := slices.ContainsFunc(numbers, func(f Field) bool { return f.At <= at && at < f.At+f.Size })
+		if data[at] != 0 && int(data[at]) <= len(data) && !isInWider {
+			numbers = append(numbers, Field{At: at, Size: 1, Unit: 1})
 		}
 	}
 	return numbers

@@ -74,6 +74,32 @@ func fits(value uint64, from, size int) bool {
 	return size == from || value&(1<<(8*from)-1)>>(8*size) == 0 || signed(value, from) == signed(value, size)
 }
 
+// Places returns up to so many at which the input has a byte.
+func (f *Finder) Places(b byte, most int) (places []int) {
+	start := f.start()
+	for i := 0; i < len(f.Input) && len(places) < most; i++ {
+		if at := (start + i) % len(f.Input); f.Input[at] == b {
+			places = append(places, at)
+		}
+	}
+	return places
+}
+
+// NumberAt is Number for one whose lowest byte is known to lie at a place.
+func (f *Finder) NumberAt(have, want uint64, size, lowest int, emit func(Edit)) {
+	for _, width := range []int{1, 2, 4, 8} {
+		if width > size || !fits(have, size, width) || !fits(want, size, width) {
+			continue
+		}
+		for i, at := range []int{lowest, lowest + 1 - width}[:min(width, 2)] {
+			if big := i == 1; at >= 0 && bytes.HasPrefix(f.Input[at:], encode(have, width, big)) {
+				emit(Edit{at, width, encode(want, width, big)})
+			}
+		}
+		return // a wider field gets the same bytes
+	}
+}
+
 // Number finds the edits that may turn a compared number of size bytes from have into want.
 func (f *Finder) Number(have, want uint64, size int, emit func(Edit)) {
 	for width := size; width > 0 && fits(have, size, width) && fits(want, size, width); width-- {

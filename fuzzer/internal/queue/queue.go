@@ -18,6 +18,7 @@ import (
 type Entry struct {
 	corpus.Entry
 	Index int
+	Root  *Entry     // the last one that it descends from which is a seed or accepted; nil for a seed
 	Depth int        // how many entries it descends from
 	News  abi.Trace  // the hits that no entry before it had
 	Fresh []cfg.Node // the blocks that it was the first to run
@@ -31,11 +32,12 @@ type Entry struct {
 	TrippedAt cfg.Node // or NoNode
 	Reached   bool
 
-	Text    bool
-	Wide    bool // it is of use only when the observed set's tripwires are off
-	Record  bool // it was kept for its length
-	Foreign bool // its file is not ours to trim
-	Cut     bool // it is what the focus stage left of another
+	Text     bool
+	Wide     bool // it is of use only when the observed set's tripwires are off
+	Record   bool // it was kept for its length
+	Foreign  bool // its file is not ours to trim
+	Restored bool // it has taken the place of another, with less of the damage
+	Cut      bool // it is what the focus stage left of another
 
 	Checksums []hooks.ComparisonID // those that its mutants must pass
 	RunCost   time.Duration        // of one mutant
@@ -78,17 +80,18 @@ type Op string
 
 // The ways.
 const (
-	Havoc  Op = "op:havoc"
-	Repair Op = "op:repair"
-	Solve  Op = "op:solve"
-	Infer  Op = "op:infer"
-	Survey Op = "op:survey"
-	Sweep  Op = "op:sweep"
-	Strain Op = "op:strain"
-	Colour Op = "op:colour"
-	Trim   Op = "op:trim"
-	Focus  Op = "op:focus"
-	Rerun  Op = "op:rerun"
+	Havoc   Op = "op:havoc"
+	Repair  Op = "op:repair"
+	Solve   Op = "op:solve"
+	Infer   Op = "op:infer"
+	Survey  Op = "op:survey"
+	Sweep   Op = "op:sweep"
+	Restore Op = "op:restore"
+	Strain  Op = "op:strain"
+	Colour  Op = "op:colour"
+	Trim    Op = "op:trim"
+	Focus   Op = "op:focus"
+	Rerun   Op = "op:rerun"
 )
 
 // Origin says where an input came from: from a Parent by an Op, or from elsewhere.
@@ -112,8 +115,8 @@ type Queue struct {
 	Entries []*Entry
 	ranking *corpus.Queue
 	counts  Counts
-	finds   map[Op]int
-	pool    [][]byte // to draw from: each entry's data, and that of a favoured or an accepted one more often
+	finds   map[Op]int // DBG
+	pool    [][]byte   // to draw from: each entry's data, and that of a favoured or an accepted one more often
 }
 
 // Counts sums a queue up.
@@ -131,6 +134,10 @@ func (q *Queue) Add(e *Entry, from Origin) {
 	e.Change = mutate.Span{End: len(e.Data)}
 	if parent := from.Parent; parent != nil {
 		e.Depth, e.Checksums = parent.Depth+1, parent.Checksums
+		e.Root = parent.Root
+		if parent.Root == nil || parent.Accepted {
+			e.Root = parent
+		}
 		e.Change = mutate.Difference(parent.Data, e.Data)
 		e.Layout = parent.Layout.Inherited(parent.Data, e.Data, e.Change)
 	}

@@ -1,6 +1,8 @@
 package review
 
 import (
+	"slices"
+
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
@@ -61,6 +63,15 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 // KeepCut queues what is left of an entry that was cut down, although it has no news.
 func (v *Reviewer) KeepCut(r *runner.Result) error {
 	_, err := v.keep(r, &queue.Entry{Cut: true})
+	return err
+}
+
+// KeepRestored queues an input that gets to all the new code of an entry and is nearer to its root. That code is now its own.
+func (v *Reviewer) KeepRestored(r *runner.Result, of *queue.Entry) error {
+	e := &queue.Entry{Restored: true, News: slices.Clone(of.News), Fresh: of.Fresh}
+	of.Fresh = nil
+	r.From.Parent = of.Root
+	_, err := v.keep(r, e)
 	return err
 }
 

@@ -208,7 +208,7 @@ func (s *Schedule) weighingCost() time.Duration {
 
 func (s *Schedule) baseWeight(e *queue.Entry) float64 {
 	weight, seeksDepth := plainWeight, s.seeksDepth()
-	if e.Favoured || e.Record && seeksDepth {
+	if e.Favoured || e.Restored || e.Record && seeksDepth {
 		weight = 1 + math.Log2(float64(1+e.Owned))/ownedDoublings
 	}
 	if seeksDepth {

@@ -49,6 +49,9 @@ func (a *aim) Run(turn *schedule.Turn) error {
 	if err != nil {
 		return err
 	}
-	attempts := a.solver.attemptsFor(e, e.Data, log)
+	attempts, err := a.solver.attemptsFor(e, e.Data, turn.Arm, log)
+	if err != nil {
+		return err
+	}
 	return t.tryFor(t.allow(aimRuns), editsOf(e, turn.Arm, attempts[:min(len(attempts), aimRuns)]))
 }

@@ -8,11 +8,13 @@ import (
 )
 
 var (
-	knobKeep   = knob.Int("KEEP", 2048)
-	knobChase  = knob.Int("CHASE", 1)
-	knobSweep  = knob.Int("SWEEP", 12)
-	knobInfer  = knob.Int("INFER", 20)
-	knobSurvey = knob.Int("SURVEY", 5)
+	knobKeep    = knob.Int("KEEP", 2048)
+	knobRestore = knob.Int("RESTORE", 1)
+	knobHavoc   = float64(knob.Int("HAVOC", 25)) / 100
+	knobChase   = knob.Int("CHASE", 1)
+	knobSweep   = knob.Int("SWEEP", 12)
+	knobInfer   = knob.Int("INFER", 20)
+	knobSurvey  = knob.Int("SURVEY", 5)
 )
 
 var Times = map[string]time.Duration{}

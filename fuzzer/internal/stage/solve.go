@@ -25,7 +25,6 @@ type solve struct {
 	tools     *Tools
 	solver    *solver
 	checksums *checksums
-	surveyor  *surveyor
 	time      timeShare
 	begun     map[*queue.Entry]bool
 	waiting   map[*queue.Entry][]attempt
@@ -34,7 +33,7 @@ type solve struct {
 
 func newSolve(t *Tools, s *solver) *solve {
 	return &solve{
-		tools: t, solver: s, checksums: newChecksums(t), surveyor: newSurveyor(t), time: timeShare{tools: t},
+		tools: t, solver: s, checksums: newChecksums(t), time: timeShare{tools: t},
 		begun: map[*queue.Entry]bool{}, waiting: map[*queue.Entry][]attempt{},
 	}
 }
@@ -42,7 +41,7 @@ func newSolve(t *Tools, s *solver) *solve {
 func (s *solve) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
 	idle := float64(s.time.spent) < minSolveShare/2*float64(s.tools.Clock.Now())
-	deserves := e.Favoured || turn.Weight > 1 || turn.Spent > havocFirst || idle
+	deserves := e.Favoured || e.Restored || turn.Weight > 1 || turn.Spent > havocFirst || idle
 	return (len(s.waiting[e]) > 0 || deserves && !s.begun[e]) && s.time.isWithin(s.share(turn))
 }
 
@@ -63,9 +62,6 @@ func (s *solve) Run(turn *schedule.Turn) error {
 	if !s.begun[e] {
 		s.begun[e] = true
 		if err := trim(s.tools, turn); err != nil {
-			return err
-		}
-		if err := s.surveyor.survey(turn, arm); err != nil {
 			return err
 		}
 		if err := s.begin(e, arm); err != nil {
@@ -101,8 +97,9 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil {
 		return err
 	}
-	s.setWaiting(e, slices.Insert(s.solver.attemptsFor(e, coloured, log), 0, spelled...))
-	return nil
+	attempts, err := s.solver.attemptsFor(e, coloured, arm, log)
+	s.setWaiting(e, slices.Insert(attempts, 0, spelled...))
+	return err
 }
 
 func (s *solve) isWanted(id hooks.ComparisonID) bool {

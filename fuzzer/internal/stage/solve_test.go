@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
@@ -103,8 +104,8 @@ func TestCasesAreBoundedWhateverTheLogSays(t *testing.T) {
 		c := abi.Compare{Size: 8}
 		copy(c.A[:8], seed)
 		binary.LittleEndian.PutUint64(c.B[:], last)
-		if got := len(newSolver(b.tools).attemptsFor(b.entry, []byte(seed), []abi.Compare{c})); got != hooks.MaxCase+1 {
-			t.Errorf("a last case of %#x gave %d attempts", last, got)
+		if got, err := newSolver(b.tools).attemptsFor(b.entry, []byte(seed), 0, []abi.Compare{c}); len(got) != hooks.MaxCase+1 || err != nil {
+			t.Errorf("a last case of %#x gave %d attempts, and %v", last, len(got), err)
 		}
 	}
 }
@@ -154,5 +155,19 @@ func TestTheNearestObstacleComesFirst(t *testing.T) {
 	delays := []int{closest.delay(9), open.delay(0), open.delay(9), closed.delay(0), closed.delay(1)}
 	if !slices.IsSorted(delays) || closed.allows(closedTries) || open.allows(openTries) || !closest.allows(math.MaxUint8) {
 		t.Errorf("delays %v", delays)
+	}
+}
+
+func TestAKeyThatIsAllOverTheInputIsLocatedFirst(t *testing.T) {
+	b := newBench(t, strings.Repeat("\x01\x00", 60), func(in []byte, run *fake.Run) {
+		for key := uint64(30000); key < 30020; key++ {
+			if run.Equal(0, 2, uint64(binary.LittleEndian.Uint16(padded(in)[74:])), key) && key == 30017 {
+				run.Hit(goal)
+			}
+		}
+	}, hooks.Comparison{})
+	b.check(newAim(b.tools, newSolver(b.tools)).Run(b.turnAt(start)))
+	if len(b.found) != 1 || b.runner.Ran > 90 {
+		t.Errorf("passed %d times in %d runs", len(b.found), b.runner.Ran)
 	}
 }

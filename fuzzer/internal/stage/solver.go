@@ -141,18 +141,22 @@ type search struct {
 	solver   *solver
 	entry    *queue.Entry
 	finder   *mutate.Finder
+	located  map[operandKey][]int // the places of their lowest bytes
 	attempts []attempt
 }
 
 // attemptsFor returns the edits that the log of an entry's variant suggests, in the order in which to run them.
-func (s *solver) attemptsFor(e *queue.Entry, input []byte, log []abi.Compare) []attempt {
+func (s *solver) attemptsFor(e *queue.Entry, input []byte, arm uint32, log []abi.Compare) ([]attempt, error) {
 	if len(s.tries) > maxRemembered {
 		clear(s.tries)
 	}
 	clear(s.listed)
 	clear(s.byValue)
-	found := search{solver: s, entry: e, finder: mutate.NewFinder(s.tools.Mutator.Rand, input)}
+	found := search{solver: s, entry: e, finder: mutate.NewFinder(s.tools.Mutator.Rand, input), located: map[operandKey][]int{}}
 	found.finder.Near = e.Change.Start
+	if err := found.locate(log, arm); err != nil {
+		return nil, err
+	}
 	late, end := false, s.tools.allow(searchRuns)
 	log = append(log, s.inlinedStrings(log)...)
 	for i := range log {
@@ -162,13 +166,12 @@ func (s *solver) attemptsFor(e *queue.Entry, input []byte, log []abi.Compare) []
 		if late && !u.open {
 			continue
 		}
-		ways := bothWays(c, abi.OperandSize)
-		found.add(c, ways[0], u)
+		found.add(c, 0, u)
 		if !s.tools.siteOf(c).Constant {
-			found.add(c, ways[1], u)
+			found.add(c, 1, u)
 		}
 	}
-	return soonest(found.attempts)
+	return soonest(found.attempts), nil
 }
 
 // soonest returns up to maxAttempts, by their delay and then in the order given. It sorts numbers, which is far faster.
@@ -185,8 +188,9 @@ func soonest(attempts []attempt) []attempt {
 	return sorted
 }
 
-// add lists the edits for one wanted value, unless enough other entries have tried it.
-func (f *search) add(c *abi.Compare, o operands, u urgency) {
+// add lists the edits that make one side of a comparison like the other, unless enough other entries have tried that.
+func (f *search) add(c *abi.Compare, side int, u urgency) {
+	o := bothWays(c, abi.OperandSize)[side]
 	s, wanted := f.solver, o.want[:c.Size]
 	if !ofNumbers(c) {
 		wanted = mutate.CString(o.want)
@@ -212,7 +216,7 @@ func (f *search) add(c *abi.Compare, o operands, u urgency) {
 		count++
 	}
 	if ofNumbers(c) {
-		f.findNumber(s.tools.siteOf(c), o, int(c.Size), emit)
+		f.findNumber(s.tools.siteOf(c), o, int(c.Size), f.located[keyOf(c, side)], emit)
 	} else {
 		f.findText(o, int(c.Length), emit)
 	}
@@ -224,7 +228,7 @@ func (f *search) add(c *abi.Compare, o operands, u urgency) {
 	}
 }
 
-func (f *search) findNumber(site *hooks.Comparison, o operands, size int, emit func(mutate.Edit)) {
+func (f *search) findNumber(site *hooks.Comparison, o operands, size int, places []int, emit func(mutate.Edit)) {
 	mask := ^uint64(0) >> (64 - 8*size)
 	have, want := binary.LittleEndian.Uint64(o.have), binary.LittleEndian.Uint64(o.want)
 	first, count := want, uint64(1)
@@ -234,8 +238,12 @@ func (f *search) findNumber(site *hooks.Comparison, o operands, size int, emit f
 		first, count = want-1, 3
 	}
 	for i := range count {
-		if value := first + i; value&mask != have {
-			f.finder.Number((have+site.Bias)&mask, (value+site.Bias)&mask, size, emit)
+		from, to := (have+site.Bias)&mask, (first+i+site.Bias)&mask
+		if from != to && len(places) == 0 {
+			f.finder.Number(from, to, size, emit)
+		}
+		for _, at := range places {
+			f.finder.NumberAt(from, to, size, at, emit)
 		}
 	}
 }

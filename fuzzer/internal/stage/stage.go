@@ -26,10 +26,13 @@ type Stage interface {
 // Table lists stages in the order in which they are asked.
 type Table []Stage
 
-// NewTable returns the stages of a campaign. One with no state of its own is one function, and one line here.
+// NewTable returns the stages of a campaign.
 func NewTable(t *Tools) Table {
-	solver := newSolver(t)
+	solver, random := newSolver(t), newHavoc(t)
 	return Table{
+		overdue{random},
+		newRestore(t),
+		newSurveyor(t),
 		newAim(t, solver),
 		newFocus(t),
 		newStrain(t),
@@ -37,8 +40,7 @@ func NewTable(t *Tools) Table {
 		newSweep(t),
 		newSolve(t, solver),
 		newWatch(t),
-		plain{t, halfOfChecksummed, havocWithRepair},
-		plain{t, always, havoc},
+		random,
 	}
 }
 
@@ -52,18 +54,6 @@ func (table Table) Run(turn *schedule.Turn) error {
 	}
 	return nil
 }
-
-// plain is a stage that keeps nothing from turn to turn.
-type plain struct {
-	tools *Tools
-	wants func(*Tools, *schedule.Turn) bool
-	run   func(*Tools, *schedule.Turn) error
-}
-
-func (p plain) Wants(turn *schedule.Turn) bool { return p.wants(p.tools, turn) }
-func (p plain) Run(turn *schedule.Turn) error  { return p.run(p.tools, turn) }
-
-func always(*Tools, *schedule.Turn) bool { return true }
 
 // Tools is what stages work with.
 type Tools struct {
@@ -92,6 +82,7 @@ type Tools struct {
 type Reviewer interface {
 	Wants(*abi.Run) bool
 	KeepCut(*runner.Result) error
+	KeepRestored(r *runner.Result, of *queue.Entry) error
 	Shorten(*queue.Entry, *runner.Result) error
 }
 

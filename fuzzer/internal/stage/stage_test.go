@@ -111,12 +111,12 @@ func TestHavocFillsATurnAndLearnsItsCost(t *testing.T) {
 		}
 	})
 	before, cost := b.runner.Ran, b.entry.RunCost
-	b.check(havoc(b.tools, b.turn()))
+	b.check(newHavoc(b.tools).Run(b.turn()))
 	if ran := b.runner.Ran - before; ran != int(schedule.TurnTime/cost) || b.entry.RunCost >= cost {
 		t.Errorf("%d runs, and a cost of %v after %v", ran, b.entry.RunCost, cost)
 	}
 	for range 10 {
-		b.check(havoc(b.tools, b.turn()))
+		b.check(newHavoc(b.tools).Run(b.turn()))
 	}
 	if len(b.found) != 1 || b.found[0].From != (queue.Origin{Parent: b.entry, Op: queue.Havoc}) {
 		t.Errorf("found %v", b.found)

@@ -8,9 +8,11 @@ import (
 	"testing"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
@@ -41,7 +43,9 @@ func TestLengthsAndOffsetsFollowASolvedLength(t *testing.T) {
 				run.Hit(goal)
 			}
 		}, hooks.Comparison{Constant: true})
-		b.tools.Structure = structure
+		if structure {
+			b.check(newSurveyor(b.tools).Run(b.turn()))
+		}
 		b.solve()
 		if len(b.found) > 0 != structure || structure && !slices.Contains(b.entry.Layout, mutate.Field{Size: 4, Unit: 1}) {
 			t.Errorf("with structure %v: passed %d times, with the layout %+v", structure, len(b.found), b.entry.Layout)
@@ -115,5 +119,23 @@ func TestWatchingTellsWhatTheInputMoves(t *testing.T) {
 		if got := b.tools.Motion.Verdict(cfg.Node(start)); got != want {
 			t.Errorf("the verdict is %d, want %d", got, want)
 		}
+	}
+}
+
+func TestRestorePutsBackWhatAFindDoesNotNeed(t *testing.T) {
+	b := newBench(t, "\x01\x02\xff\xff\x07", func(in []byte, run *fake.Run) {
+		if padded(in)[4] == 7 {
+			run.Hit(marked)
+		}
+	})
+	b.entry.Root = &queue.Entry{Entry: corpus.Entry{Data: []byte("\x01\x02\x03\x04\x05 and the rest")}}
+	b.entry.News, b.entry.Fresh = abi.TraceOf(abi.NewHit(marked, 1)), []cfg.Node{cfg.Node(marked)}
+	s := newRestore(b.tools)
+	if !s.Wants(b.turn()) {
+		t.Fatal("it does not want the entry")
+	}
+	b.check(s.Run(b.turn()))
+	if string(b.cut) != "\x01\x02\x03\x04\x07 and the rest" || s.Wants(b.turn()) {
+		t.Errorf("got %q", b.cut)
 	}
 }

@@ -105,6 +105,8 @@ func (b *bench) KeepCut(r *runner.Result) error {
 	return nil
 }
 
+func (b *bench) KeepRestored(r *runner.Result, _ *queue.Entry) error { return b.KeepCut(r) }
+
 func (b *bench) Shorten(e *queue.Entry, r *runner.Result) error {
 	e.Data = r.Input
 	return nil

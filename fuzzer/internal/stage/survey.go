@@ -26,18 +26,24 @@ const (
 type surveyor struct {
 	tools *Tools
 	time  timeShare
+	done  map[*queue.Entry]bool
 }
 
-func newSurveyor(t *Tools) *surveyor { return &surveyor{t, timeShare{tools: t}} }
+func newSurveyor(t *Tools) *surveyor {
+	return &surveyor{t, timeShare{tools: t}, map[*queue.Entry]bool{}}
+}
 
-// survey sets the layout of an entry that is worth it, if there is time.
-func (s *surveyor) survey(turn *schedule.Turn, arm uint32) error {
-	t, e := s.tools, turn.Entry
-	isWorthIt := e.Depth == 0 || len(e.Fresh) > 0 || atObstacle(turn)
-	if !t.Structure || e.Text || !isWorthIt || !s.time.isWithin(float64(knobSurvey)/100) || knobSurvey == 0 {
-		return nil
-	}
+// Wants takes a seed, and an entry that has come to new code or to an obstacle with few of its parent's fields.
+func (s *surveyor) Wants(turn *schedule.Turn) bool {
+	e := turn.Entry
+	isWorthIt := e.Root == nil || (len(e.Fresh) > 0 || atObstacle(turn)) && 2*len(e.Layout) <= len(e.Root.Layout)
+	return s.tools.Structure && !e.Text && isWorthIt && !s.done[e] && s.time.isWithin(float64(knobSurvey)/100) && knobSurvey != 0
+}
+
+func (s *surveyor) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
+	t, e, arm := s.tools, turn.Entry, turn.Arm
+	s.done[e] = true
 	run, err := t.runAsItIs(e, arm)
 	if err != nil || !run.Finished() {
 		return err

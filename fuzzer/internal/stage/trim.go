@@ -22,7 +22,7 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	if len(e.Checksums) > 0 || len(e.Data) <= shortestTrim {
 		return nil // with a checksum, every piece makes a difference
 	}
-	if !e.Text && !e.Accepted && len(e.Data) <= knobKeep {
+	if !e.Text && (!e.Accepted || len(e.Layout) > 0) && len(e.Data) <= knobKeep {
 		return nil
 	}
 	run, err := t.runAsItIs(e, t.Arm(e.Arming()))
