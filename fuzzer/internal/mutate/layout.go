@@ -197,3 +197,16 @@ func (l Layout) Reframings(data, valid []byte) []Edit {
 	}
 	return edits
 }
+
+// Roomier returns edits that each give one region of bytes more room. A check that wants more fields is then passed with
+// the rest of the input in its place.
+func (l Layout) Roomier(data []byte) []Edit {
+	const room = 32
+	var edits []Edit
+	for _, f := range l {
+		if edit, ok := f.Growth(data, room); ok && f.Unit == 1 && f.Start > 0 {
+			edits = append(edits, edit)
+		}
+	}
+	return edits
+}

@@ -178,6 +178,9 @@ func (q *Queue) IsCheapest(e *Entry, counter abi.Counter) bool {
 // Cheapest returns the entry with the lowest cost that hits a counter, or nil.
 func (q *Queue) Cheapest(counter abi.Counter) *corpus.Entry { return q.ranking.Cheapest(int(counter)) }
 
+// Rate takes in an entry that has become cheaper.
+func (q *Queue) Rate(e *Entry) { q.ranking.Rate(&e.Entry) }
+
 // Rerate ranks the entries afresh, after their traces have changed.
 func (q *Queue) Rerate() { q.ranking.Rerate() }
 

@@ -39,6 +39,7 @@ type Tripwires interface {
 type Schedule interface {
 	Add(*queue.Entry)
 	NoteCovered([]cfg.Node)
+	NoteSaving(share float64)
 	Reweigh()
 }
 
@@ -148,6 +149,8 @@ func (v *Reviewer) drain() (err error) {
 			v.work.misrated = false
 		case v.work.hasRuns():
 			err = v.settle(v.work.takeRun())
+		case len(v.work.unended) > 0:
+			err = v.seeToEnd(v.work.takeUnended())
 		default:
 			return nil
 		}

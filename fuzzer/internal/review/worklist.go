@@ -21,7 +21,8 @@ type worklist struct {
 	runs     []candidate
 	entries  []*queue.Entry // to run again, each listed once
 	listed   map[*queue.Entry]bool
-	misrated bool // the queue's ranking is from before its entries were run again
+	unended  []*queue.Entry // to run with no tripwires
+	misrated bool           // the queue's ranking is from before its entries were run again
 }
 
 func (w *worklist) hasRuns() bool       { return len(w.runs) > 0 }
@@ -33,6 +34,12 @@ func (w *worklist) takeRun() candidate {
 	w.runs[0] = candidate{}
 	w.runs = w.runs[1:]
 	return c
+}
+
+func (w *worklist) takeUnended() *queue.Entry {
+	e := w.unended[0]
+	w.unended = w.unended[1:]
+	return e
 }
 
 func (w *worklist) hasEntries() bool { return len(w.entries) > 0 }

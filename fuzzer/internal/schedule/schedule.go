@@ -78,14 +78,16 @@ type Schedule struct {
 	accounts       []*account // by entry
 	ordinary, wide line
 	byArming       [sieve.Armings]time.Duration
+	wideTime       float64
 	weighAt        time.Duration
 	grewAt         time.Duration // when a run last covered a new block
 	usualWork      float64       // the geometric mean of the entries'
 	fuzzed         int
+	saving         float64 // the share of a run's function entries that a trip has lately saved
 }
 
 // New returns a schedule with no entries.
-func New(c Config) *Schedule { return &Schedule{config: c} }
+func New(c Config) *Schedule { return &Schedule{config: c, saving: worthSaving} }
 
 // Fuzzed returns how many entries have had a turn.
 func (s *Schedule) Fuzzed() int { return s.fuzzed }
@@ -110,6 +112,12 @@ func (s *Schedule) NoteCovered(blocks []cfg.Node) {
 	}
 }
 
+// NoteSaving takes in which share of one run a trip has saved.
+func (s *Schedule) NoteSaving(share float64) {
+	const recent = 32
+	s.saving += (share - s.saving) / recent
+}
+
 // Reweigh has the weights set again before the next turn.
 func (s *Schedule) Reweigh() { s.weighAt = 0 }
 
@@ -119,7 +127,7 @@ func (s *Schedule) Next() *Turn {
 		s.weigh()
 	}
 	arming, from := s.dueArming(), &s.ordinary
-	if len(s.ordinary) == 0 || len(s.wide) > 0 && arming == sieve.Sound && !s.config.Rand.OneIn(ordinaryOneIn) {
+	if len(s.ordinary) == 0 || len(s.wide) > 0 && arming == sieve.Sound && s.wideTime < wideShare*float64(s.config.Clock.Now()) {
 		from = &s.wide
 	}
 	a := heap.Pop(from).(*account)
@@ -141,6 +149,9 @@ func (s *Schedule) End(t *Turn) {
 		s.fuzzed++
 	}
 	s.byArming[t.Arming] += took
+	if a.entry.Wide {
+		s.wideTime += float64(took)
+	}
 	a.spent += max(took, leastCharge)
 	if t.Bonus > 0 {
 		s.config.Guide.Charge(t.Obstacle, time.Duration(float64(took)*min(t.Bonus/a.weight, 1)))
@@ -155,11 +166,18 @@ func (s *Schedule) dueArming() sieve.Arming {
 	case !s.config.Shares:
 	case float64(s.byArming[sieve.Unarmed]) < unarmedShare*total:
 		return sieve.Unarmed
-	case s.config.Tripwires.SetsDiffer() && float64(s.byArming[sieve.Sound]) < soundShare*total:
+	case s.config.Tripwires.SetsDiffer() && float64(s.byArming[sieve.Sound]) < s.soundShare()*total:
 		return sieve.Sound
 	}
 	return sieve.Usual
 }
+
+// soundShare is larger where trips save little, since a run that trips does not show whether its input is valid.
+func (s *Schedule) soundShare() float64 {
+	return leastSoundShare + (knobSound-leastSoundShare)*max(1-s.saving/worthSaving, 0)
+}
+
+var knobSound = float64(knob.Int("SOUND", 60)) / 100
 
 func (s *Schedule) lineOf(e *queue.Entry) *line {
 	if e.Wide {

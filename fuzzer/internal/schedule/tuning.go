@@ -8,15 +8,15 @@ const TurnTime = 2 * time.Millisecond
 
 // The shares of time that do not run under the observed set. They find the ways that it does not know.
 const (
-	soundShare   = 0.10
-	unarmedShare = 0.02
+	leastSoundShare, mostSoundShare = 0.10, 0.60 // the least where a trip saves worthSaving of a run
+	worthSaving                     = 0.3
+	wideShare                       = 0.075 // of the sound turns, these go to wide entries, and the others find new ones
+	unarmedShare                    = 0.02
 )
 
 const (
 	// leastCharge keeps an entry whose turns cost next to nothing from taking every one.
 	leastCharge = TurnTime / 8
-	// One sound turn in ordinaryOneIn goes to an ordinary entry, so that new wide ones are found.
-	ordinaryOneIn = 4
 
 	// plainWeight is that of an entry that is not favoured, beside 1 or more for one that is.
 	plainWeight = 0.08

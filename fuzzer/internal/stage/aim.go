@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"slices"
+
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -52,6 +54,9 @@ func (a *aim) Run(turn *schedule.Turn) error {
 	attempts, err := a.solver.attemptsFor(e, e.Data, turn.Arm, log)
 	if err != nil {
 		return err
+	}
+	for _, edit := range e.Layout.Roomier(e.Data) {
+		attempts = slices.Insert(attempts, 0, attempt{Edit: edit, follow: true})
 	}
 	return t.tryFor(t.allow(aimRuns), editsOf(e, turn.Arm, attempts[:min(len(attempts), aimRuns)]))
 }

@@ -195,6 +195,9 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 	if !ofNumbers(c) {
 		wanted = mutate.CString(o.want)
 	}
+	if !ofNumbers(c) && s.tools.Words.IsNearest(wanted) { // a search through a table has no branch for each name
+		u = urgency{open: true, closest: true}
+	}
 	key := s.hash(uint64(c.Site), wanted)
 	tries, earlier := s.tries[key], s.byValue[key]
 	if earlier > 0 {

@@ -110,6 +110,7 @@ type Words interface {
 	Learn(token []byte)
 	Beside(word []byte) [][]byte
 	Near() [][]byte
+	IsNearest(word []byte) bool
 	Aims() int
 }
 

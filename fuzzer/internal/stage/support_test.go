@@ -123,6 +123,7 @@ func (b *bench) Learn(token []byte)                       { b.learned = append(b
 func (b *bench) Beside([]byte) [][]byte                   { return b.tokens }
 func (b *bench) Near() [][]byte                           { return b.tokens }
 func (b *bench) IsDirect(abi.Counter) bool                { return true }
+func (b *bench) IsNearest([]byte) bool                    { return false }
 func (b *bench) Aims() int                                { return 0 }
 
 func (b *bench) In(n cfg.Node) (ids []hooks.ComparisonID) {

@@ -154,7 +154,7 @@ func (t tables) namesOfFunctions(p *program.Program) []source {
 	var sources []source
 	for i, slot := range t.slots {
 		if entry, ok := p.EntryAt(t.module, slot.Addr); ok {
-			for _, token := range slices.Concat(t.nextString(i, -1), t.nextString(i, 1), t.ownStrings(i)) {
+			for _, token := range slices.Concat(t.nextStrings(i, -1), t.nextStrings(i, 1), t.ownStrings(i)) {
 				sources = append(sources, source{entry, token, name})
 			}
 		}
@@ -178,15 +178,15 @@ func (t tables) ownStrings(i int) (names []string) {
 
 var inlineName = regexp.MustCompile(`(?:^|\x00)[A-Za-z][!-~]{0,30}\x00`)
 
-func (t tables) nextString(from, step int) []string {
-	const recordSize = 56
-	for k := from + step; k >= 0 && k < len(t.slots); k += step {
-		if max(t.slots[k].At, t.slots[from].At)-min(t.slots[k].At, t.slots[from].At) > recordSize {
+// nextStrings returns the first string on one side of a pointer, and those right beside that.
+func (t tables) nextStrings(from, step int) (names []string) {
+	const recordSize, pointerSize = 104, 8
+	apart := func(i, k int) uint64 { return max(t.slots[i].At, t.slots[k].At) - min(t.slots[i].At, t.slots[k].At) }
+	for k, found := from+step, false; k >= 0 && k < len(t.slots) && apart(k, from) <= recordSize; k += step {
+		if found && (!t.isText[k] || apart(k, k-step) > pointerSize) {
 			break
 		}
-		if t.isText[k] {
-			return t.tokens[k]
-		}
+		names, found = append(names, t.tokens[k]...), t.isText[k]
 	}
-	return nil
+	return names
 }

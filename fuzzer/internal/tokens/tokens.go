@@ -184,6 +184,12 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 // Near returns the tokens that Aim has picked.
 func (d *Dictionary) Near() [][]byte { return d.near }
 
+// IsNearest reports whether a word is among the first few of those.
+func (d *Dictionary) IsNearest(word []byte) bool {
+	const few = 8
+	return slices.ContainsFunc(d.near[:min(len(d.near), few)], func(token []byte) bool { return bytes.Equal(token, word) })
+}
+
 // Aims returns how often those have changed.
 func (d *Dictionary) Aims() int { return d.aims }
 
