@@ -59,7 +59,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	s.dictionary = tokens.New(s.mutator, c.subject.tokens)
 	s.addDirection(c, m, worker)
 	s.schedule = schedule.New(schedule.Config{
-		Clock: timer, Rand: random, Queue: s.queue, Counters: int(p.Counters), Guide: s.guide, Tripwires: s.sieve,
+		Clock: timer, Queue: s.queue, Counters: int(p.Counters), Guide: s.guide, Tripwires: s.sieve,
 		MeanLength: func() float64 { return s.runs.Stats().MeanLength }, Shares: m.uses(Shares), Depth: m.depth(),
 	})
 	s.examiner = finding.NewExaminer(finding.Config{

@@ -1,5 +1,7 @@
 package mutate
 
+import "bytes"
+
 // Span is a stretch of an input.
 type Span struct{ Start, End int }
 
@@ -32,6 +34,21 @@ func Words(text []byte, within Span) []Span {
 		}
 	}
 	return words
+}
+
+// UsualOperators are those that most languages have.
+var UsualOperators = bytes.Fields([]byte("< == > - * / % , = != <= >= && || & | ^ << >> += .. // ** ? : ; . ! ~ +"))
+
+// Operators returns the first so many runs of marks, other than brackets and quotes, that start in a span.
+func Operators(text []byte, within Span, most int) []Span {
+	var operators []Span
+	for at := within.Start; at < within.End && len(operators) < most; at++ {
+		if isOperator(text[at]) {
+			start, end := spanFrom(text, at, isOperator)
+			operators, at = append(operators, Span{start, end}), end
+		}
+	}
+	return operators
 }
 
 // Context returns the tokens on either side of a span.

@@ -18,10 +18,10 @@ func TestAnEntryInheritsFromItsParent(t *testing.T) {
 	q.Add(parent, Origin{})
 	q.Add(child, from)
 	q.Add(hitting(2), from)
-	if child.Index != 1 || child.Depth != 1 || len(child.Checksums) != 1 || from.String() != "src:000007,op:solve" {
+	if child.Index != 1 || child.Depth != 1 || len(child.Checksums) != 1 || child.Root != parent || from.String() != "src:000007,op:solve" {
 		t.Errorf("%+v from %v", child, from)
 	}
-	if got, want := q.Counts(), (Counts{MaxDepth: 1, Finds: 2, Solved: 1}); got != want {
+	if got, want := q.Counts(), (Counts{MaxDepth: 1, Finds: 2}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

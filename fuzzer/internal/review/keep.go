@@ -51,7 +51,7 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	}
 	e.Record, e.Foreign = record && !news, r.From.Parent == nil
 	if r.Tripped() && c.Widen && len(e.Fresh) > 0 {
-		v.work.unended = append(v.work.unended, e)
+		v.work.unended = append(v.work.unended, unended{e, effortOf(&r.Run)})
 	}
 	if r.From.Name == "" || c.Seeds && c.Tripwires.State() == sieve.Init {
 		c.Outbox.Input(e.Name, e.Data)
@@ -166,17 +166,22 @@ func (v *Reviewer) tellOf(fresh []cfg.Node) {
 
 // seeToEnd runs an entry that has tripped once with no tripwires. That shows whether the program accepts it, how much the
 // tripwires save, and any edge or crash beyond them.
-func (v *Reviewer) seeToEnd(e *queue.Entry) error {
+func (v *Reviewer) seeToEnd(tripped unended) error {
+	e := tripped.entry
 	r, err := v.config.Runs.One(e.Data, runner.Options{From: queue.Origin{Parent: e, Op: queue.Rerun}})
 	if err != nil {
 		return err
 	}
 	v.absorbEdges()
 	v.config.Oracle.Examine(r)
-	if r.Finished() && e.TrippedAt != cfg.NoNode {
+	if r.Finished() {
 		e.Accepted = runner.Accepted(&r.Run)
 		v.config.Queue.Rate(e)
-		v.config.Schedule.NoteSaving(1 - min(float64(e.Length+1)/float64(r.Length+1), 1))
+		v.config.Schedule.NoteSaving(1 - min(tripped.effort/effortOf(&r.Run), 1))
 	}
 	return nil
+}
+
+func effortOf(run *abi.Run) float64 {
+	return float64(max(1+workPerEntry*run.Length, run.Cycles/queue.CyclesPerWork))
 }

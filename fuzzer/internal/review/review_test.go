@@ -119,6 +119,7 @@ type schedule struct{}
 
 func (schedule) Add(*queue.Entry)       {}
 func (schedule) NoteCovered([]cfg.Node) {}
+func (schedule) NoteSaving(float64)     {}
 func (schedule) Reweigh()               {}
 
 func TestWhatEarnsAPlace(t *testing.T) {

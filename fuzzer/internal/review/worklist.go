@@ -16,13 +16,19 @@ type candidate struct {
 	trippedAgain bool
 }
 
+// unended is a new entry that is still to be run with no tripwires, and how long its run to the tripwire was.
+type unended struct {
+	entry  *queue.Entry
+	effort float64
+}
+
 // worklist is what a reviewer has still to do.
 type worklist struct {
 	runs     []candidate
 	entries  []*queue.Entry // to run again, each listed once
 	listed   map[*queue.Entry]bool
-	unended  []*queue.Entry // to run with no tripwires
-	misrated bool           // the queue's ranking is from before its entries were run again
+	unended  []unended
+	misrated bool // the queue's ranking is from before its entries were run again
 }
 
 func (w *worklist) hasRuns() bool       { return len(w.runs) > 0 }
@@ -36,10 +42,10 @@ func (w *worklist) takeRun() candidate {
 	return c
 }
 
-func (w *worklist) takeUnended() *queue.Entry {
-	e := w.unended[0]
+func (w *worklist) takeUnended() unended {
+	first := w.unended[0]
 	w.unended = w.unended[1:]
-	return e
+	return first
 }
 
 func (w *worklist) hasEntries() bool { return len(w.entries) > 0 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
-	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/base/knob"
@@ -46,7 +45,6 @@ const (
 // Config says what to schedule.
 type Config struct {
 	Clock      clock.Clock
-	Rand       *mutate.Rand
 	Queue      *queue.Queue
 	Counters   int // the size of the coverage map
 	Guide      Guide
@@ -83,7 +81,7 @@ type Schedule struct {
 	grewAt         time.Duration // when a run last covered a new block
 	usualWork      float64       // the geometric mean of the entries'
 	fuzzed         int
-	saving         float64 // the share of a run's function entries that a trip has lately saved
+	saving         float64 // the share of a run that a trip has lately saved
 }
 
 // New returns a schedule with no entries.

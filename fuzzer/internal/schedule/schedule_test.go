@@ -8,7 +8,6 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
-	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/sieve"
@@ -28,7 +27,7 @@ type bench struct {
 func newBench(shares bool, depth Depth) *bench {
 	b := &bench{queue: queue.New(16), bonuses: map[*queue.Entry]float64{}}
 	b.schedule = New(Config{
-		Clock: &b.clock, Rand: mutate.NewRand(1), Queue: b.queue, Counters: 16, Guide: b, Tripwires: b,
+		Clock: &b.clock, Queue: b.queue, Counters: 16, Guide: b, Tripwires: b,
 		MeanLength: func() float64 { return 100 }, Shares: shares, Depth: depth,
 	})
 	return b
@@ -108,9 +107,10 @@ func TestASlowEntryGetsLessUnlessItSetARecord(t *testing.T) {
 	}
 }
 
-func TestAFastEntryGetsMoreUnlessLongRunsAreSought(t *testing.T) {
-	for depth, want := range map[Depth]float64{Never: 2, Always: 1} {
+func TestAFastEntryGetsMoreUnlessACrashIsSought(t *testing.T) {
+	for depth, want := range map[Depth]float64{Never: 2, Always: 2, Later: 1} {
 		b := newBench(false, depth)
+		b.reached = true
 		usual, fast := b.add(1, nil), b.add(2, func(e *queue.Entry) { e.Work /= 4 })
 		shares, _ := b.run(1000)
 		near(t, "the share of an entry that is four times as fast", shares[fast]/shares[usual], want)
@@ -122,9 +122,19 @@ func TestSomeTurnsRunUnderFewerTripwires(t *testing.T) {
 	b.add(1, nil)
 	wide := b.add(2, func(e *queue.Entry) { e.Wide = true })
 	shares, armings := b.run(10000)
-	near(t, "the sound share", armings[sieve.Sound], soundShare)
+	near(t, "the sound share", armings[sieve.Sound], leastSoundShare)
 	near(t, "the unarmed share", armings[sieve.Unarmed], unarmedShare)
-	near(t, "a wide entry's share", shares[wide], soundShare*(ordinaryOneIn-1)/ordinaryOneIn)
+	near(t, "a wide entry's share", shares[wide], wideShare)
+}
+
+func TestFewerRunsTripWhereThatSavesNothing(t *testing.T) {
+	b := newBench(true, Never)
+	b.add(1, nil)
+	for range 500 {
+		b.schedule.NoteSaving(0)
+	}
+	_, armings := b.run(10000)
+	near(t, "the sound share", armings[sieve.Sound], mostSoundShare)
 }
 
 func TestLongRunsAreFavouredOnceThatIsDue(t *testing.T) {

@@ -29,7 +29,7 @@ func keyOf(c *abi.Compare, side int) operandKey {
 	return operandKey{c.Site, side, binary.LittleEndian.Uint64(bothWays(c, abi.OperandSize)[side].have)}
 }
 
-// sought is a value that a switch or a search through a table compares with many others.
+// sought is a value that a switch or a search through a table compares with many others, or that decides the nearest obstacle.
 type sought struct {
 	operandKey
 	visit  uint16 // the first at which it is compared
@@ -72,11 +72,12 @@ func (f *search) worthLocating(log []abi.Compare) []*sought {
 	for i := range log {
 		c, site := &log[i], f.solver.tools.siteOf(&log[i])
 		for side, o := range bothWays(c, int(c.Size)) {
-			if !ofNumbers(c) || side == 1 && site.Constant || c.Visit >= visitsLogged || site.Constant && !site.Cases {
+			if !ofNumbers(c) || side == 1 && site.Constant || c.Visit >= visitsLogged {
 				continue
 			}
 			key := keyOf(c, side)
-			if !f.solver.urgencyOf(idOf(c)).allows(f.solver.tries[f.solver.hash(uint64(c.Site), o.want)]) {
+			u := f.solver.urgencyFor(c, o.want, f.solver.urgencyOf(idOf(c)))
+			if !u.allows(f.solver.tries[f.solver.hash(uint64(c.Site), o.want)]) {
 				continue
 			}
 			if byKey[key] == nil {
@@ -84,6 +85,9 @@ func (f *search) worthLocating(log []abi.Compare) []*sought {
 				list = append(list, byKey[key])
 			}
 			byKey[key].wanted++
+			if u.closest {
+				byKey[key].wanted += leastWanted
+			}
 			if site.Cases {
 				byKey[key].wanted += int(o.want[0])
 			}

@@ -117,6 +117,14 @@ func (s *solver) urgencyOf(id hooks.ComparisonID) urgency {
 	return u
 }
 
+// urgencyFor takes the value that is wanted too. A search through a table has no branch for each of its keys.
+func (s *solver) urgencyFor(c *abi.Compare, wanted []byte, u urgency) urgency {
+	if !s.tools.siteOf(c).Constant && s.tools.Words.IsNearest(bytes.TrimRight(wanted, "\x00")) {
+		return urgency{open: true, closest: true}
+	}
+	return u
+}
+
 func (u urgency) allows(tries uint8) bool {
 	return tries < closedTries || u.open && tries < openTries || u.closest
 }
@@ -195,9 +203,7 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 	if !ofNumbers(c) {
 		wanted = mutate.CString(o.want)
 	}
-	if !ofNumbers(c) && s.tools.Words.IsNearest(wanted) { // a search through a table has no branch for each name
-		u = urgency{open: true, closest: true}
-	}
+	u = s.urgencyFor(c, wanted, u)
 	key := s.hash(uint64(c.Site), wanted)
 	tries, earlier := s.tries[key], s.byValue[key]
 	if earlier > 0 {

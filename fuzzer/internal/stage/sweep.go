@@ -53,6 +53,11 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 			edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
 		}
 	}
+	if s.sweptAt[e] == 0 && (e.Accepted || e.Root == nil) {
+		for _, slot := range mutate.Operators(e.Data, e.Change, maxChangedSlots) {
+			edits = s.appendUntried(edits, e, slot, mutate.UsualOperators, 1)
+		}
+	}
 	s.sweptAt[e] = t.Words.Aims() + 1
 	if near := t.Words.Near(); atObstacle(turn) || e.Accepted {
 		for _, slot := range s.slots(e, mutate.Span{End: len(e.Data)}, maxSlots) {

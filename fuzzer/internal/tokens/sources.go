@@ -162,14 +162,16 @@ func (t tables) namesOfFunctions(p *program.Program) []source {
 	return sources
 }
 
-// ownStrings returns the names that lie in the table itself, between a pointer and those on either side.
+// ownStrings returns the names, or else the keys, that lie in the table itself, between a pointer and those on either side.
 func (t tables) ownStrings(i int) (names []string) {
-	const pointerSize, largestRecord = 8, 256
+	const pointerSize, keySize, largestRecord = 8, 4, 256
 	for k := max(i-1, 0); k <= i && k+1 < len(t.slots); k++ {
 		start, end := t.slots[k].At+pointerSize, t.slots[k+1].At
 		if gap := t.module.Image.Bytes(start, end-start); end > start && end-start < largestRecord {
 			if name := inlineName.Find(gap); name != nil {
 				names = append(names, strings.Trim(string(name), "\x00"))
+			} else if key := bytes.TrimRight(gap[:min(len(gap), keySize)], "\x00"); len(key) > 0 && len(gap) == pointerSize {
+				names = append(names, string(key))
 			}
 		}
 	}

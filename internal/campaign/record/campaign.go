@@ -14,8 +14,8 @@ import (
 	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
-// campaignVersion is the version of a CampaignFile that has variables, exit statuses or a pipe. A release that knows
-// only Version would run the program without them. Any other CampaignFile keeps Version.
+// campaignVersion is the version of a CampaignFile that has variables, exit statuses, a pipe or ordered targets.
+// A release that knows only Version would run the program without them. Any other CampaignFile keeps Version.
 const campaignVersion = 2
 
 // Campaign says what a folder's inputs are inputs of.
@@ -68,7 +68,8 @@ func (c Campaign) Save(folder string, p *program.Program) error {
 		return err
 	}
 	c.Version = Version
-	if len(c.Invocation.Env) > 0 || len(c.Invocation.CrashExits) > 0 || c.Invocation.Pipe {
+	isOrdered := len(c.Targets) > 0 && c.Targets[0].Ordered
+	if len(c.Invocation.Env) > 0 || len(c.Invocation.CrashExits) > 0 || c.Invocation.Pipe || isOrdered {
 		c.Version = campaignVersion
 	}
 	c.Program, c.Digest, c.Rewritten = p.Modules[0].File, Digest(p), rewrittenDigest(p)

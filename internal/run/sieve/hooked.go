@@ -18,6 +18,7 @@ type hooked struct {
 	standing hooks.Set // all but the tripwires
 	frontier map[cfg.Node]hooks.Hook
 	exits    map[cfg.Node]hooks.Hook
+	unused   byte // the abi.Arm bits of sets that no run has, and whose hooks would only cost time
 	stale    []cfg.Node
 	blocks   []hooks.Block // plans share it, so it is replaced and never changed
 }
@@ -56,6 +57,12 @@ func (h *hooked) setExits(exits map[cfg.Node]hooks.Hook) {
 		}
 	}
 	h.exits = exits
+}
+
+func (h *hooked) setUnused(sets byte) {
+	if sets != h.unused {
+		h.unused, h.stale = sets, slices.AppendSeq(h.stale, maps.Keys(h.frontier))
+	}
 }
 
 func (h *hooked) dropExit(n cfg.Node) {
@@ -98,7 +105,7 @@ func (h *hooked) list() []hooks.Block {
 
 func (h *hooked) hooksOf(n cfg.Node) []hooks.Hook {
 	list := slices.Clone(h.standing[n])
-	if hook, has := h.frontier[n]; has {
+	if hook, has := h.frontier[n]; has && byte(hook.ID)&^h.unused != 0 {
 		list = append(list, hook)
 	}
 	if hook, has := h.exits[n]; has {

@@ -28,7 +28,7 @@ func (s *Sieve) takeForecast() (opened bool) {
 		s.forecast = nil
 	}
 	exits := map[cfg.Node]hooks.Hook{}
-	if s.forecast != nil && s.config.Frontier {
+	if s.forecast != nil && s.config.Frontier && !s.config.Idle {
 		for _, n := range s.forecast.Exits {
 			if !s.tripwires.widened[n] {
 				exits[n] = hooks.Exit(n, s.ownCounters[n])

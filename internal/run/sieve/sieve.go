@@ -3,6 +3,8 @@
 package sieve
 
 import (
+	"math"
+
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
@@ -174,10 +176,10 @@ func (s *Sieve) Analyse() Change {
 			" so anything may come before it"
 		change.Disarmed = true
 	}
-	change.Opened = s.setTripwires(s.analyses.takeNews())
 	if s.nextForecast != nil {
-		change.Opened, change.Foreseen = s.takeForecast() || change.Opened, true
+		change.Opened, change.Foreseen = s.takeForecast(), true
 	}
+	change.Opened = s.setTripwires(s.analyses.takeNews()) || change.Opened
 	change.Rearmed = s.arm(Usual)&setBits != usual
 	return change
 }
@@ -240,17 +242,28 @@ func (s *Sieve) setBitmaps() {
 	if s.arm(Usual) == 0 {
 		usual = 0
 	}
+	s.hooked.setUnused(s.unusedSets())
 	s.bitmaps, s.summary.Tripwired = nil, 0
 	for _, m := range s.config.Program.Modules {
 		bitmap, sets := make([]byte, len(m.Funcs)), s.tripwires.sets[s.graph.Node(m.Index, 0):]
 		for f := range m.Funcs {
-			bitmap[f] = sets[m.Funcs[f].Entry]
-			if bitmap[f]&usual != 0 {
+			bitmap[f] = sets[m.Funcs[f].Entry] &^ s.hooked.unused
+			if sets[m.Funcs[f].Entry]&usual != 0 {
 				s.summary.Tripwired++
 			}
 		}
 		s.bitmaps = append(s.bitmaps, bitmap)
 	}
+}
+
+func (s *Sieve) unusedSets() byte {
+	switch {
+	case s.config.Idle:
+		return math.MaxUint8
+	case s.arm(Usual)&abi.ArmLikely != 0:
+		return abi.ArmObserved | abi.ArmQuiet
+	}
+	return 0
 }
 
 // Arm returns the abi.Arm bits for a run.
