@@ -52,7 +52,6 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 	if err := w.start(); err != nil {
 		return failure(err)
 	}
-	defer w.search.dump() // DBG
 	defer w.publish()
 	defer w.search.adviser.Finish()
 	defer func() { // after a panic too

@@ -9,7 +9,6 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/base/knob"
 )
 
 const (
@@ -18,6 +17,8 @@ const (
 	guidedShare = 0.75
 	// reachedShare is what a target still gets once it is reached, beside 1 for one that is not.
 	reachedShare = 0.25
+	// farPower is how steeply a claim at a far obstacle grows with the code that an entry runs.
+	farPower = 3
 	// rankPower gives the second obstacle two fifths of what the first gets, and the tenth a twentieth.
 	rankPower = -1.3
 	// An obstacle keeps half of its bonus once it has had leastPatience and one part in patienceParts of the campaign.
@@ -45,10 +46,8 @@ type claims struct{ direct, far float64 }
 
 func claimsOf(e *queue.Entry) claims {
 	cheapness, hits := 1/math.Sqrt(float64(e.Cost())), float64(len(e.Trace))
-	return claims{cheapness, cheapness * math.Pow(hits, knobFar)}
+	return claims{cheapness, cheapness * math.Pow(hits, farPower)}
 }
-
-var knobFar = float64(knob.Int("FAR", 3))
 
 func (b *bonuses) claimAt(counter abi.Counter, c claims) float64 {
 	if b.isFar[counter] {
@@ -206,7 +205,7 @@ func (d *division) finish(total float64) {
 			sums[hit.Counter()] += b.claimAt(hit.Counter(), own)
 		}
 	}
-	weight := total * knobGuided / (1 - knobGuided)
+	weight := total * guidedShare / (1 - guidedShare)
 	for counter, share := range d.shares {
 		d.shares[counter] = 0
 		if share > 0 && sums[counter] > 0 {

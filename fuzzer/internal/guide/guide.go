@@ -128,7 +128,7 @@ func (g *Guide) Update(total float64) {
 	g.closest = cfg.Far
 	for _, group := range g.groups {
 		if group.kin != nil {
-			division.addOpen(g.leadsOfKin(group, evidence), float64(knobKin)/100)
+			division.addOpen(g.leadsOfKin(group, evidence), kinShare)
 		} else if group.ruler != nil {
 			leads := g.leadsOf(group, evidence)
 			for _, l := range leads {
@@ -171,7 +171,7 @@ func (g *Guide) groupTargets() (groups []group, passed int) {
 			own.goals = append(own.goals, target.GoalsAt(t.Places)...)
 		}
 	}
-	if beside := g.groupBeside(groups); len(beside.kin) > 0 && knobKin > 0 {
+	if beside := g.groupBeside(groups); len(beside.kin) > 0 {
 		groups = append(groups, beside)
 	}
 	for _, route := range c.Routes {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/base/knob"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
@@ -17,9 +16,9 @@ const (
 	kinHandicap = 8
 	// maxWithKin is the most goals for which they are worth it.
 	maxWithKin = 4
+	// kinShare is their weight, beside 1 for a target.
+	kinShare = 0.5
 )
-
-var knobKin = knob.Int("KIN", 50)
 
 func (g *group) handicap() int32 {
 	if g.kin != nil {

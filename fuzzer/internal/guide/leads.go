@@ -7,14 +7,11 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/base/knob"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // maxDoubted is how many of a group's nearest obstacles are watched, to see whether the input moves them.
 const maxDoubted = 12
-
-var knobFixed = knob.Int("FIXED", 1)
 
 // lead is a counter that inputs hit which have got within some distance of a goal.
 type lead struct {
@@ -67,7 +64,5 @@ func (g *Guide) leadsOf(group group, evidence []int32) []lead {
 // isFixed reports whether an obstacle deserves no effort. The result of a call stays the same for as long as the callee
 // refuses the input, so that says nothing.
 func (g *Guide) isFixed(n cfg.Node) bool {
-	return knobFixed != 0 && g.config.Motion.Verdict(n) == motion.Fixed && g.config.Program.TestedCall(n) == cfg.NoNode
+	return g.config.Motion.Verdict(n) == motion.Fixed && g.config.Program.TestedCall(n) == cfg.NoNode
 }
-
-var knobGuided = float64(knob.Int("GUIDED", 75)) / 100

@@ -3,8 +3,6 @@ package mutate
 import (
 	"encoding/binary"
 	"math/bits"
-
-	"github.com/sieverw/sieverw/internal/base/knob"
 )
 
 // Mutator stacks small random changes.
@@ -49,8 +47,8 @@ const (
 	oneWordOneIn = 6
 	// A mutant has up to two to the power of these changes.
 	maxDepth, maxTextDepth = 5, 3
-	// One that keeps to the syntax has up to so many, and mostly one.
-	maxSyntaxChanges = 4
+	// One mutant of text in syntaxOneIn keeps to the syntax. It has up to maxSyntaxChanges, and mostly one.
+	syntaxOneIn, maxSyntaxChanges = 2, 4
 	// A repeat takes up to maxUnit bytes, up to two to the power of maxRepeatBits times, and mostly far fewer.
 	maxUnit, maxRepeatBits = 12, 11
 	// maxStep is the most that is added to a number, as in AFL.
@@ -82,7 +80,7 @@ func IsText(data []byte) bool {
 func (m *Mutator) Havoc(buffer []byte, p *Parent) []byte {
 	input, text := p.Data, p.Text
 	m.begin(buffer, p)
-	if text && m.Syntax && m.Below(100) < knobSyn {
+	if text && m.Syntax && m.OneIn(syntaxOneIn) {
 		return m.stack(syntaxChanges[:], 1+m.Below(1+m.Below(maxSyntaxChanges)))
 	}
 	if text && len(m.data) > 0 && m.OneIn(oneWordOneIn) { // other changes would spoil the syntax around it
@@ -344,5 +342,3 @@ func (m *Mutator) add() {
 	}
 	store(field, big, load(field, big)+step)
 }
-
-var knobSyn = knob.Int("SYN", 50)

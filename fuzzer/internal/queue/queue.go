@@ -115,8 +115,7 @@ type Queue struct {
 	Entries []*Entry
 	ranking *corpus.Queue
 	counts  Counts
-	finds   map[Op]int // DBG
-	pool    [][]byte   // to draw from: each entry's data, and that of a favoured or an accepted one more often
+	pool    [][]byte // to draw from: each entry's data, and that of a favoured or an accepted one more often
 }
 
 // Counts sums a queue up.
@@ -126,7 +125,7 @@ type Counts struct {
 }
 
 // New returns an empty queue for a coverage map of this size.
-func New(counters int) *Queue { return &Queue{ranking: corpus.NewQueue(counters), finds: map[Op]int{}} }
+func New(counters int) *Queue { return &Queue{ranking: corpus.NewQueue(counters)} }
 
 // Add appends an entry whose data and trace are set, and works out the rest.
 func (q *Queue) Add(e *Entry, from Origin) {
@@ -148,15 +147,11 @@ func (q *Queue) Add(e *Entry, from Origin) {
 	if e.Favoured {
 		e.Owned = 1
 		q.counts.Finds++
-		q.finds[from.Op]++
 	}
 }
 
 // Counts returns the counts so far.
 func (q *Queue) Counts() Counts { return q.counts }
-
-// FindsBy returns how many of the Finds were made in one way.
-func (q *Queue) FindsBy(op Op) int { return q.finds[op] }
 
 // Shorten gives an entry shorter data.
 func (q *Queue) Shorten(e *Entry, data []byte) {

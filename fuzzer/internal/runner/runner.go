@@ -7,7 +7,6 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/base/knob"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
@@ -76,11 +75,7 @@ func WasCut(run *abi.Run) bool { return run.Facts&abi.FactCut != 0 }
 func (r *Result) Finished() bool { return Finished(&r.Run) }
 
 // Accepted reports whether the program exited with status 0, as it does on a valid input.
-func Accepted(run *abi.Run) bool {
-	return run.Status == abi.StatusExited && run.Code == 0 && knobAcc != 0
-}
-
-var knobAcc = knob.Int("ACC", 1)
+func Accepted(run *abi.Run) bool { return run.Status == abi.StatusExited && run.Code == 0 }
 
 // Tripped reports whether a tripwire ended the run.
 func (r *Result) Tripped() bool { return r.Status == abi.StatusTripped }

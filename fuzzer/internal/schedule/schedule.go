@@ -11,7 +11,6 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/base/knob"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
@@ -172,10 +171,8 @@ func (s *Schedule) dueArming() sieve.Arming {
 
 // soundShare is larger where trips save little, since a run that trips does not show whether its input is valid.
 func (s *Schedule) soundShare() float64 {
-	return leastSoundShare + (knobSound-leastSoundShare)*max(1-s.saving/worthSaving, 0)
+	return leastSoundShare + (mostSoundShare-leastSoundShare)*max(1-s.saving/worthSaving, 0)
 }
-
-var knobSound = float64(knob.Int("SOUND", 60)) / 100
 
 func (s *Schedule) lineOf(e *queue.Entry) *line {
 	if e.Wide {
@@ -234,9 +231,9 @@ func (s *Schedule) baseWeight(e *queue.Entry) float64 {
 		return weight * s.patienceWith(e)
 	}
 	if e.Accepted {
-		weight *= knobAccepted
+		weight *= acceptedGain
 	}
-	return weight * min(maxSpeedGain, math.Pow(s.speedOf(e), knobSpeed))
+	return weight * min(maxSpeedGain, math.Sqrt(s.speedOf(e)))
 }
 
 // speedOf says how many times as fast as most an entry is. One that was kept for its length counts as usual.
@@ -262,5 +259,3 @@ func (s *Schedule) seeksDepth() bool {
 	}
 	return s.config.Depth == Always
 }
-
-var knobAccepted, knobSpeed = float64(knob.Int("ACCW", 2)), float64(knob.Int("SPEED", 50)) / 100

@@ -22,6 +22,8 @@ const (
 	plainWeight = 0.08
 	// A favoured entry gains 1 for every ownedDoublings doublings of the counters for which it is the cheapest.
 	ownedDoublings = 4
+	// acceptedGain is for an entry that the program takes as valid, since its mutants get past the parser more often.
+	acceptedGain = 2
 	// An entry's weight goes by the root of its speed, as a fast one finds more in the same time, up to maxSpeedGain.
 	maxSpeedGain = 4
 	// A bonus, or any weight while long runs are sought, falls only once it is toleratedSlowness times as slow as most.

@@ -27,7 +27,7 @@ func newAim(t *Tools, s *solver) *aim {
 
 func (a *aim) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
-	isNew := len(e.Fresh) > 0 && e.Depth > 0 && !a.begun[e] && knobChase != 0
+	isNew := len(e.Fresh) > 0 && e.Depth > 0 && !a.begun[e]
 	isDue := isNew || atObstacle(turn) && a.aimedAt[e] != turn.Obstacle
 	return a.tools.Solving && len(e.Checksums) == 0 && isDue && a.time.isWithin(aimShare)
 }
@@ -40,7 +40,7 @@ func (a *aim) Run(turn *schedule.Turn) error {
 		a.aimedAt[e] = turn.Obstacle
 		ids = t.comparisonsIn(t.blocksAt(turn.Obstacle), t.isCompared)
 	}
-	if !a.begun[e] && e.Depth > 0 && knobChase != 0 {
+	if !a.begun[e] && e.Depth > 0 {
 		a.begun[e] = true
 		ids = union(ids, t.comparisonsIn(e.Fresh, func(id hooks.ComparisonID) bool { return t.isCompared(id) && t.isOpen(id) }))
 	}

@@ -40,7 +40,7 @@ func (h *havoc) Run(turn *schedule.Turn) error {
 type overdue struct{ *havoc }
 
 func (o overdue) Wants(turn *schedule.Turn) bool {
-	share := o.time.earned(knobHavoc, 2*knobHavoc)
+	share := o.time.earned(minHavocShare, maxHavocShare)
 	return turn.Spent > 0 && float64(o.time.spent) < share*float64(o.tools.Clock.Now()-headStart)
 }
 

@@ -46,7 +46,7 @@ func (s *inference) isAtNewObstacle(turn *schedule.Turn) bool {
 func (s *inference) Wants(turn *schedule.Turn) bool {
 	t, e := s.tools, turn.Entry
 	switch {
-	case !t.Inference || len(e.Checksums) > 0 || knobInfer == 0: // with a checksum, no change gets as far as the comparison
+	case !t.Inference || len(e.Checksums) > 0: // with a checksum, no change gets as far as the comparison
 		return false
 	case s.isAtNewObstacle(turn):
 		return s.time.isWithin(s.time.earned(minInferShare, maxInferShare) + obstacleShare)

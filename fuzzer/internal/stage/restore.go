@@ -31,7 +31,7 @@ func newRestore(t *Tools) *restore { return &restore{t, timeShare{tools: t}, map
 func (s *restore) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
 	isSpoilt := !e.Text && !e.Accepted && !e.Restored && len(e.Fresh) > 0 && e.Root != nil && len(e.Checksums) == 0
-	return s.tools.Structure && isSpoilt && !s.done[e] && s.time.isWithin(restoreShare) && knobRestore != 0
+	return s.tools.Structure && isSpoilt && !s.done[e] && s.time.isWithin(restoreShare)
 }
 
 func (s *restore) Run(turn *schedule.Turn) error {

@@ -48,7 +48,6 @@ func NewTable(t *Tools) Table {
 func (table Table) Run(turn *schedule.Turn) error {
 	for _, s := range table {
 		if s.Wants(turn) {
-			defer note(s, time.Now()) // DBG
 			return s.Run(turn)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	surveyShare = 0.08
+	surveyShare = 0.05
 	surveyRuns  = 1200
 	// surveyRounds bounds the chain of fields that hold only once others follow.
 	surveyRounds = 4
@@ -37,7 +37,7 @@ func newSurveyor(t *Tools) *surveyor {
 func (s *surveyor) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
 	isWorthIt := e.Root == nil || (len(e.Fresh) > 0 || atObstacle(turn)) && 2*len(e.Layout) <= len(e.Root.Layout)
-	return s.tools.Structure && !e.Text && isWorthIt && !s.done[e] && s.time.isWithin(float64(knobSurvey)/100) && knobSurvey != 0
+	return s.tools.Structure && !e.Text && isWorthIt && !s.done[e] && s.time.isWithin(surveyShare)
 }
 
 func (s *surveyor) Run(turn *schedule.Turn) error {

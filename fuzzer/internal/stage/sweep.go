@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	sweepShare = 0.25
-	sweepRuns  = 300
+	minSweepShare, maxSweepShare = 0.06, 0.17
+	sweepRuns                    = 300
 	// How many words of an entry are replaced: of those that are new in it, and of all.
 	maxChangedSlots, maxSlots = 12, 128
 	// How many of the tokens near a target are swept, and how many are also called.
@@ -38,7 +38,7 @@ func newSweep(t *Tools) *sweep {
 func (s *sweep) Wants(turn *schedule.Turn) bool {
 	t, e := s.tools, turn.Entry
 	isDue := s.sweptAt[e] == 0 && len(e.Fresh) > 0 || atObstacle(turn) && s.sweptAt[e] <= t.Words.Aims()
-	return t.Structure && e.Text && isDue && s.time.isWithin(s.time.earned(float64(knobSweep)/200, float64(knobSweep)/70)) && knobSweep > 0
+	return t.Structure && e.Text && isDue && s.time.isWithin(s.time.earned(minSweepShare, maxSweepShare))
 }
 
 func (s *sweep) Run(turn *schedule.Turn) error {

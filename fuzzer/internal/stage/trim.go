@@ -14,6 +14,9 @@ const (
 	trimParts, leastPiece = 64, 2
 	// shortestTrim leaves room for the fields that a run did not get as far as reading.
 	shortestTrim = 32
+	// Up to longestKeptWhole, a binary input is not trimmed if it has known fields or was refused: what this run did not
+	// read is what a mutant needs to get further.
+	longestKeptWhole = 2048
 )
 
 // trim removes the pieces of an entry that it does not need.
@@ -22,7 +25,7 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	if len(e.Checksums) > 0 || len(e.Data) <= shortestTrim {
 		return nil // with a checksum, every piece makes a difference
 	}
-	if !e.Text && (!e.Accepted || len(e.Layout) > 0) && len(e.Data) <= knobKeep {
+	if !e.Text && (!e.Accepted || len(e.Layout) > 0) && len(e.Data) <= longestKeptWhole {
 		return nil
 	}
 	run, err := t.runAsItIs(e, t.Arm(e.Arming()))
