@@ -45,8 +45,8 @@ func TestOrderedTargetsCountOnlyInTheirOrder(t *testing.T) {
 	for _, input := range append(b.inputs(corpus.Reached), s.Targets[0].Input) {
 		b.expect(b.must("./program", "commands", input), `^begun\nfinished\nfinished\nbegun\n$`)
 	}
-	b.expect(b.must(sieverw, "replay", "--json", "out", "seeds/seed"), `"reached": \[\]`)
-	b.expect(b.must(sieverw, "replay", "--json", "out", s.Targets[0].Input), `"reached": \[\s*"begin"`)
+	b.expect(b.must(sieverw, "replay", "--json", "--campaign", "out", "seeds/seed"), `"reached": \[\]`)
+	b.expect(b.must(sieverw, "replay", "--json", s.Targets[0].Input), `"reached": \[\s*"begin"`)
 }
 
 func TestAnImpossibleOrderIsExplained(t *testing.T) {

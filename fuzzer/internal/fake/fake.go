@@ -140,6 +140,7 @@ func (r *Run) log(c abi.Compare) {
 		for _, hook := range block.Hooks {
 			if int(c.Visit) < r.Options.Log.PerSite && hook.ID == c.Site {
 				r.Result.Log = append(r.Result.Log, c)
+				r.Result.CompareCount++
 			}
 		}
 	}

@@ -27,7 +27,7 @@ func (in Inquiry) byAlgebra(g goal, flips []flip) (bool, error) {
 	add(g.byXOR(flips))
 	if g.ofNumbers() {
 		for _, field := range fieldsOf(flips) {
-			add(g.byCarries(field))
+			add(g.byCarries(field), true)
 			add(g.byMagnitude(field))
 		}
 		nearest, _ := g.byMagnitude(flips)
@@ -89,15 +89,16 @@ func (g goal) byXOR(flips []flip) (chosen []flip, ok bool) {
 func (g goal) step(f flip) uint64 { return (g.gap(f.seen) - g.gap(&g.Seen)) & g.mask() }
 
 // byCarries solves for sums and products with constants that may wrap. It closes the gap from its lowest bit up.
-func (g goal) byCarries(flips []flip) (chosen []flip, ok bool) {
+// What is left of the gap may lie in high bits that the program masks off.
+func (g goal) byCarries(flips []flip) (chosen []flip) {
 	for gap := g.gap(&g.Seen); gap != 0; {
 		i := slices.IndexFunc(flips, func(f flip) bool { return bits.TrailingZeros64(g.step(f)) == bits.TrailingZeros64(gap) })
 		if i < 0 {
-			return nil, false
+			break
 		}
 		chosen, gap = append(chosen, flips[i]), (gap+g.step(flips[i]))&g.mask()
 	}
-	return chosen, true
+	return chosen
 }
 
 // byWeight returns the flips that matter most first.

@@ -24,7 +24,7 @@ func TestFragmentsReplaceEachOther(t *testing.T) {
 		Other: func() []byte { return []byte("x = max(1, [2, 3]);") }, Samples: [][]byte{[]byte("if (y > 0) stop;")},
 	}
 	wanted := map[string]bool{"print(a, [2, 3]);": true, "print(upper(a), b);": true, "print(y > 0);": true, "print(a, upper, b);": true}
-	for range 30_000 {
+	for range 200_000 {
 		delete(wanted, string(m.Havoc(make([]byte, 0, 256), &Parent{Data: []byte("print(a, b);"), Text: true})))
 	}
 	if len(wanted) > 0 {

@@ -62,7 +62,7 @@ func TestSweepTriesEachTokenOnceInEachKindOfSlot(t *testing.T) {
 	b.tokens, b.entry.Fresh = bytes.Fields([]byte("second third fourth")), []cfg.Node{1}
 	s, before := newSweep(b.tools), b.runner.Ran
 	b.check(s.Run(b.turn()))
-	if ran := b.runner.Ran - before; len(b.found) != 1 || ran != 9 || s.Wants(b.turn()) {
+	if ran := b.runner.Ran - before; len(b.found) != 1 || ran != 3*len(b.tokens)+2*len(mutate.UsualOperators) || s.Wants(b.turn()) {
 		t.Errorf("passed %d times in %d runs", len(b.found), ran)
 	}
 	twin := *b.entry

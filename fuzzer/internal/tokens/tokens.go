@@ -168,7 +168,7 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 		}
 	}
 	best := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int {
-		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(min(len(b), 2), min(len(a), 2)), cmp.Compare(a, b)) // one byte says least
 	})
 	old := d.near
 	d.near = nil
