@@ -5,7 +5,9 @@ import (
 	"testing"
 )
 
-func ranAllBut(nodes ...Node) func(Node) bool { return func(n Node) bool { return !slices.Contains(nodes, n) } }
+func ranAllBut(nodes ...Node) func(Node) bool {
+	return func(n Node) bool { return !slices.Contains(nodes, n) }
+}
 
 func TestAForecastKnowsTheCaller(t *testing.T) {
 	g, at := straight("main: process process", "process: target work", "work:", "target:")

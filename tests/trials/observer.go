@@ -37,7 +37,7 @@ func (o *Observer) Entered(path string) (functions map[string]bool, succeeds boo
 	if err != nil {
 		return nil, false, err
 	}
-	seen, err := o.Session.Observe(input, false)
+	seen, err := o.Observe(input, false)
 	if err != nil {
 		return nil, false, err
 	}

@@ -27,7 +27,7 @@ func virtualTables(m *program.Module) []virtualTable {
 		for t.end = t.start; ; t.end += wordSize {
 			to, isOwn := m.Image.Pointer(t.end)
 			isAbsent := t.end < t.start+2*wordSize && m.Image.RelocAt(t.end) == nil && isSmallOffset(m.Image, t.end) // a destructor
-			if name := importAt(m.Image, t.end); !(isOwn && m.Image.InText(to)) && name != "__cxa_pure_virtual" && !isAbsent {
+			if name := importAt(m.Image, t.end); (!isOwn || !m.Image.InText(to)) && name != "__cxa_pure_virtual" && !isAbsent {
 				break
 			}
 		}
