@@ -28,7 +28,7 @@ func TestRunsTripOnTheLikelyWayAndByTheirCaller(t *testing.T) {
 		if with, without := tripped(), tripped("--without", "tripwires"); with < 3500 || without != 0 {
 			t.Errorf("%s: %d of 5000 runs trip, and %d without tripwires", situation, with, without)
 		}
-		if plain := tripped("--without", "forecast"); situation == "pointer" && plain != 0 {
+		if plain := tripped("--without", "forecast"); situation == "twice" && plain != 0 {
 			t.Errorf("%d runs trip with no forecast, so the test shows nothing", plain)
 		}
 	}
@@ -52,7 +52,7 @@ func TestOrderedTargetsCountOnlyInTheirOrder(t *testing.T) {
 func TestAnImpossibleOrderIsExplained(t *testing.T) {
 	t.Parallel()
 	b := guided(t, "word")
-	s := b.fuzz(3000, "--ordered", "-t", "spelled", "-t", "checked", "-i", "seeds", "program.sieve", "option", "@@", "--check")
+	s := b.fuzz(3000, "--ordered", "-t", "spelled", "-t", "checked", "-i", "seeds", "--", "program.sieve", "option", "@@", "--check")
 	if s.Reached || s.Targets[0].Reached || s.Targets[1].Blocked == nil {
 		t.Fatalf("%+v", s)
 	}
@@ -62,7 +62,7 @@ func TestAnImpossibleOrderIsExplained(t *testing.T) {
 func TestAdviceSaysWhenNoInputCanHelp(t *testing.T) {
 	t.Parallel()
 	b := guided(t, "A")
-	s := b.fuzz(100_000, "-t", "checked", "-t", "early", "-t", "spelled", "-t", "hidden", "-i", "seeds", "program.sieve", "option", "@@", "--fast")
+	s := b.fuzz(100_000, "-t", "checked", "-t", "early", "-t", "spelled", "-t", "hidden", "-i", "seeds", "--", "program.sieve", "option", "@@", "--fast")
 	checked, early := s.Targets[0].Blocked, s.Targets[1].Blocked
 	if !s.Targets[2].Reached || s.Targets[2].Blocked != nil || checked == nil || early == nil || checked.ByInput || early.ByInput {
 		t.Fatalf("%+v", s.Targets)
@@ -83,7 +83,7 @@ func TestAdviceSaysWhenNoInputCanHelp(t *testing.T) {
 func TestAReportOfAUseAfterFreeSteersThroughItsStacks(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	b.sh(`gcc -O1 -g -w -fsanitize=address $DATA/programs/stale.c -o judge; printf makelenddropshow > proof; ./judge proof 2> report || true
+	b.sh(`gcc -O1 -g -w -fno-omit-frame-pointer -fsanitize=address $DATA/programs/stale.c -o judge; printf makelenddropshow > proof; ./judge proof 2> report || true
 		gcc -O2 -g -w $DATA/programs/stale.c -o program; sieverw rewrite program --heap-checks; mkdir seeds; printf showdroplendmake > seeds/seed`)
 	p, err := program.Open(b.path("program.sieve"))
 	b.check(err)
@@ -93,7 +93,8 @@ func TestAReportOfAUseAfterFreeSteersThroughItsStacks(t *testing.T) {
 	for _, places := range targets[0].Way {
 		way = append(way, p.Label(places[0].Node))
 	}
-	if !slices.Equal(slices.DeleteFunc(way, func(name string) bool { return name == "_start" }), strings.Fields("main make main drop main")) {
+	way = slices.DeleteFunc(way, func(name string) bool { return name == "_start" })
+	if !slices.Equal(way, strings.Fields("main make main drop main")) {
 		t.Errorf("the way is %v", way)
 	}
 	if s := b.fuzz(100_000, "-t", "trace:report", "--stop-on", "crash", "-i", "seeds", "program.sieve", "@@"); s.Crashes != 1 {

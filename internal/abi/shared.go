@@ -48,10 +48,10 @@ const (
 // The counters that come before those of the modules.
 const (
 	MaxTargets    = 4096 // one counter each, from index zero
-	ValueCounters = 4096 // for the values compared at targets
-	StepCounters  = 4096 // for waypoints, and the blocks before them
+	ValueCounters = 3072 // for the values compared at targets
+	StepCounters  = 1024 // for waypoints, and the blocks before them
 	FirstStep     = MaxTargets + ValueCounters
-	OwnCounters   = FirstStep + StepCounters
+	OwnCounters   = FirstStep + StepCounters // stored campaigns have the counters of edges from 8192 on
 )
 
 // ArmLikely is the set of tripwires that rests on a forecast. It has no place in the bitmap: its tripwires are all of HookExit.

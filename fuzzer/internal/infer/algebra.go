@@ -72,7 +72,8 @@ func (g goal) byXOR(flips []flip) (chosen []flip, ok bool) {
 	for i, f := range flips {
 		r := row{effect: g.difference(f.seen).xor(now)}
 		r.uses[i/64] = 1 << (i % 64)
-		if r = reduce(r); r.effect.lowest() >= 0 {
+		r = reduce(r)
+		if r.effect.lowest() >= 0 {
 			basis[r.effect.lowest()] = r
 		}
 	}

@@ -12,8 +12,6 @@ import (
 
 const (
 	maxBisected = 64 // bits
-	// maxSwept is the most bytes that get all of their values, for a question that is not thorough.
-	maxSwept = 1
 	// maxDecimalSteps is enough for halving the range of a 32-bit number, after a few guesses.
 	maxDecimalSteps, decimalGuesses = 40, 3
 )
@@ -44,49 +42,6 @@ func (in Inquiry) byBisection(g goal, flips []flip) (bool, error) {
 		}
 	}
 	return false, nil
-}
-
-// throughTable solves for an operand whose parts each come from one byte, by any rule: base64, hex, a change of case.
-// It gives one byte after another the value that leaves the fewest bits wrong.
-func (in Inquiry) throughTable(g goal) (bool, error) {
-	if !g.Thorough && len(g.Bytes) > maxSwept || g.want != g.wants()[0] { // the sweep for one value tries all others
-		return false, nil
-	}
-	const patience = 3 // bytes in a row that gain nothing; then it is no table
-	input, wrong, failures := slices.Clone(in.Input), g.difference(&g.Seen).count(), 0
-	places := g.Bytes
-	if g.Thorough && places[0] > 0 { // it may share a byte with the check before, and most changes of that fail there
-		places = slices.Concat([]int{places[0] - 1}, places)
-	}
-	for _, at := range places {
-		edits := in.valuesAt(at)
-		seen, err := in.probe(g, input, edits...)
-		if err != nil {
-			return false, err
-		}
-		failures++
-		for i, c := range seen {
-			if c != nil && g.difference(c).count() < wrong {
-				input[at], wrong, failures = edits[i].With[0], g.difference(c).count(), 0
-			}
-		}
-		if wrong == 0 || failures > patience {
-			break
-		}
-	}
-	return wrong == 0, nil
-}
-
-func (in Inquiry) valuesAt(at int) []mutate.Edit {
-	first, last := 0, 0xff
-	if in.Text {
-		first, last = '\t', '~'
-	}
-	var edits []mutate.Edit
-	for value := first; value <= last; value++ {
-		edits = append(edits, mutate.Edit{At: at, Size: 1, With: []byte{byte(value)}})
-	}
-	return edits
 }
 
 // asDecimal solves for an operand that rises or falls with a number that is written in the input.

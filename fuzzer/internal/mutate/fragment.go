@@ -104,7 +104,8 @@ func (m *Mutator) fragmentAfter(token []byte, until byte) []byte {
 		start := 0
 		if len(token) > 0 {
 			from := m.Below(len(donor) + 1)
-			if start = bytes.Index(donor[from:], token); start < 0 {
+			start = bytes.Index(donor[from:], token)
+			if start < 0 {
 				from, start = 0, bytes.Index(donor, token)
 			}
 			if start < 0 {

@@ -3,6 +3,7 @@ package stage
 import (
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/infer"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -28,19 +29,27 @@ type inference struct {
 	tools   *Tools
 	time    timeShare
 	begun   map[*queue.Entry]bool
-	askedAt map[*queue.Entry]abi.Counter // its last obstacle
-	entries map[abi.Counter]int          // by obstacle: how many have come to it
+	asked   map[*queue.Entry]inquiry // its last
+	entries map[abi.Counter]int      // by obstacle: how many have come to it
+}
+
+// inquiry says at which obstacle an entry was asked about, and when.
+type inquiry struct {
+	obstacle abi.Counter
+	at       time.Duration
 }
 
 func newInference(t *Tools) *inference {
 	return &inference{
 		tools: t, time: timeShare{tools: t},
-		begun: map[*queue.Entry]bool{}, askedAt: map[*queue.Entry]abi.Counter{}, entries: map[abi.Counter]int{},
+		begun: map[*queue.Entry]bool{}, asked: map[*queue.Entry]inquiry{}, entries: map[abi.Counter]int{},
 	}
 }
 
-func (s *inference) isAtNewObstacle(turn *schedule.Turn) bool {
-	return atObstacle(turn) && s.askedAt[turn.Entry] != turn.Obstacle
+// isDueAtObstacle also holds for an old one, once the campaign is twice as old. The probes are random, and there is more time then.
+func (s *inference) isDueAtObstacle(turn *schedule.Turn) bool {
+	last := s.asked[turn.Entry]
+	return atObstacle(turn) && (last.obstacle != turn.Obstacle || s.tools.Clock.Now() > 2*last.at+headStart)
 }
 
 func (s *inference) Wants(turn *schedule.Turn) bool {
@@ -48,7 +57,7 @@ func (s *inference) Wants(turn *schedule.Turn) bool {
 	switch {
 	case !t.Inference || len(e.Checksums) > 0: // with a checksum, no change gets as far as the comparison
 		return false
-	case s.isAtNewObstacle(turn):
+	case s.isDueAtObstacle(turn):
 		return s.time.isWithin(s.time.earned(minInferShare, maxInferShare) + obstacleShare)
 	}
 	return len(e.Fresh) > 0 && !s.begun[e] && s.time.isWithin(s.time.earned(minInferShare, maxInferShare))
@@ -57,10 +66,12 @@ func (s *inference) Wants(turn *schedule.Turn) bool {
 func (s *inference) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
 	t, e := s.tools, turn.Entry
-	blocks, runs, thorough := e.Fresh, inferRuns, s.isAtNewObstacle(turn)
+	blocks, runs, thorough := e.Fresh, inferRuns, s.isDueAtObstacle(turn)
 	if thorough {
-		s.askedAt[e] = turn.Obstacle
-		s.entries[turn.Obstacle]++
+		if s.asked[e].obstacle != turn.Obstacle {
+			s.entries[turn.Obstacle]++
+		}
+		s.asked[e] = inquiry{turn.Obstacle, t.Clock.Now()}
 		if count := s.entries[turn.Obstacle]; count > inquiriesPerObstacle && !t.Mutator.OneIn(count/inquiriesPerObstacle+1) {
 			return nil
 		}

@@ -21,7 +21,8 @@ func Decider(block []x86.Instruction) (site Site, withZero, ok bool) {
 			break
 		}
 		a, b := operandsOf(in)
-		if withZero = isTest && a == b; withZero {
+		withZero = isTest && a == b
+		if withZero {
 			b = Operand{}
 		}
 		cond := block[len(block)-1].Cond()

@@ -60,11 +60,17 @@ type Model struct {
 func NewModel(p *program.Program) *Model {
 	model := &Model{byEntry: map[cfg.Node]*Function{}, sites: map[home][]cfg.Node{}, parents: map[cfg.Node]int32{}}
 	for _, m := range p.Modules {
-		tables := tablesOf(p, m, model.readCode(p, m))
+		users, sites := model.readCode(p, m), sitesOf(m)
+		for _, s := range sites { // a fixed program names a table in the call itself
+			if from := s.to.from; m.Image.Fixed() && from != nil && from.isAddress && !from.isExact() && users[from.low] == nil {
+				users[from.low] = []cfg.Node{p.Graph.Node(m.Index, s.block)}
+			}
+		}
+		tables := tablesOf(p, m, users)
 		for _, t := range tables {
 			model.addTable(p, m, t)
 		}
-		for _, s := range sitesOf(m) {
+		for _, s := range sites {
 			model.addSite(p, m, s, tables)
 		}
 	}

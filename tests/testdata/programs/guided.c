@@ -26,6 +26,7 @@ KEEP void process(const char *text) {
   for (int i = 0; i < 8; i++) hash = (hash * 0x9e3779b1u + text[i]) ^ hash >> 15;
   if (hash == 0x12345678) inside();
   heavy();
+  if (text == TEXT) _exit(0);
 }
 
 KEEP void twice(void) {

@@ -4,16 +4,18 @@
 
 KEEP void goal(void) { GOAL; }
 
+#define FOLD(x) ((x) ^ (x) >> 29)
+#define STEP(hash, byte) FOLD(((hash) + (uint8_t)(byte)) * 0x9e3779b97f4a7c15u)
+#define HASH(s) STEP(STEP(STEP(STEP(0, s[0]), s[1]), s[2]), s[3])
+
 static inline __attribute__((always_inline)) int has(const char *at, uint64_t wanted) {
   for (; *at; at++) {
     uint64_t hash = 0;
-    for (int i = 0; i < 4; i++) hash = (hash + (unsigned char)at[i]) * 1000003;
+    for (int i = 0; i < 4; i++) hash = STEP(hash, at[i]);
     if (hash == wanted) return 1;
   }
   return 0;
 }
-
-#define HASH(s) (((((uint64_t)(uint8_t)s[0] * 1000003 + (uint8_t)s[1]) * 1000003 + (uint8_t)s[2]) * 1000003 + (uint8_t)s[3]) * 1000003)
 
 KEEP void note(void) { sink++; }
 KEEP void handler(void) { if (sink) goal(); }

@@ -20,6 +20,6 @@ extern const struct thread_view real_threads;
 // tripwires.c
 extern const struct thread_view *threads; // real_threads, until the snapshot says otherwise
 bool trips(u32 sets); // whether a tripwire of these sets ends the run
-_Noreturn void trip(u64 where);   // returns unless it ends the run
+_Noreturn void trip(u64 where);
 bool note_routine(const struct module *m, u32 function);
 void note_wait(u32 wait);
