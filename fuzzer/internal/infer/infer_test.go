@@ -105,6 +105,13 @@ func TestComputedOperandsAreSolved(t *testing.T) {
 			plain, _ := base64.StdEncoding.DecodeString(string(in))
 			return texts(plain, "open the door now!")
 		}},
+		"a table that knows few values, and past the end": {"zz0", 1500, func(in []byte) *abi.Compare {
+			var value uint32
+			for _, b := range padded(in)[:6] {
+				value = value<<4 | uint32(strings.IndexByte("0QWERTY", b)+1)
+			}
+			return numbers(value, 0x234567)
+		}},
 		"a string under a key": {data, 250, func(in []byte) *abi.Compare {
 			return texts(bytes.Map(func(r rune) rune { return r ^ 0x21 }, []byte{in[3] & 0x7f, in[4] & 0x7f, in[5] & 0x7f}), "key")
 		}},
