@@ -45,7 +45,7 @@ type search struct {
 	reviewer    *review.Reviewer
 	foresight   *foresight // nil unless there are likely tripwires
 	slow        *slow.Lane
-	stages      stage.Table
+	stages      *stage.Table
 }
 
 // newSearch wires a worker's pieces together.

@@ -65,6 +65,7 @@ type Guide struct {
 
 	closest int32 // the distance of the nearest block that has run
 	bonuses bonuses
+	keys    map[abi.Counter]keyring // by obstacle
 }
 
 // group is some targets that are measured together, or the next leg of a route.
@@ -87,7 +88,7 @@ type basis struct{ reached, passed, hints, goals int }
 
 // New returns a guide that has measured nothing yet.
 func New(c Config) *Guide {
-	g := &Guide{config: c}
+	g := &Guide{config: c, keys: map[abi.Counter]keyring{}}
 	g.bonuses = newBonuses(&g.config)
 	return g
 }

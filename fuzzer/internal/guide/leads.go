@@ -52,6 +52,11 @@ func (g *Guide) leadsOf(group group, evidence []int32) []lead {
 			add(evidence[o.Branch], o.Distance, false)
 		}
 	}
+	return inOrder(g.withKeys(inOrder(leads)))
+}
+
+// inOrder puts the nearest first, and leaves each counter once.
+func inOrder(leads []lead) []lead {
 	slices.SortStableFunc(leads, func(a, b lead) int { return cmp.Compare(a.distance, b.distance) })
 	listed := map[abi.Counter]bool{}
 	return slices.DeleteFunc(leads, func(l lead) bool {

@@ -185,7 +185,9 @@ func (m *Mutator) frameFragment() {
 // Calls returns the usual ways in which a language applies a function to a word.
 func Calls(name, word []byte) [][]byte {
 	var calls [][]byte
-	for _, frame := range []string{"%[1]s(%[2]s)", "%[2]s.%[1]s(%[2]s)", "%[2]s|%[1]s", "%[2]s|%[1]s(%[2]s)"} {
+	for _, frame := range []string{
+		"%[1]s(%[2]s)", "%[2]s.%[1]s(%[2]s)", "%[2]s|%[1]s", "%[1]s(%[2]s,%[2]s)", "%[1]s(%[2]s;%[2]s)", "%[1]s(%[2]s;%[2]s;%[2]s)",
+	} {
 		calls = append(calls, fmt.Appendf(nil, frame, name, word))
 	}
 	return calls

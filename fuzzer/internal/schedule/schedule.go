@@ -79,12 +79,15 @@ type Schedule struct {
 	weighAt        time.Duration
 	grewAt         time.Duration // when a run last covered a new block
 	usualWork      float64       // the geometric mean of the entries'
+	acceptedGain   float64
 	fuzzed         int
 	saving         float64 // the share of a run that a trip has lately saved
 }
 
 // New returns a schedule with no entries.
-func New(c Config) *Schedule { return &Schedule{config: c, saving: worthSaving} }
+func New(c Config) *Schedule {
+	return &Schedule{config: c, saving: worthSaving, acceptedGain: leastAcceptedGain}
+}
 
 // Fuzzed returns how many entries have had a turn.
 func (s *Schedule) Fuzzed() int { return s.fuzzed }
@@ -191,6 +194,7 @@ func (s *Schedule) weigh() {
 		logWork += math.Log(float64(a.entry.Work))
 	}
 	s.usualWork = math.Exp(logWork / float64(len(s.accounts)))
+	s.balance()
 	for _, a := range s.accounts {
 		a.weight = s.baseWeight(a.entry)
 		if !a.entry.Wide {
@@ -207,6 +211,25 @@ func (s *Schedule) weigh() {
 	heap.Init(&s.wide)
 	took := c.Clock.Cost(began, s.weighingCost())
 	s.weighAt = c.Clock.Now() + max(weighingParts*took, leastPause)
+}
+
+// balance sets the gain of the accepted entries, so that they have their share however many others there are.
+func (s *Schedule) balance() {
+	s.acceptedGain = 1
+	var accepted, others float64
+	for _, a := range s.accounts {
+		switch {
+		case a.entry.Wide:
+		case a.entry.Accepted:
+			accepted += s.baseWeight(a.entry)
+		default:
+			others += s.baseWeight(a.entry)
+		}
+	}
+	s.acceptedGain = leastAcceptedGain
+	if accepted > 0 {
+		s.acceptedGain = min(max(others/accepted*acceptedShare/(1-acceptedShare), leastAcceptedGain), mostAcceptedGain)
+	}
 }
 
 func (s *Schedule) weighingCost() time.Duration {
@@ -227,11 +250,11 @@ func (s *Schedule) baseWeight(e *queue.Entry) float64 {
 	if seeksDepth {
 		weight *= diversity(float64(e.Length), s.config.MeanLength())
 	}
+	if e.Accepted {
+		weight *= s.acceptedGain
+	}
 	if seeksDepth && s.config.Depth == Later {
 		return weight * s.patienceWith(e)
-	}
-	if e.Accepted {
-		weight *= acceptedGain
 	}
 	return weight * min(maxSpeedGain, math.Sqrt(s.speedOf(e)))
 }

@@ -22,8 +22,10 @@ const (
 	plainWeight = 0.08
 	// A favoured entry gains 1 for every ownedDoublings doublings of the counters for which it is the cheapest.
 	ownedDoublings = 4
-	// acceptedGain is for an entry that the program takes as valid, since its mutants get past the parser more often.
-	acceptedGain = 2
+	// Entries that the program takes as valid have acceptedShare of the weight, since their mutants get past the parser more often.
+	// Each gains for that, within these bounds.
+	acceptedShare                       = 0.5
+	leastAcceptedGain, mostAcceptedGain = 2, 64
 	// An entry's weight goes by the root of its speed, as a fast one finds more in the same time, up to maxSpeedGain.
 	maxSpeedGain = 4
 	// A bonus, or any weight while long runs are sought, falls only once it is toleratedSlowness times as slow as most.

@@ -55,6 +55,11 @@ func (a *aim) Run(turn *schedule.Turn) error {
 	if err != nil {
 		return err
 	}
+	if atObstacle(turn) && t.Guide.LacksKeys(turn.Obstacle) {
+		if err := a.seekKeys(turn, attempts); err != nil {
+			return err
+		}
+	}
 	for _, edit := range e.Layout.Roomier(e.Data) {
 		attempts = slices.Insert(attempts, 0, attempt{Edit: edit, follow: true})
 	}

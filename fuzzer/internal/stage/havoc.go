@@ -41,7 +41,7 @@ type overdue struct{ *havoc }
 
 func (o overdue) Wants(turn *schedule.Turn) bool {
 	share := o.time.earned(minHavocShare, maxHavocShare)
-	return turn.Spent > 0 && float64(o.time.spent) < share*float64(o.tools.Clock.Now()-headStart)
+	return turn.Spent > 0 && float64(o.time.spent) < share*float64(o.tools.timeInTurns()-headStart)
 }
 
 func havocOf(t *Tools, turn *schedule.Turn, count int, op queue.Op) mutants {

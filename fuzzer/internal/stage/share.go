@@ -9,6 +9,9 @@ import (
 // headStart lets a stage that has a share of the time begin before the campaign has had much.
 const headStart = 50 * schedule.TurnTime
 
+// timeInTurns is what the stages divide. The rest goes to start-up, to slow mutants and to the judge.
+func (t *Tools) timeInTurns() time.Duration { return t.Clock.Now() - t.betweenTurns }
+
 // timeShare adds up the time that a stage has taken, and the finds that it has made in it.
 type timeShare struct {
 	tools *Tools
@@ -17,7 +20,7 @@ type timeShare struct {
 }
 
 func (s *timeShare) isWithin(share float64) bool {
-	return float64(s.spent) <= share*float64(s.tools.Clock.Now()+headStart)
+	return float64(s.spent) <= share*float64(s.tools.timeInTurns()+headStart)
 }
 
 // earned returns the least share for a stage that finds half as much in its time as the search does, and the most for one
@@ -27,7 +30,7 @@ func (s *timeShare) earned(least, most float64) float64 {
 	rate := func(finds int, took time.Duration) float64 {
 		return float64(finds+assumed) / float64(took+schedule.TurnTime)
 	}
-	ratio := rate(s.finds, s.spent) / rate(s.tools.Queue.Counts().Finds, s.tools.Clock.Now())
+	ratio := rate(s.finds, s.spent) / rate(s.tools.Queue.Counts().Finds, s.tools.timeInTurns())
 	return least + (most-least)*min(max(ratio-0.5, 0), 1)
 }
 

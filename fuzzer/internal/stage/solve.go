@@ -40,7 +40,7 @@ func newSolve(t *Tools, s *solver) *solve {
 
 func (s *solve) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
-	idle := float64(s.time.spent) < minSolveShare/2*float64(s.tools.Clock.Now())
+	idle := float64(s.time.spent) < minSolveShare/2*float64(s.tools.timeInTurns())
 	deserves := e.Favoured || e.Restored || turn.Weight > 1 || turn.Spent > havocFirst || idle
 	return (len(s.waiting[e]) > 0 || deserves && !s.begun[e]) && s.time.isWithin(s.share(turn))
 }

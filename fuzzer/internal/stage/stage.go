@@ -24,12 +24,17 @@ type Stage interface {
 }
 
 // Table lists stages in the order in which they are asked.
-type Table []Stage
+type Table struct {
+	tools    *Tools
+	stages   []Stage
+	lastTurn time.Duration // when it ended
+}
 
 // NewTable returns the stages of a campaign.
-func NewTable(t *Tools) Table {
+func NewTable(t *Tools) *Table {
 	solver, random := newSolver(t), newHavoc(t)
-	return Table{
+	return &Table{tools: t, stages: []Stage{
+		newSweep(t),
 		overdue{random},
 		newRestore(t),
 		newSurveyor(t),
@@ -37,16 +42,18 @@ func NewTable(t *Tools) Table {
 		newFocus(t),
 		newStrain(t),
 		newInference(t),
-		newSweep(t),
 		newSolve(t, solver),
 		newWatch(t),
 		random,
-	}
+	}}
 }
 
 // Run gives a turn to the first stage that wants it.
-func (table Table) Run(turn *schedule.Turn) error {
-	for _, s := range table {
+func (table *Table) Run(turn *schedule.Turn) error {
+	t := table.tools
+	t.betweenTurns += t.Clock.Now() - table.lastTurn
+	defer func() { table.lastTurn = t.Clock.Now() }()
+	for _, s := range table.stages {
 		if s.Wants(turn) {
 			return s.Run(turn)
 		}
@@ -75,6 +82,8 @@ type Tools struct {
 	MaxLen               int
 	Solving, Focus       bool
 	Inference, Structure bool
+
+	betweenTurns time.Duration
 }
 
 // Reviewer decides what becomes of runs. See review.Reviewer.
@@ -102,6 +111,8 @@ type Guide interface {
 	Distance(cfg.Node) int32
 	Closest() int32
 	IsDirect(obstacle abi.Counter) bool
+	LacksKeys(obstacle abi.Counter) bool
+	NoteKeys(obstacle abi.Counter, candidates []abi.Counter)
 }
 
 // Words is what stages need of a tokens.Dictionary.

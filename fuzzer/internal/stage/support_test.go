@@ -33,6 +33,7 @@ type bench struct {
 
 	found   []*runner.Result // that hit goal
 	cut     []byte
+	keys    []abi.Counter
 	learned []string
 	tokens  [][]byte // near the target, and beside any word
 }
@@ -118,13 +119,15 @@ func (b *bench) Has(id hooks.ComparisonID) bool             { return int(id) < l
 func (b *bench) At(id hooks.ComparisonID) *hooks.Comparison { return &b.comparisons[id] }
 func (b *bench) Ways(hooks.ComparisonID) []cfg.Node         { return []cfg.Node{cfg.Node(goal)} }
 
-func (b *bench) Deciding(n cfg.Node) []hooks.ComparisonID { return b.In(n) }
-func (b *bench) Learn(token []byte)                       { b.learned = append(b.learned, string(token)) }
-func (b *bench) Beside([]byte) [][]byte                   { return b.tokens }
-func (b *bench) Near() [][]byte                           { return b.tokens }
-func (b *bench) IsDirect(abi.Counter) bool                { return true }
-func (b *bench) IsNearest([]byte) bool                    { return false }
-func (b *bench) Aims() int                                { return 0 }
+func (b *bench) Deciding(n cfg.Node) []hooks.ComparisonID   { return b.In(n) }
+func (b *bench) Learn(token []byte)                         { b.learned = append(b.learned, string(token)) }
+func (b *bench) Beside([]byte) [][]byte                     { return b.tokens }
+func (b *bench) Near() [][]byte                             { return b.tokens }
+func (b *bench) IsDirect(abi.Counter) bool                  { return true }
+func (b *bench) LacksKeys(abi.Counter) bool                 { return b.keys == nil }
+func (b *bench) NoteKeys(_ abi.Counter, keys []abi.Counter) { b.keys = keys }
+func (b *bench) IsNearest([]byte) bool                      { return false }
+func (b *bench) Aims() int                                  { return 0 }
 
 func (b *bench) In(n cfg.Node) (ids []hooks.ComparisonID) {
 	for i := range b.comparisons {

@@ -37,7 +37,8 @@ func newSweep(t *Tools) *sweep {
 
 func (s *sweep) Wants(turn *schedule.Turn) bool {
 	t, e := s.tools, turn.Entry
-	isDue := s.sweptAt[e] == 0 && len(e.Fresh) > 0 || atObstacle(turn) && s.sweptAt[e] <= t.Words.Aims()
+	isAimed := atObstacle(turn) || e.Root == nil // a seed is the likeliest to be valid all through
+	isDue := s.sweptAt[e] == 0 && len(e.Fresh) > 0 || isAimed && s.sweptAt[e] <= t.Words.Aims()
 	return t.Structure && e.Text && isDue && s.time.isWithin(s.time.earned(minSweepShare, maxSweepShare))
 }
 
@@ -59,7 +60,7 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 		}
 	}
 	s.sweptAt[e] = t.Words.Aims() + 1
-	if near := t.Words.Near(); atObstacle(turn) || e.Accepted {
+	if near := t.Words.Near(); atObstacle(turn) || e.Accepted || e.Root == nil {
 		for _, slot := range s.slots(e, mutate.Span{End: len(e.Data)}, maxSlots) {
 			edits = s.appendUntried(edits, e, slot, usesOf(near, e.Data[slot.Start:slot.End]), nearTries)
 		}
@@ -69,7 +70,7 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 		s.tries[edits[i].key]++
 		return edits[i].Apply(buffer, e.Data)
 	}
-	return t.tryFor(t.allow(sweepRuns), mutants{len(edits), turn.Arm, queue.Origin{Parent: e, Op: queue.Sweep}, from(0, write)})
+	return t.tryFor(t.allowOwn(e, sweepRuns), mutants{len(edits), turn.Arm, queue.Origin{Parent: e, Op: queue.Sweep}, from(0, write)})
 }
 
 // rankedEdit puts a token in a slot. Every slot gets its likeliest token before any gets its second.

@@ -24,8 +24,20 @@ const longestStep, stepParts = 100 * time.Millisecond, 50
 
 // allow gives a step the time of so many usual runs.
 func (t *Tools) allow(runs int) deadline {
+	return t.deadlineAfter(time.Duration(runs) * t.Runs.MeanCost())
+}
+
+// allowOwn is allow for runs that may be as slow as an entry. Where most inputs are refused at once, a valid one takes far longer.
+func (t *Tools) allowOwn(e *queue.Entry, runs int) deadline {
+	if !e.Accepted {
+		return t.allow(runs)
+	}
+	return t.deadlineAfter(time.Duration(runs) * max(t.Runs.MeanCost(), e.RunTime()))
+}
+
+func (t *Tools) deadlineAfter(wanted time.Duration) deadline {
 	now := t.Clock.Now()
-	return deadline{t.Clock, now + min(time.Duration(runs)*t.Runs.MeanCost(), longestStep+now/stepParts)}
+	return deadline{t.Clock, now + min(wanted, longestStep+now/stepParts)}
 }
 
 func (d deadline) passed() bool { return d.clock.Now() >= d.at }
