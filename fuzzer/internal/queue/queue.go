@@ -139,6 +139,7 @@ func (q *Queue) Add(e *Entry, from Origin) {
 		}
 		e.Change = mutate.Difference(parent.Data, e.Data)
 		e.Layout = parent.Layout.Inherited(parent.Data, e.Data, e.Change)
+		e.inheritFromRoot()
 	}
 	q.Entries = append(q.Entries, e)
 	q.ranking.Add(&e.Entry)
@@ -147,6 +148,25 @@ func (q *Queue) Add(e *Entry, from Origin) {
 	if e.Favoured {
 		e.Owned = 1
 		q.counts.Finds++
+	}
+}
+
+// inheritFromRoot gives an entry the fields that it shares with its root, if those are more than it has.
+func (e *Entry) inheritFromRoot() {
+	if root := e.Root; len(root.Layout) > len(e.Layout) {
+		if layout := root.Layout.Inherited(root.Data, e.Data, mutate.Difference(root.Data, e.Data)); len(layout) > len(e.Layout) {
+			e.Layout = layout
+		}
+	}
+}
+
+// SetLayout gives an entry its fields, and hands them down to those that were made from it before they were known.
+func (q *Queue) SetLayout(e *Entry, layout mutate.Layout) {
+	e.Layout = layout
+	for _, later := range q.Entries[e.Index+1:] {
+		if later.Root == e || later.Root != nil && later.Root.Root == e {
+			later.inheritFromRoot()
+		}
 	}
 }
 

@@ -56,7 +56,7 @@ func (s *surveyor) Run(turn *schedule.Turn) error {
 		guesses, err = one.test(guesses)
 	}
 	if len(one.found) > 0 {
-		e.Layout = one.found
+		t.Queue.SetLayout(e, one.found)
 	}
 	return err
 }
