@@ -30,19 +30,22 @@ func ApplyAll(buffer, input []byte, edits []Edit) []byte {
 // Finder looks in one input for the operands of comparisons, in the ways that programs encode them.
 type Finder struct {
 	Input []byte
-	// Near is where a value that is all over the input is looked for first. A reader goes on from the last change.
+	// Near is where a value that is all over the input is looked for first, or Anywhere. A reader goes on from the last change.
 	Near           int
 	rand           *Rand
 	exact, anyCase *haystack // the second has ASCII letters in lower case
 }
 
+// Anywhere is a Near that has each search start at a random place.
+const Anywhere = -1
+
 // NewFinder returns a finder for an input, which must not change while it is in use.
 func NewFinder(r *Rand, input []byte) *Finder {
-	return &Finder{Input: input, rand: r, exact: newHaystack(input), anyCase: newHaystack(fold(input))}
+	return &Finder{Input: input, Near: Anywhere, rand: r, exact: newHaystack(input), anyCase: newHaystack(fold(input))}
 }
 
 func (f *Finder) start() int {
-	if f.Near > 0 && f.Near < len(f.Input) && f.rand.OneIn(2) {
+	if f.Near != Anywhere && f.Near < len(f.Input) {
 		return f.Near
 	}
 	return f.rand.Below(len(f.Input))

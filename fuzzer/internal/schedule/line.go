@@ -13,7 +13,14 @@ type account struct {
 	spent  time.Duration
 }
 
-func (a *account) due() float64 { return float64(a.spent+TurnTime) / a.weight }
+// due goes by the end of the next turn. The first turns of an entry that has run new code are short, and often lead to more.
+func (a *account) due() float64 {
+	next := TurnTime
+	if len(a.entry.Fresh) > 0 {
+		next = min(a.spent/2+leastCharge/2, TurnTime)
+	}
+	return float64(a.spent+next) / a.weight
+}
 
 // line is a heap of accounts, the most overdue first.
 type line []*account

@@ -67,6 +67,8 @@ type solver struct {
 	seed  maphash.Seed
 	// barren counts, by comparison, the logs in a row in which it has given no attempt.
 	barren []uint8
+	// searched has the entries that have had their first search, which starts at their change.
+	searched map[*queue.Entry]bool
 
 	// These describe one search, and are kept only for their memory.
 	listed  map[uint64]bool // edits
@@ -74,7 +76,10 @@ type solver struct {
 }
 
 func newSolver(t *Tools) *solver {
-	return &solver{tools: t, tries: map[uint64]uint8{}, seed: maphash.MakeSeed(), listed: map[uint64]bool{}, byValue: map[uint64]int{}}
+	return &solver{
+		tools: t, tries: map[uint64]uint8{}, seed: maphash.MakeSeed(), searched: map[*queue.Entry]bool{},
+		listed: map[uint64]bool{}, byValue: map[uint64]int{},
+	}
 }
 
 // choose says whether to log a comparison for an entry. Most never see a byte of the input, and are tried ever more rarely.
@@ -161,7 +166,10 @@ func (s *solver) attemptsFor(e *queue.Entry, input []byte, arm uint32, log []abi
 	clear(s.listed)
 	clear(s.byValue)
 	found := search{solver: s, entry: e, finder: mutate.NewFinder(s.tools.Mutator.Rand, input), located: map[operandKey][]int{}}
-	found.finder.Near = e.Change.Start
+	if e.Depth > 0 && (!s.searched[e] || s.tools.Mutator.OneIn(2)) {
+		found.finder.Near = e.Change.Start
+	}
+	s.searched[e] = true
 	if err := found.locate(log, arm); err != nil {
 		return nil, err
 	}

@@ -34,11 +34,11 @@ type Table struct {
 func NewTable(t *Tools) *Table {
 	solver, random := newSolver(t), newHavoc(t)
 	return &Table{tools: t, stages: []Stage{
+		newRestore(t),
+		newAim(t, solver),
 		newSweep(t),
 		overdue{random},
-		newRestore(t),
 		newSurveyor(t),
-		newAim(t, solver),
 		newFocus(t),
 		newStrain(t),
 		newInference(t),
