@@ -9,7 +9,11 @@ import (
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
-const aimShare, aimRuns = 0.15, 96
+const (
+	// New code comes in bursts, and an entry that misses its first turn here may wait long for another. So it has the larger share.
+	aimShare, freshAimShare = 0.15, 0.5
+	aimRuns                 = 96
+)
 
 // aim solves only the comparisons at an entry's obstacle, and in the code that it was the first to run. That costs a few
 // runs, so every entry can have it, long before its turn at solve. A header is built that way, one check after another.
@@ -27,9 +31,13 @@ func newAim(t *Tools, s *solver) *aim {
 
 func (a *aim) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
-	isNew := len(e.Fresh) > 0 && e.Depth > 0 && !a.begun[e]
-	isDue := isNew || atObstacle(turn) && a.aimedAt[e] != turn.Obstacle
-	return a.tools.Solving && len(e.Checksums) == 0 && isDue && a.time.isWithin(aimShare)
+	if !a.tools.Solving || len(e.Checksums) > 0 {
+		return false
+	}
+	if len(e.Fresh) > 0 && e.Depth > 0 && !a.begun[e] {
+		return a.time.isWithin(freshAimShare)
+	}
+	return atObstacle(turn) && a.aimedAt[e] != turn.Obstacle && a.time.isWithin(aimShare)
 }
 
 func (a *aim) Run(turn *schedule.Turn) error {

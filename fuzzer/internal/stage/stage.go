@@ -25,36 +25,46 @@ type Stage interface {
 
 // Table lists stages in the order in which they are asked.
 type Table struct {
-	tools    *Tools
-	stages   []Stage
-	lastTurn time.Duration // when it ended
+	tools *Tools
+	// The first follow up new code. They often have little to do, so they share a turn. Of the others, one has it all.
+	first, others []Stage
+	lastTurn      time.Duration // when it ended
 }
 
 // NewTable returns the stages of a campaign.
 func NewTable(t *Tools) *Table {
 	solver, random := newSolver(t), newHavoc(t)
-	return &Table{tools: t, stages: []Stage{
-		newRestore(t),
-		newAim(t, solver),
-		newSweep(t),
-		overdue{random},
-		newSurveyor(t),
-		newFocus(t),
-		newStrain(t),
-		newInference(t),
-		newSolve(t, solver),
-		newWatch(t),
-		random,
-	}}
+	return &Table{
+		tools: t,
+		first: []Stage{newRestore(t), newAim(t, solver), newSweep(t), newInference(t)},
+		others: []Stage{
+			overdue{random},
+			newSurveyor(t),
+			newFocus(t),
+			newStrain(t),
+			newSolve(t, solver),
+			newWatch(t),
+			random,
+		},
+	}
 }
 
-// Run gives a turn to the first stage that wants it.
+// Run gives a turn to the stages that want it.
 func (table *Table) Run(turn *schedule.Turn) error {
-	t := table.tools
-	t.betweenTurns += t.Clock.Now() - table.lastTurn
+	t, began := table.tools, table.tools.Clock.Now()
+	t.betweenTurns += began - table.lastTurn
 	defer func() { table.lastTurn = t.Clock.Now() }()
-	for _, s := range table.stages {
-		if s.Wants(turn) {
+	isTaken := false
+	for _, s := range table.first {
+		if t.Clock.Now()-began < schedule.TurnTime && s.Wants(turn) {
+			isTaken = true
+			if err := s.Run(turn); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range table.others {
+		if !isTaken && s.Wants(turn) {
 			return s.Run(turn)
 		}
 	}
