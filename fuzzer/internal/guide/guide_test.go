@@ -2,15 +2,18 @@ package guide
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 func newSteering() *Guide {
@@ -91,5 +94,22 @@ func TestWhereThereIsFarToGoTheFurthestEntryGetsMore(t *testing.T) {
 	g.divide([]lead{{counter: 1}})
 	if g.Bonus(far) <= g.Bonus(cheap) || g.IsDirect(1) {
 		t.Errorf("it gets %v, and the cheap one %v", g.Bonus(far), g.Bonus(cheap))
+	}
+}
+
+func TestAKeyLeadsToTheObstaclesBehindIt(t *testing.T) {
+	const obstacle, key, behind, elsewhere, deadEnd abi.Counter = 1, 2, 3, 4, 5
+	g := newSteering()
+	g.config.Coverage = &program.CoverageMap{To: []cfg.Node{0, 1, 2, 3, 4, 5}}
+	g.nearest = []int32{key: 9, deadEnd: cfg.Far}
+	g.add(100, obstacle, elsewhere)
+	g.add(100, key, behind, deadEnd)
+	g.NoteKeys(obstacle, []abi.Counter{deadEnd, key})
+	got := inOrder(g.withKeys([]lead{{obstacle, 0, true}, {elsewhere, 5, true}, {behind, 8, true}}))
+	if want := []lead{{obstacle, 0, true}, {key, 0, false}, {behind, 1, true}, {elsewhere, 5, true}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if g.LacksKeys(obstacle) || !g.LacksKeys(elsewhere) {
+		t.Error("keys are sought for the wrong obstacle")
 	}
 }

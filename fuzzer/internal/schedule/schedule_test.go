@@ -177,3 +177,22 @@ func TestDiversityHasThePapersSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestAFewAcceptedEntriesKeepTheirShare(t *testing.T) {
+	b := newBench(false, Never)
+	valid := b.add(0, func(e *queue.Entry) { e.Accepted = true })
+	for counter := range abi.Counter(12) {
+		b.add(1+counter, nil)
+	}
+	shares, _ := b.run(2000)
+	near(t, "its share", shares[valid], acceptedShare)
+}
+
+func TestNewCodeIsFollowedUpBeforeHeavierEntries(t *testing.T) {
+	b := newBench(false, Never)
+	b.bonuses[b.add(1, nil)] = 5
+	fresh := b.add(2, func(e *queue.Entry) { e.Fresh = []cfg.Node{2} })
+	if shares, _ := b.run(1); shares[fresh] != 1 {
+		t.Error("it has to wait")
+	}
+}

@@ -167,7 +167,7 @@ func TestAKeyThatIsAllOverTheInputIsLocatedFirst(t *testing.T) {
 		}
 	}, hooks.Comparison{})
 	b.check(newAim(b.tools, newSolver(b.tools)).Run(b.turnAt(start)))
-	if len(b.found) != 1 || b.runner.Ran > 60+2*20+5 { // each place, and each key in both byte orders
+	if len(b.found) != 1 || b.runner.Ran > 60+2*20+keyTries+5 { // each place, and each key in both byte orders
 		t.Errorf("passed %d times in %d runs", len(b.found), b.runner.Ran)
 	}
 }

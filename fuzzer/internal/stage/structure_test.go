@@ -60,9 +60,10 @@ func TestSweepTriesEachTokenOnceInEachKindOfSlot(t *testing.T) {
 		}
 	})
 	b.tokens, b.entry.Fresh = bytes.Fields([]byte("second third fourth")), []cfg.Node{1}
+	b.entry.Root, b.entry.Accepted = &queue.Entry{}, false
 	s, before := newSweep(b.tools), b.runner.Ran
 	b.check(s.Run(b.turn()))
-	if ran := b.runner.Ran - before; len(b.found) != 1 || ran != 3*len(b.tokens)+2*len(mutate.UsualOperators) || s.Wants(b.turn()) {
+	if ran := b.runner.Ran - before; len(b.found) != 1 || ran != 3*len(b.tokens) || s.Wants(b.turn()) {
 		t.Errorf("passed %d times in %d runs", len(b.found), ran)
 	}
 	twin := *b.entry
@@ -137,5 +138,52 @@ func TestRestorePutsBackWhatAFindDoesNotNeed(t *testing.T) {
 	b.check(s.Run(b.turn()))
 	if string(b.cut) != "\x01\x02\x03\x04\x07 and the rest" || s.Wants(b.turn()) {
 		t.Errorf("got %q", b.cut)
+	}
+}
+
+func TestASeedIsSweptWithCallsOfTheTokensNearATarget(t *testing.T) {
+	b := newBench(t, "x + 1", func(in []byte, run *fake.Run) {
+		if string(in) == "x + pow(1,1)" {
+			run.Hit(goal)
+		}
+	})
+	b.tokens = [][]byte{[]byte("pow")}
+	s := newSweep(b.tools)
+	if !s.Wants(b.turn()) {
+		t.Fatal("it does not want the seed")
+	}
+	b.check(s.Run(b.turn()))
+	if len(b.found) != 1 || s.Wants(b.turn()) {
+		t.Errorf("passed %d times", len(b.found))
+	}
+}
+
+func TestAMagicNumberGoesOnRightAfterTheLastChange(t *testing.T) {
+	b := newBench(t, "MAGI"+strings.Repeat("\x00", 2000), func(in []byte, run *fake.Run) {
+		if run.Equal(0, 4, number(in), 0x1c27) {
+			run.Hit(goal)
+		}
+	}, hooks.Comparison{Constant: true})
+	b.entry.Depth, b.entry.Change, b.entry.Fresh = 1, mutate.Span{End: 4}, []cfg.Node{cfg.Node(start)}
+	b.check(newAim(b.tools, newSolver(b.tools)).Run(b.turn()))
+	if len(b.found) != 1 {
+		t.Errorf("passed %d times in %d runs", len(b.found), b.runner.Ran)
+	}
+}
+
+func TestAFieldThatIsCheckedTwiceHasAKey(t *testing.T) {
+	const later abi.Counter = 5
+	b := newBench(t, seed, func(in []byte, run *fake.Run) {
+		if number(in) == 0x11223344 { // this kind needs more, and is refused
+			run.Hit(marked)
+			return
+		}
+		run.Hit(later)
+		run.Equal(0, 4, number(in), 0x11223344)
+	}, hooks.Comparison{Constant: true})
+	b.comparisons[0].Node = cfg.Node(later)
+	b.check(newAim(b.tools, newSolver(b.tools)).Run(b.turnAt(later)))
+	if !slices.Equal(b.keys, []abi.Counter{marked}) {
+		t.Errorf("the keys are %v", b.keys)
 	}
 }
