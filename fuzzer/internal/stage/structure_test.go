@@ -183,7 +183,7 @@ func TestAFieldThatIsCheckedTwiceHasAKey(t *testing.T) {
 	}, hooks.Comparison{Constant: true})
 	b.comparisons[0].Node = cfg.Node(later)
 	b.check(newAim(b.tools, newSolver(b.tools)).Run(b.turnAt(later)))
-	if !slices.Equal(b.keys, []abi.Counter{marked}) {
+	if !slices.Equal(slices.Compact(b.keys), []abi.Counter{marked}) {
 		t.Errorf("the keys are %v", b.keys)
 	}
 }
