@@ -29,6 +29,7 @@ const perProgram = 5
 var (
 	bench = trials.Bench{Work: "build/hard", Budget: 30 * time.Second, Trials: 1}
 	only  = flag.String("only", "", "measure only these programs, with commas between them")
+	pilot = flag.Bool("pilot", false, "leave out the targets that a pilot trial of the first mode misses, which tell no modes apart")
 )
 
 //go:embed programs.txt
@@ -66,7 +67,16 @@ func run(ctx context.Context, args []string) error {
 	if len(targets) == 0 {
 		return fmt.Errorf("the draw %q has no such programs; see programs.txt", args[0])
 	}
-	results, err := bench.Measure(ctx, targets, trials.Modes(args[1:]))
+	return measure(ctx, targets, trials.Modes(args[1:]))
+}
+
+func measure(ctx context.Context, targets []trials.Target, modes []trials.Mode) (err error) {
+	if *pilot {
+		if targets, err = bench.Reachable(ctx, targets, modes[0]); err != nil {
+			return err
+		}
+	}
+	results, err := bench.Measure(ctx, targets, modes)
 	if err == nil {
 		results.Write(os.Stdout)
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -36,7 +37,8 @@ func (r *Results) Write(w io.Writer) {
 		row(t.Program.Name+" "+t.Place, func(mode Mode) string { return r.cell(t, mode) })
 	}
 	row("Trials that reach their target", func(mode Mode) string { return fmt.Sprintf("%.0f%%", 100*r.reachedShare(mode)) })
-	row("Geometric mean of the gain", func(mode Mode) string { return fmt.Sprintf("%.2f×", r.gain(mode)) })
+	row("Geometric mean of the gain", func(mode Mode) string { return fmt.Sprintf("%.2f×", stats.GeometricMean(r.ratios(mode))) })
+	row("Within two standard errors", func(mode Mode) string { return interval(r.ratios(mode)) })
 }
 
 func (r *Results) cell(t Target, mode Mode) string {
@@ -61,12 +63,23 @@ func (r *Results) reachedShare(mode Mode) float64 {
 	return reached / all
 }
 
-func (r *Results) gain(mode Mode) float64 {
-	var ratios []float64
+// ratios returns how much sooner than the first mode another reaches each target.
+func (r *Results) ratios(mode Mode) (ratios []float64) {
 	for _, t := range r.Targets {
 		ratios = append(ratios, stats.Median(r.Seconds(t, r.Modes[0]))/stats.Median(r.Seconds(t, mode)))
 	}
-	return stats.GeometricMean(ratios)
+	return ratios
+}
+
+// interval gives two standard errors on either side of the geometric mean.
+func interval(ratios []float64) string {
+	mean, squares, count := stats.GeometricMean(ratios), 0.0, float64(len(ratios))
+	for _, ratio := range ratios {
+		off := math.Log(ratio / mean)
+		squares += off * off
+	}
+	factor := math.Exp(2 * math.Sqrt(squares/max(count-1, 1)/count))
+	return fmt.Sprintf("%.2f–%.2f", mean/factor, mean*factor)
 }
 
 // Draw returns up to count places: the first by the SHA-256 of a list's name and their own.

@@ -15,7 +15,7 @@ func TestTableCountsAFailureAtTheBudget(t *testing.T) {
 	}
 	var table strings.Builder
 	r.Write(&table)
-	for _, want := range []string{"| tool 0x1 | 30.0 s | 2.0 s |", "| 67% | 83% |", "| 1.00× | 3.00× |"} {
+	for _, want := range []string{"| tool 0x1 | 30.0 s | 2.0 s |", "| 67% | 83% |", "| 1.00× | 3.00× |", "| 1.00–1.00 | 0.12–75.00 |"} {
 		if !strings.Contains(table.String(), want) {
 			t.Errorf("no %q in\n%s", want, &table)
 		}

@@ -45,6 +45,7 @@ type Bench struct {
 	Work, Build  string
 	Budget       time.Duration
 	Trials, Jobs int
+	firstSeed    int
 }
 
 // AddFlags lets the command line change a bench.
@@ -83,7 +84,7 @@ func (b *Bench) Measure(ctx context.Context, targets []Target, modes []Mode) (*R
 	for seed := range b.Trials {
 		for _, t := range targets {
 			for _, mode := range modes {
-				if next := trialFor(t, targets, mode, seed); !slices.Contains(all, next) {
+				if next := trialFor(t, targets, mode, b.firstSeed+seed); !slices.Contains(all, next) {
 					all = append(all, next)
 				}
 			}
@@ -106,7 +107,7 @@ func (b *Bench) Measure(ctx context.Context, targets []Target, modes []Mode) (*R
 	results := &Results{Targets: targets, Modes: modes, Budget: b.Budget.Seconds()}
 	results.Seconds = func(t Target, mode Mode) (sample []float64) {
 		for seed := range b.Trials {
-			seconds, reached := found[slices.Index(all, trialFor(t, targets, mode, seed))][t.Place]
+			seconds, reached := found[slices.Index(all, trialFor(t, targets, mode, b.firstSeed+seed))][t.Place]
 			if !reached || seconds > results.Budget {
 				seconds = results.Budget
 			}
@@ -115,6 +116,19 @@ func (b *Bench) Measure(ctx context.Context, targets []Target, modes []Mode) (*R
 		return sample
 	}
 	return results, group.Wait()
+}
+
+// Reachable returns the targets that one pilot trial of a mode reaches. Its seed is none that Measure uses.
+func (b *Bench) Reachable(ctx context.Context, targets []Target, mode Mode) ([]Target, error) {
+	const pilotSeed = 1000
+	pilot := *b
+	pilot.Trials, pilot.firstSeed = 1, pilotSeed
+	results, err := pilot.Measure(ctx, targets, []Mode{mode})
+	if err != nil {
+		return nil, err
+	}
+	missed := func(t Target) bool { return results.Seconds(t, mode)[0] >= results.Budget }
+	return slices.DeleteFunc(slices.Clone(targets), missed), nil
 }
 
 // resultOf returns the seconds to each place that a trial reached.
