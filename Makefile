@@ -73,7 +73,7 @@ dist:
 # These rules are for those who change its source. OUT is where the results go.
 OUT ?= .
 RUNTIME_BIN = internal/run/executor/internal/boot/runtime.bin
-COMPILED = trampolines/stub.bin trampolines/heap.bin $(RUNTIME_BIN)
+COMPILED = trampolines/stub.bin trampolines/heap.bin trampolines/call.bin trampolines/host.bin $(RUNTIME_BIN)
 WARNINGS = -Wall -Wextra -Werror
 BARE_FLAGS = -std=gnu11 -O2 $(WARNINGS) -ffreestanding -fpie -fvisibility=hidden -mgeneral-regs-only -mno-red-zone \
 	-fno-stack-protector -fno-strict-aliasing -fno-asynchronous-unwind-tables -fcf-protection=none -U_FORTIFY_SOURCE \
@@ -89,6 +89,13 @@ HEAP_FLAGS = -std=gnu11 -O2 $(WARNINGS) -fno-builtin -fPIC -shared -fvisibility=
 	-fno-strict-aliasing -fno-tree-loop-distribute-patterns -U_FORTIFY_SOURCE -nostdlib -s \
 	-Wl,-soname,libsieverw-heap.so,--build-id=none,--hash-style=both,-Bsymbolic,-z,now
 
+# Nor does the caller. The host of a library has room for the names that it is given, and asks for no version of a function.
+PLAIN_FLAGS = -std=gnu11 -O2 $(WARNINGS) -fno-builtin -mgeneral-regs-only -fno-stack-protector -fcf-protection=none \
+	-fno-tree-loop-distribute-patterns -U_FORTIFY_SOURCE -nostdlib -s -Wl,--build-id=none,--hash-style=both
+CALL_FLAGS = $(PLAIN_FLAGS) -fPIC -shared -fvisibility=hidden -Wl,-soname,libsieverw-call.so,-z,now
+ROOM = $(shell printf '%0255d' 0)
+HOST_FLAGS = $(PLAIN_FLAGS) -fpie -pie -Wl,--dynamic-linker=L$(ROOM),--no-as-needed
+
 .PHONY: runtime
 runtime:
 	$(GO) generate ./internal/abi
@@ -98,6 +105,10 @@ runtime:
 	gcc $(RUNTIME_FLAGS) -o build/runtime.elf $(RUNTIME_SOURCES)
 	objcopy --strip-all -R .comment build/runtime.elf $(OUT)/$(RUNTIME_BIN)
 	gcc $(HEAP_FLAGS) -o $(OUT)/trampolines/heap.bin $(sort $(wildcard trampolines/heap/*.c))
+	gcc $(CALL_FLAGS) -o $(OUT)/trampolines/call.bin $(sort $(wildcard trampolines/call/*.c))
+	gcc -shared -nostdlib -x c /dev/null -Wl,-soname,N$(ROOM) -o build/library.so
+	echo 'void getenv(void) {} void __libc_start_main(void) {}' | gcc -w -shared -nostdlib -x c - -Wl,-soname,libc.so.6 -o build/libc.so
+	gcc $(HOST_FLAGS) -o $(OUT)/trampolines/host.bin trampolines/host/host.c build/library.so build/libc.so
 	chmod 644 $(addprefix $(OUT)/,$(COMPILED))
 
 # Fails if the committed runtime is not what its source gives. The bytes depend on the compiler: Debian 12's gcc.

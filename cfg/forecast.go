@@ -105,6 +105,9 @@ func (f *Forecast) findExits(guess Guess) {
 			goOn(n, hinted[n])
 		case b != nil && b.Exit.IsCall():
 			f.Detours = append(f.Detours, n)
+		case n > g.taken && slices.ContainsFunc(g.Callees(n), f.InLead):
+			f.Exits = nil // a Driver's call is a detour that no stack shows
+			return
 		}
 	}
 	slices.Sort(f.Exits)

@@ -50,6 +50,7 @@ func Link(modules ...*Module) *Graph {
 	}
 	l := newLinker(g, next)
 	l.linkPools()
+	l.linkDriver()
 	g.marks = make([]mark, l.next)
 	l.gatherExports()
 	l.linkRoot()

@@ -97,8 +97,23 @@ func (l *linker) linkProgram(module int) {
 			l.addCall(l.late, l.Node(module, program.Entry))
 		}
 	}
-	if program.Main != NoBlock {
+	if program.Main != NoBlock && (program.Driver == nil || !program.Driver.StopsMain) {
 		l.addCall(l.main, l.Node(module, program.Main))
+	}
+}
+
+// linkDriver gives each direct call a step of the root, after main.
+func (l *linker) linkDriver() {
+	driver := l.Modules[0].Driver
+	if driver == nil {
+		return
+	}
+	before := l.main
+	for _, entry := range driver.Calls {
+		l.addFlow(before, l.next)
+		l.addCall(l.next, entry)
+		before = l.next
+		l.next++
 	}
 }
 

@@ -113,8 +113,18 @@ type Module struct {
 	Unordered     bool      // it can start threads, take signals or switch contexts
 	SwitchesStack bool      // it makes coroutines, whose entries look like callbacks
 
+	// Driver is set in the first module of a program whose runs call some of its functions directly.
+	Driver *Driver
+
 	// Bounds narrows the sound view. It must be set in all modules of a graph, or in none.
 	Bounds *Bounds
+}
+
+// Driver says which functions each run calls, in turn, once the program has started.
+type Driver struct {
+	Calls []Node // entries
+	// StopsMain says that main does not go on after that, and that no tripwire is armed before.
+	StopsMain bool
 }
 
 // Pool names a set of functions, to which each module may add.

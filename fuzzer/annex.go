@@ -57,7 +57,7 @@ func (a *annex) open() (finding.Room, error) {
 	judge := trace.NewJudge(s.program, workspace)
 	a.keep(e, judge)
 	runs := runner.NewMeter(runner.NewProgram(e), &clock.Virtual{}, &runner.Budget{}, runner.Limits{})
-	return finding.Room{Runs: runs, Judge: judge}, e.Start(s.middleSeed())
+	return finding.Room{Runs: runs, Judge: markedJudge{judge, s.form}}, e.Start(s.middleSeed())
 }
 
 func (a *annex) keep(e *executor.Executor, judge *trace.Judge) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
@@ -35,6 +36,7 @@ type campaign struct {
 	neighbours *exchange.Neighbours
 	seeded     *gate
 	cores      *cpu.Watch
+	isClient   atomic.Bool // the program has called its peer, as the first worker has seen at its start
 }
 
 // openCampaign checks everything that the user gave before it changes anything. stop ends the campaign.
@@ -154,6 +156,7 @@ func (c *campaign) dated(description string) string {
 }
 
 func (c *campaign) saveFinding(kind corpus.Kind, description string, data []byte) (string, error) {
+	data = c.subject.form.Stored(data)
 	name, err := c.folder.inputs.Save(kind, c.dated(description), data)
 	if err == nil {
 		c.store.Offer(kind, description, data)

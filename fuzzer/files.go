@@ -38,7 +38,7 @@ func (q *queueFiles) Add(description string, data []byte) (string, error) {
 func (q *queueFiles) Replace(name string, data []byte) error {
 	c := q.campaign
 	return q.do(func() error {
-		err := c.folder.inputs.Replace(corpus.Queued, name, data)
+		err := c.folder.inputs.Replace(corpus.Queued, name, c.subject.form.Stored(data))
 		if err == nil {
 			c.backlog.AddEntry(c.folder.entryPath(name), corpus.ID(name))
 		}

@@ -49,6 +49,9 @@ func (f *folder) open() error {
 	if err != nil {
 		return err
 	}
+	for i, found := range f.earlier.findings {
+		f.earlier.findings[i].Data = f.subject.form.Marked(found.Data)
+	}
 	// A campaign that never started has no claim to its folder, and nothing to lose.
 	resumes := len(f.earlier.queue) > 0 || len(f.earlier.findings) > 0
 	if resumes && described != nil && described.Digest != record.Digest(f.subject.program) {
@@ -58,6 +61,9 @@ func (f *folder) open() error {
 			described.Program,
 			corpus.Dir(f.path, corpus.Queued),
 		)
+	}
+	if resumes && described != nil && !described.Invocation.HasSameForm(f.subject.invocation) {
+		return fmt.Errorf("%s holds a campaign whose inputs have other parts; give the flags that it had, or give -o another folder", f.path)
 	}
 	if err := f.inputs.Prepare(); err != nil || resumes {
 		return err

@@ -52,6 +52,7 @@ func (m *moment) status() *Status {
 func (m *moment) addRuns(s *Status) {
 	earlier := &m.campaign.folder.earlier.status
 	s.Runs, s.TrippedRuns, s.ForkRuns, s.CheckedRuns = earlier.Runs, earlier.TrippedRuns, earlier.ForkRuns, earlier.CheckedRuns
+	s.PrefixRuns = earlier.PrefixRuns
 	s.CutRuns = earlier.CutRuns
 	inRuns := uint64(0)
 	for _, v := range m.views {
@@ -60,6 +61,7 @@ func (m *moment) addRuns(s *Status) {
 		s.TrippedRuns += stats.Tripped
 		s.CutRuns += stats.Cut
 		s.ForkRuns += v.forkRuns
+		s.PrefixRuns += v.prefixRuns
 		s.CheckedRuns += v.checked
 		s.Widenings += v.sieve.Widenings
 		inRuns += stats.Cycles

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/internal/campaign/share"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
@@ -73,6 +74,14 @@ type Options struct {
 	Timeout   time.Duration // 0 works one out from the seeds
 	MaxLen    int
 	Memory    uint64 // bytes
+
+	// Socket is tcp:PORT, udp:PORT or unix:PATH. The input is then messages, which arrive where the program listens or connects.
+	Socket string
+	// Each of these adds a part to the input. Arguments count from 1, and the file "-" is standard input.
+	InputArgs            []int
+	InputEnv, InputFiles []string
+	// Calls are made in each run, in a library or once a program has started: the likes of "p = open(3)" and "feed(p, data, size)".
+	Calls []string
 
 	InputName  string // the name that the program wants its input under
 	StdinPipe  bool   // standard input is a pipe, and not a file
@@ -147,17 +156,19 @@ func (o Options) Validate() error {
 	for _, part := range o.Without {
 		wrong = append(wrong, oneOf("without", part, parts...))
 	}
-	wrong = append(wrong, o.invocation().Validate())
-	return cmp.Or(wrong...)
+	_, err := o.invocation()
+	return cmp.Or(append(wrong, err)...)
 }
 
 // invocation says how the program is run, but for its name.
-func (o Options) invocation() executor.Invocation {
-	return executor.Invocation{
-		Args: o.Command[1:], InputName: o.InputName, Pipe: o.StdinPipe, Folder: o.WorkFolder,
+func (o Options) invocation() (executor.Invocation, error) {
+	ways, err := channel.Flags{Socket: o.Socket, Args: o.InputArgs, Variables: o.InputEnv, Files: o.InputFiles, Calls: o.Calls}.Parse()
+	how := executor.Invocation{
+		Args: o.Command[1:], InputName: o.InputName, Pipe: o.StdinPipe, Folder: o.WorkFolder, Channel: ways,
 		Policy: sandbox.Policy{Writable: o.Writable, Network: o.Network, Memory: o.Memory},
 		Env:    o.Env, CrashExits: o.CrashExitCodes,
 	}
+	return how, cmp.Or(err, how.Validate())
 }
 
 func oneOf[T ~string](flag string, value T, choices ...T) error {

@@ -36,7 +36,7 @@ type view struct {
 	executor                      executor.Kind
 	advice                        []string
 	forkReason                    string
-	forkRuns, checked             uint64
+	forkRuns, prefixRuns, checked uint64
 }
 
 // progress gathers the workers' views, and tells and saves the campaign's status.
@@ -51,7 +51,7 @@ type progress struct {
 
 func newProgress(c *campaign) *progress {
 	earlier := &c.folder.earlier.status
-	instance := exchange.NewInstance(c.options.Folder, c.subject.program.Modules[0].Name, earlier.Seconds, earlier.Runs)
+	instance := exchange.NewInstance(c.options.Folder, c.subject.program.Shown()[0].Name, earlier.Seconds, earlier.Runs)
 	start := view{sieve: sieve.Summary{State: sieve.Init}, executor: executor.Kind(c.options.Executor)}
 	return &progress{
 		campaign:    c,

@@ -52,7 +52,9 @@ type search struct {
 func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *mutate.Rand) *search {
 	p, m := c.subject.program, methodOf(c)
 	s := &search{clock: timer, files: newQueueFiles(c), queue: queue.New(int(p.Counters)), comparisons: hooks.NewComparisons(p)}
-	s.mutator = &mutate.Mutator{Rand: random, Syntax: m.uses(Structure), Other: func() []byte { return s.queue.Draw(random) }}
+	s.mutator = &mutate.Mutator{
+		Rand: random, Syntax: m.uses(Structure), Parts: partsOf(c.subject.form), Other: func() []byte { return s.queue.Draw(random) },
+	}
 	s.cover = cover.New(c.subject.coverage, p.Graph.Blocks(), cover.Virgin{All: at.executor.Virgin, Accepted: at.executor.Accepted}, c.total)
 	s.runs = runner.NewMeter(at.runner, timer, c.budget, seedLimits(c.options.Timeout))
 	s.sieve = sieve.New(m.sieveConfig(s.comparisons))
@@ -63,7 +65,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		MeanLength: func() float64 { return s.runs.Stats().MeanLength }, Shares: m.uses(Shares), Depth: m.depth(),
 	})
 	s.examiner = finding.NewExaminer(finding.Config{
-		Book: c.book, Clock: timer, Runs: s.runs, Judge: at.judge, IsCrashExit: c.subject.crashExits.Has, IsQueued: s.cover.Has,
+		Book: c.book, Clock: timer, Runs: s.runs, Judge: markedJudge{at.judge, c.subject.form}, IsCrashExit: c.subject.crashExits.Has, IsQueued: s.cover.Has,
 		Pace: finding.NewPace(timer, func() int { return len(s.queue.Entries) }, at.freeCore), OnReach: s.onReach,
 		Prompt: at.prompt.opener(), Patient: at.patient.opener(),
 		Review: func(results ...*runner.Result) error { return s.reviewer.Review(results...) }, // the one call upward
@@ -71,11 +73,11 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	s.crossCheck = finding.NewCrossCheck(s.examiner)
 	s.auditor = finding.NewAuditor(finding.AuditConfig{
 		Examiner: s.examiner, Backlog: c.backlog, Snapshot: s.crossCheck, MaxLen: c.options.MaxLen, Log: c.teller.log,
-		Arm: func() uint32 { return s.sieve.Arm(sieve.Usual) },
+		Arm: func() uint32 { return s.sieve.Arm(sieve.Usual) }, Decode: c.decode,
 	})
 	s.reviewer = review.New(review.Config{
 		Runs: s.runs, Queue: s.queue, Cover: s.cover, Tripwires: s.sieve, Schedule: s.schedule, Oracle: s.examiner,
-		Outbox: exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, Files: s.files,
+		Outbox: markedOutbox{exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, c.subject.form}, Files: s.files,
 		OnAnalysis: func(change sieve.Change) { s.tellOf(change, c.teller, worker) }, Widen: m.uses(Shares), Seeds: worker == 0,
 		OnCovered: s.dictionary.NoteCovered,
 	})

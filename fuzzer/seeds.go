@@ -2,6 +2,7 @@ package fuzzer
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sieverw/sieverw/corpus"
@@ -40,13 +41,13 @@ func limitsFor(o *Options, slowest time.Duration) runner.Limits {
 	return runner.Limits{Run: run, Hang: max(finding.MinHangTimeout, hangOfRun*run)}
 }
 
-// middleSeed returns a seed of the usual size, or nothing.
+// middleSeed returns a seed of the usual size, or else what the command line gives. Like the samples, it is in its stored form.
 func (s *subject) middleSeed() []byte {
 	if len(s.seeds) == 0 {
-		return nil
+		return s.reader.Sample()
 	}
 	data, _ := limited.ReadFile(s.seeds[len(s.seeds)/2].Path, corpus.MaxInput) // seeding tells of one that cannot be read
-	return data
+	return firstOf(s.reader, data)
 }
 
 // samples returns the middle seed, and a few others from all over the list.
@@ -58,7 +59,7 @@ func (s *subject) samples() [][]byte {
 			continue
 		}
 		if data, err := limited.ReadFile(s.seeds[i].Path, corpus.MaxInput); err == nil {
-			samples = append(samples, data)
+			samples = append(samples, firstOf(s.reader, data))
 		}
 	}
 	return samples
@@ -86,8 +87,13 @@ func (s seeding) run() (runner.Limits, error) {
 		}
 		slowest = max(slowest, took)
 	}
-	if len(s.search.queue.Entries) == 0 || len(c.subject.seeds) == 0 {
-		took, err := s.try(nil, queue.Origin{Source: "orig:empty"})
+	sample, source := c.subject.reader.Sample(), "orig:empty"
+	isGiven := slices.ContainsFunc(c.subject.reader.Samples, func(part []byte) bool { return len(part) > 0 })
+	if isGiven {
+		source = "orig:command"
+	}
+	if len(s.search.queue.Entries) == 0 || len(c.subject.seeds) == 0 || isGiven {
+		took, err := s.try(c.subject.form.Marked(sample), queue.Origin{Source: source})
 		if err != nil {
 			return runner.Limits{}, err
 		}
@@ -113,13 +119,27 @@ func (s seeding) resume() error {
 	return s.search.examiner.KeepUp()
 }
 
-func (s seeding) tryFile(path string, from queue.Origin) (time.Duration, error) {
+func (s seeding) tryFile(path string, from queue.Origin) (slowest time.Duration, _ error) {
 	data, err := limited.ReadFile(path, corpus.MaxInput)
 	if err != nil {
 		s.campaign.teller.log(skippingSeed, path, corpus.Cause(err))
 		return 0, nil
 	}
-	return s.try(data, from)
+	inputs, warning := [][]byte{data}, ""
+	if from.Name == "" {
+		inputs, warning = s.campaign.reader().Read(data)
+	}
+	if warning != "" {
+		s.campaign.teller.log("warning: the seed %s: %s", path, warning)
+	}
+	for _, input := range inputs {
+		took, err := s.try(s.campaign.subject.form.Marked(input), from)
+		if err != nil {
+			return 0, err
+		}
+		slowest = max(slowest, took)
+	}
+	return slowest, nil
 }
 
 // try returns how long a seed that ends by itself took.
@@ -129,7 +149,8 @@ func (s seeding) try(data []byte, from queue.Origin) (took time.Duration, err er
 	if err != nil {
 		return 0, err
 	}
-	if r.Finished() && r.Facts&abi.FactIdle == 0 { // a real process takes long to be seen as idle
+	// A real process takes long to be seen as idle, unless its peer says when.
+	if r.Finished() && (r.Facts&abi.FactIdle == 0 || s.campaign.subject.form.IsSession()) {
 		took = time.Since(began)
 	}
 	s.publish()

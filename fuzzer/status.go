@@ -21,10 +21,11 @@ type Status struct {
 	Runs        uint64  `json:"runs"`
 	RunsPerSec  float64 `json:"runs_per_sec"`
 	TrippedRuns uint64  `json:"tripped_runs"`
-	CutRuns     uint64  `json:"cut_runs"`      // slow mutants that were ended before the timeout
-	ForkRuns    uint64  `json:"fork_runs"`     // those that the snapshot passed on
-	CheckedRuns uint64  `json:"checked_runs"`  // those that a fresh process agreed with
-	ProgramTime float64 `json:"program_share"` // of the workers' time, spent inside runs
+	CutRuns     uint64  `json:"cut_runs"`              // slow mutants that were ended before the timeout
+	ForkRuns    uint64  `json:"fork_runs"`             // those that the snapshot passed on
+	PrefixRuns  uint64  `json:"prefix_runs,omitempty"` // those that started from the second snapshot of a session
+	CheckedRuns uint64  `json:"checked_runs"`          // those that a fresh process agreed with
+	ProgramTime float64 `json:"program_share"`         // of the workers' time, spent inside runs
 	TimeoutMS   int64   `json:"timeout_ms"`
 
 	Functions     int    `json:"functions"`

@@ -17,6 +17,7 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/launcher"
@@ -29,6 +30,8 @@ type subject struct {
 	program    *program.Program
 	coverage   *program.CoverageMap
 	invocation executor.Invocation
+	form       channel.Form
+	reader     channel.Reader
 	crashExits trace.CrashExits
 	targets    []target.Target
 	routes     []hooks.Route
@@ -40,19 +43,23 @@ type subject struct {
 }
 
 func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error) {
-	s := &subject{}
+	how, err := o.invocation()
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{invocation: how, reader: how.Reader(o.MaxLen)}
 	if err := s.findSeeds(o, tell); err != nil {
 		return nil, err
 	}
 	if err := s.openProgram(ctx, o, tell); err != nil {
 		return nil, err
 	}
-	p := s.program
-	for _, step := range []func(*Options, *teller) error{s.resolveTargets, s.studyCode, s.readDictionaries, s.setInvocation} {
+	for _, step := range []func(*Options, *teller) error{s.setInvocation, s.bindCalls, s.resolveTargets, s.studyCode, s.readDictionaries} {
 		if err := step(o, tell); err != nil {
 			return nil, err
 		}
 	}
+	p := s.program
 	if trace.NeedsPipe(ctx, p, s.invocation, s.middleSeed()) {
 		s.invocation.Pipe = true
 		tell.log("the program reads standard input only from a pipe, so it gets one")
@@ -62,7 +69,7 @@ func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error
 }
 
 func (s *subject) openProgram(ctx context.Context, o *Options, tell *teller) error {
-	start, err := launcher.Open(ctx, o.Command[0], o.invocation(), s.samples())
+	start, err := launcher.Open(ctx, o.Command[0], s.invocation, s.samples())
 	if err != nil {
 		return err
 	}
@@ -73,6 +80,18 @@ func (s *subject) openProgram(ctx context.Context, o *Options, tell *teller) err
 		tell.log("warning: %s", warning)
 	}
 	s.program, s.coverage, s.invocation = start.Program, start.Program.NewCoverageMap(), start.Invocation
+	return nil
+}
+
+func (s *subject) bindCalls(o *Options, tell *teller) (err error) {
+	calls := &s.invocation.Channel.Calls
+	if *calls, err = channel.Bind(*calls, s.program, o.DebugFiles...); err != nil {
+		return err
+	}
+	s.program = channel.Calling(s.program, *calls)
+	if s.program.IsCalledInside() {
+		tell.log("the calls lead into the program directly, so what they find may not be reachable from real input")
+	}
 	return nil
 }
 
@@ -124,7 +143,11 @@ func (s *subject) targetNames() []string {
 
 func (s *subject) findSeeds(o *Options, tell *teller) (err error) {
 	if o.Seeds != "" && o.Seeds != "-" { // "-i -" is how AFL++ resumes
-		s.seeds, err = corpus.FindSeeds(o.Seeds, o.MaxLen, func(path, why string) { tell.log(skippingSeed, path, why) })
+		limit := o.MaxLen
+		if s.reader.Form.IsSession() {
+			limit = max(limit, channel.MaxCapture)
+		}
+		s.seeds, err = corpus.FindSeeds(o.Seeds, limit, func(path, why string) { tell.log(skippingSeed, path, why) })
 	}
 	return err
 }
@@ -134,6 +157,10 @@ func (s *subject) setInvocation(o *Options, tell *teller) error {
 	// The program sees its original's name, by which it may decide what to be or where its files are.
 	given.Name = cmp.Or(given.Name, s.program.Modules[0].Path)
 	s.invocation = record.InvocationIn(o.Folder, s.program, given)
+	s.form, s.reader = s.invocation.Form(o.MaxLen), s.invocation.Reader(o.MaxLen)
+	if o.MaxLen < s.form.LeastSize() {
+		return fmt.Errorf("--max-len %d has no room for the lengths of the input's parts; give at least %d", o.MaxLen, s.form.LeastSize())
+	}
 	for _, variable := range s.invocation.Env {
 		if !slices.Contains(given.Env, variable) {
 			name, _, _ := strings.Cut(variable, "=")

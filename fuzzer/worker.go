@@ -86,6 +86,7 @@ func (w *worker) start() error {
 	if err := w.station.start(c.subject.middleSeed()); err != nil || w.index != 0 {
 		return err
 	}
+	c.isClient.Store(w.station.executor.IsClient())
 	c.folder.needs = w.station.executor.Workspace.Needs
 	return c.folder.takeOver()
 }
@@ -95,7 +96,7 @@ func (w *worker) initialise() error {
 	c, s := w.campaign, w.search
 	s.reviewer.CoverStartUp(w.station.executor.StartUp)
 	if w.index == 0 {
-		if err := s.auditor.CheckStart(c.subject.middleSeed()); err != nil {
+		if err := s.auditor.CheckStart(c.subject.form.Marked(c.subject.middleSeed())); err != nil {
 			return err
 		}
 		w.dropWrongSnapshot()
@@ -171,7 +172,7 @@ func (w *worker) learnFromOthers() error {
 		return err
 	}
 	for _, input := range inputs {
-		if err := w.search.reviewer.Import(input.Data, input.From); err != nil {
+		if err := w.search.reviewer.Import(w.campaign.subject.form.Marked(input.Data), input.From); err != nil {
 			return err
 		}
 		if err := w.search.examiner.KeepUp(); err != nil {
@@ -210,6 +211,6 @@ func (w *worker) publish() {
 		sieve: s.sieve.Summary(), runs: s.runs, limits: s.runs.Limits, queue: s.queue.Counts(), blocked: s.adviser.Blocked(),
 		queued: len(s.queue.Entries), fuzzed: s.schedule.Fuzzed(), indirectEdges: len(s.sieve.Graph().Observed()),
 		executor: kind, forkReason: cmp.Or(why, w.station.runner.ForkReason), forkRuns: w.station.runner.ForkRuns, checked: s.crossCheck.Agreed(),
-		advice: w.station.executor.Advice(),
+		advice: w.station.executor.Advice(), prefixRuns: w.station.executor.PrefixRuns(),
 	})
 }

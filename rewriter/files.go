@@ -40,6 +40,7 @@ type fileSet struct {
 	process   *loader.Process
 	needed    []*loader.Object // all that are loaded at the start
 	sysroot   bool
+	isHosted  bool // the program only stands for the first library
 	pointedAt map[string]bool
 
 	auto   bool
@@ -59,12 +60,19 @@ func (s *fileSet) copyOf(o *loader.Object) *file {
 
 // gather opens the program and finds its libraries.
 func gather(o Options, failed failures) (*fileSet, error) {
-	named, auto := withoutAuto(o.Libraries)
-	o.Libraries = named
 	program, err := loader.Open(o.Program)
 	if err != nil {
 		return nil, err
 	}
+	if !program.Image.IsProgram() {
+		return gatherHosted(o, program, failed)
+	}
+	return gatherFor(o, program, failed)
+}
+
+func gatherFor(o Options, program *loader.Object, failed failures) (*fileSet, error) {
+	named, auto := withoutAuto(o.Libraries)
+	o.Libraries = named
 	if err := refuseProgram(o, program.Image); err != nil {
 		return nil, err
 	}

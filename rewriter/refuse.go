@@ -15,9 +15,6 @@ func refuseProgram(o Options, im *image.Image) error {
 	if err := refuse(o.Program, im); err != nil {
 		return err
 	}
-	if !im.IsProgram() {
-		return fmt.Errorf(`%s is a library, not a program; rewrite a program that uses it, with "--lib %[1]s"`, o.Program)
-	}
 	if im.Interp == "" && (len(o.Libraries) > 0 || o.HeapChecks) {
 		return fmt.Errorf("%s is a static program, so it has no libraries to rewrite and no allocator to replace; "+
 			"leave out --lib and --heap-checks", o.Program)

@@ -22,7 +22,7 @@ import (
 
 // Options says what to rewrite and how.
 type Options struct {
-	Program    string
+	Program    string   // or a library, for which Output is a small program that loads its copy
 	Output     string   // the libraries go in Output + ".libs"
 	Libraries  []string // each a prefix of a needed library's soname, a path, or "auto" for all but the C and C++ runtimes
 	Sysroot    string   // a folder that holds the program's own loader and libraries
@@ -98,6 +98,7 @@ func rewriteAllBut(ctx context.Context, o Options, failed failures, do func(pass
 		j := &job{options: o, set: set, file: f, out: out}
 		err := j.runPasses(ctx, do)
 		switch {
+		case err == nil && set.isHosted && f == set.program:
 		case err == nil:
 			report.Modules = append(report.Modules, j.report())
 			report.Warnings = append(report.Warnings, j.meta.Warnings...)

@@ -30,7 +30,9 @@ func fuzzCommand() *cli.Command {
 campaign is undirected. It exits with 3 if --stop-on was given and the budget ended first. Examples:
 
    sieverw fuzz -t 0x4a10 -i seeds -o out --stop-on reach -- ./parser.sieve @@
-   sieverw fuzz -t trace:asan.txt -o out -j 4 --duration 1h --stop-on crash -- ./parser.sieve --strict`,
+   sieverw fuzz -t trace:asan.txt -o out -j 4 --duration 1h --stop-on crash -- ./parser.sieve --strict
+   sieverw fuzz --socket tcp:8080 -i requests -o out -- ./server.sieve --foreground
+   sieverw fuzz --call 'decode(data, size, out)' -o out -- ./libcodec.sieve`,
 		Flags: slices.Concat(targetFlags(), []cli.Flag{
 			&cli.BoolFlag{Name: "ordered", Usage: "count the targets only when one run passes them in the order given",
 				DisableDefaultText: true},
@@ -72,7 +74,7 @@ campaign is undirected. It exits with 3 if --stop-on was given and the budget en
 			sbatchFlag(),
 			&cli.BoolFlag{Name: "plain", Usage: "print log lines, even on a terminal", DisableDefaultText: true},
 			jsonFlag(),
-		}),
+		}, channelFlags()),
 	}
 }
 
@@ -106,6 +108,8 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 		WorkerName:     c.String("name"),
 		TotalBudget:    c.Bool("total-budget"),
 	}
+	ways := channelOf(c)
+	o.Socket, o.InputArgs, o.InputEnv, o.InputFiles, o.Calls = ways.Socket, ways.Args, ways.Variables, ways.Files, ways.Calls
 	if c.IsSet("seed") {
 		o.Seed = c.Uint64("seed")
 	}
@@ -120,7 +124,7 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 	o.Timeout, badTimeout = duration(c, "timeout", time.Millisecond)
 	return o, cmp.Or(
 		badDuration, badTimeout,
-		notBlank(c, "runs", "jobs", "max-len", "stop-on", "tripwires", "executor"),
+		notBlank(c, "runs", "jobs", "max-len", "stop-on", "tripwires", "executor", "socket"),
 		asUsage(c, o.Validate()))
 }
 

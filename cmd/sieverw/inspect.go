@@ -9,9 +9,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/tool/inspect"
 )
 
@@ -23,31 +25,46 @@ func inspectCommand() *cli.Command {
 
    sieverw inspect jq.sieve | grep -i 'invalid escape'
    sieverw inspect jq.sieve -t libjq.so.1:jv_parse --why libjq.so.1:jq_next
+   sieverw inspect libcodec.sieve -t 0x4a10
    sieverw inspect out --dot | dot -Tsvg > calls.svg`,
 		Flags: append(targetFlags(),
 			&cli.StringFlag{Name: "why", Usage: "say why `FUNCTION` is allowed or tripwired"},
 			&cli.BoolFlag{Name: "dot", Usage: "print the call graph for Graphviz", DisableDefaultText: true},
-			jsonFlag()),
+			callFlag(), jsonFlag()),
 	}
 }
 
-// openView opens a rewritten program or a campaign's folder.
-func openView(c *cli.Context, path string) (*inspect.View, error) {
-	specs := targetsOf(c)
-	source := record.SourceAt(path)
-	source.Targets, source.DebugFiles = specs, debugFilesOf(c)
-	subject, err := source.Load()
+// openView opens a rewritten program or a campaign's folder. A library with no calls is shown under the first that is suggested.
+func openView(c *cli.Context, path string) (*inspect.View, []inspect.Suggestion, error) {
+	calls, err := channel.ParseCalls(c.StringSlice("call"))
 	if err != nil {
-		return nil, err
+		return nil, nil, asUsage(c, err)
 	}
-	return inspect.New(subject.Program, subject.Targets, subject.Edges), nil
+	source := record.SourceAt(path)
+	source.Targets, source.DebugFiles = targetsOf(c), debugFilesOf(c)
+	subject, err := source.Load()
+	if err == nil && len(calls) > 0 {
+		calls, err = channel.Bind(calls, subject.Program, source.DebugFiles...)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	view := inspect.New(channel.Calling(subject.Program, calls), subject.Targets, subject.Edges)
+	if view.Modules[0].Driver != nil {
+		return view, nil, nil
+	}
+	suggested := view.Suggest()
+	if len(suggested) > 0 {
+		view = inspect.New(view.Calling([]cfg.Node{suggested[0].Entry}), subject.Targets, subject.Edges)
+	}
+	return view, suggested, nil
 }
 
 func inspectProgram(c *cli.Context) error {
 	if err := wantArgs(c, 1); err != nil {
 		return err
 	}
-	view, err := openView(c, c.Args().First())
+	view, suggested, err := openView(c, c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -55,6 +72,7 @@ func inspectProgram(c *cli.Context) error {
 		return view.WriteDOT(os.Stdout)
 	}
 	listing := view.List()
+	listing.Suggested = suggested
 	if c.IsSet("why") {
 		if len(view.Targets) == 0 {
 			return usage(c, "--why needs a target, given with -t")
@@ -69,6 +87,7 @@ func inspectProgram(c *cli.Context) error {
 	case c.Bool("json"):
 		return printJSON(listing)
 	case listing.Why == nil:
+		defer printSuggestions(view, suggested)
 		return printListing(view, listing)
 	case listing.Why.Tripwired:
 		say("%s is tripwired: %s", listing.Why.Function, listing.Why.Reason)
@@ -91,7 +110,7 @@ func printListing(view *inspect.View, listing *inspect.Listing) error {
 			verdict = "tripwired"
 			tripwired++
 		}
-		if f.Module != view.Modules[0].Name {
+		if f.Module != view.Shown()[0].Name {
 			place = f.Module + ":" + place
 		}
 		line := fmt.Sprintf("%-10s %6d %s %s", place, f.Size, verdict, f.Name)
@@ -120,4 +139,21 @@ func printListing(view *inspect.View, listing *inspect.Listing) error {
 		say("the target cannot be reached: %s", target.Unreachable(view.Program, view.Targets[0]))
 	}
 	return nil
+}
+
+func printSuggestions(view *inspect.View, suggested []inspect.Suggestion) {
+	switch {
+	case len(suggested) == 0 && view.IsLibrary() && view.Modules[0].Driver == nil:
+		say("no exported function looks as if it takes a buffer; name the calls yourself with --call")
+	case len(suggested) > 0 && len(view.Targets) > 0:
+		say("these exported functions lead to the target and look as if they take a buffer; the listing is for the first:")
+	case len(suggested) > 0:
+		say("these exported functions look as if they take a buffer:")
+	}
+	for _, s := range suggested {
+		say("  %s", text.Command("--call", s.Call))
+	}
+	if len(suggested) > 0 {
+		say("the arguments are guesses; where one says object, put the result of an earlier call")
+	}
 }

@@ -3,13 +3,17 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/channel"
+	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/trace"
 	"github.com/sieverw/sieverw/internal/tool/replay"
 )
@@ -28,8 +32,30 @@ func stdinPipeFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "stdin-pipe", Usage: "make standard input a pipe, not a file", DefaultText: "if the program needs one"}
 }
 
+func callFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "call", KeepSpace: true, Usage: "make a `CALL` in each run, such as 'p = open(3)' or 'feed(p, data, size)'"}
+}
+
+// channelFlags are the ways in beside the input file.
+func channelFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "socket", Usage: "send the input as messages to `PLACE`: tcp:PORT, udp:PORT or unix:PATH"},
+		&cli.IntSliceFlag{Name: "input-arg", Usage: "make argument `N` a part of the input; its text is the seed"},
+		&cli.StringSliceFlag{Name: "input-env", Usage: "make the variable `NAME` a part of the input"},
+		&cli.StringSliceFlag{Name: "input-file", Usage: "make the file at `PATH` a part of the input; - is standard input"},
+		callFlag(),
+	}
+}
+
+func channelOf(c *cli.Context) channel.Flags {
+	return channel.Flags{
+		Socket: c.String("socket"), Args: c.IntSlice("input-arg"), Variables: c.StringSlice("input-env"),
+		Files: c.StringSlice("input-file"), Calls: c.StringSlice("call"),
+	}
+}
+
 func sessionFlags() []cli.Flag {
-	return append(targetFlags(),
+	return append(slices.Concat(targetFlags(), channelFlags()),
 		&cli.StringFlag{Name: "campaign", Aliases: []string{"c"},
 			Usage: "run the program as the campaign in `DIR` did", DefaultText: "the one that holds INPUT"},
 		&cli.StringFlag{Name: "file", Aliases: []string{"f"}, Usage: "give the input the file `NAME` that the program wants"},
@@ -50,7 +76,7 @@ func openSession(c *cli.Context) (*replay.Session, error) {
 	request := replay.Request{
 		Input: c.Args().First(), Command: c.Args().Tail(), InputName: c.String("file"), Campaign: c.String("campaign"),
 		Targets: specs, DebugFiles: debugFilesOf(c), Timeout: timeout,
-		Env: c.StringSlice("env"), CrashExits: c.IntSlice("crash-exit-code"), StdinPipe: c.Bool("stdin-pipe"),
+		Env: c.StringSlice("env"), CrashExits: c.IntSlice("crash-exit-code"), StdinPipe: c.Bool("stdin-pipe"), Channel: channelOf(c),
 	}
 	if err := request.Validate(); err != nil {
 		return nil, usage(c, "%v", err)
@@ -58,6 +84,9 @@ func openSession(c *cli.Context) (*replay.Session, error) {
 	s, err := replay.Open(request)
 	if errors.Is(err, replay.ErrNoProgram) {
 		return nil, usage(c, "%v", err)
+	}
+	if err == nil {
+		s.Tell = func(news string) { fmt.Fprintln(os.Stderr, text.Safe(news)) }
 	}
 	return s, err
 }
@@ -86,7 +115,7 @@ func replayInput(c *cli.Context) error {
 		return err
 	}
 	defer s.Close()
-	input, err := replay.ReadInput(c.Args().First())
+	input, err := s.Read(c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -102,7 +131,7 @@ func replayInput(c *cli.Context) error {
 	}
 	printResult(s.Targets, result)
 	if c.Bool("gdb") {
-		return s.Debug(input, result.Crash)
+		return s.Debug(input, result)
 	}
 	return nil
 }
@@ -115,6 +144,9 @@ func printResult(targets []target.Target, result *replay.Result) {
 			say("did not reach %s", t.Name)
 		}
 	}
+	if result.Conversation != nil {
+		printConversation(result.Conversation)
+	}
 	if result.TrippedAt != "" {
 		say("a campaign trips it at %s", result.TrippedAt)
 	}
@@ -125,6 +157,23 @@ func printResult(targets []target.Target, result *replay.Result) {
 	printRefusals(result, "  ")
 	if result.Output != nil {
 		printOutput(result.Output)
+	}
+}
+
+func printConversation(said *peer.Conversation) {
+	const shown = 400 // bytes of a turn; the rest are in the JSON
+	if !said.Met {
+		say("the program never took the connection")
+	}
+	for _, turn := range said.Turns {
+		more := ""
+		if len(turn.Data) > shown {
+			more = " and " + text.Count(len(turn.Data)-shown, "more byte")
+		}
+		say("%-8s %+q%s", turn.From+":", turn.Data[:min(len(turn.Data), shown)], more)
+	}
+	if said.Cut {
+		say("the program said more, which was left out")
 	}
 }
 

@@ -16,11 +16,12 @@ import (
 
 func rewriteCommand() *cli.Command {
 	return &cli.Command{
-		Name: "rewrite", Usage: "write an instrumented copy of a program", ArgsUsage: "PROGRAM", Action: rewrite,
+		Name: "rewrite", Usage: "write an instrumented copy of a program or a library", ArgsUsage: "PROGRAM", Action: rewrite,
 		Description: `The copy behaves as the original does, and serves for any target. Examples:
 
    sieverw rewrite /usr/bin/jq --lib libjq
    sieverw rewrite /usr/bin/tiffcp --lib auto
+   sieverw rewrite libcodec.so -o libcodec.sieve
    sieverw rewrite vendor/bin/parser --sysroot vendor --heap-checks -o parser.sieve`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"},

@@ -71,6 +71,8 @@ const (
 	CommandSnapshot = 2
 	ServerProcess   = 0
 	SnapshotProcess = 1
+	PrefixProcess   = 2 // its snapshot lies after the first messages of a session
+	Processes       = 3
 )
 
 // Options of a batch.
@@ -218,6 +220,7 @@ type Setup struct {
 	InputPath, Folder, Temporary [MaxPath]uint8
 	Modules                      [MaxModules]Slot
 	Launch                       Launch
+	Channel                      Channel
 }
 
 // Control starts shared memory.
@@ -225,11 +228,13 @@ type Control struct {
 	Door  Door
 	Setup Setup
 
-	Doorbell [2]uint32
+	Doorbell [Processes]uint32
 	Replies  uint32
 	Command  uint32
-	// The id of the snapshot process, from its start, and from its snapshot until its death.
-	StartingID, SnapshotID uint32
+	// The id of each snapshot process, from its start, and from its snapshot until its death.
+	StartingIDs, SnapshotIDs [Processes]uint32
+	Session                  Session
+	Padding                  uint32
 
 	Count, Done, Options, Arm uint32
 	TimeoutMillis             uint32

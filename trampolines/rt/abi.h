@@ -58,6 +58,24 @@
 #define NOTICE_EXEC 3
 #define NOTICE_LEFT_ROOT 4
 #define NOTICE_RESERVED 5
+#define NOTICE_SOCKET 6
+#define NOTICE_LISTENS 7
+#define NOTICE_CONNECTS 8
+#define MAX_INPUT_PARTS 16
+#define MAX_MESSAGES 256
+#define MAX_DATAGRAM 65507
+#define MAX_WORD 100000
+#define MAX_VARIABLE 255
+#define MAX_SOCKET_PATH 107
+#define MAX_ANSWER 256
+#define SOCKET_NONE 0
+#define SOCKET_TCP 1
+#define SOCKET_UDP 2
+#define SOCKET_UNIX 3
+#define PEER_PORT 49152
+#define SPARE_PORT 40000
+#define CALL_MARK 8531341011774086927
+#define HOST_MARK "sieverw-library-host:"
 #define PRIVATE_ADDR 34011846017024
 #define RUNTIME_ADDR 34016140984320
 #define OWN_CALL 1936287094
@@ -92,6 +110,8 @@
 #define COMMAND_SNAPSHOT 2
 #define SERVER_PROCESS 0
 #define SNAPSHOT_PROCESS 1
+#define PREFIX_PROCESS 2
+#define PROCESSES 3
 #define OPTION_LEARN 1
 #define OPTION_TRACE 2
 #define OPTION_SIGN 4
@@ -259,6 +279,40 @@ struct sightings {
 };
 _Static_assert(sizeof(struct sightings) == 137240, "C and Go disagree");
 
+struct word {
+  uint32_t argument;
+  uint8_t name[256];
+};
+_Static_assert(sizeof(struct word) == 260, "C and Go disagree");
+
+struct answer {
+  uint32_t size;
+  uint8_t bytes[256];
+};
+_Static_assert(sizeof(struct answer) == 260, "C and Go disagree");
+
+struct channel {
+  uint32_t word_count;
+  uint32_t file_count;
+  uint32_t has_main;
+  struct word words[16];
+  uint8_t files[16][4096];
+  uint32_t socket;
+  uint32_t port;
+  uint8_t path[108];
+  struct answer links;
+  struct answer addresses;
+};
+_Static_assert(sizeof(struct channel) == 70344, "C and Go disagree");
+
+struct session {
+  uint32_t prefix;
+  uint32_t moves;
+  uint32_t is_over;
+  uint32_t is_client;
+};
+_Static_assert(sizeof(struct session) == 16, "C and Go disagree");
+
 struct run {
   uint32_t offset;
   uint32_t size;
@@ -356,17 +410,20 @@ struct setup {
   uint8_t temporary[4096];
   struct slot modules[512];
   struct launch launch;
+  struct channel channel;
 };
-_Static_assert(sizeof(struct setup) == 136424, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 206768, "C and Go disagree");
 
 struct control {
   struct door door;
   struct setup setup;
-  uint32_t doorbell[2];
+  uint32_t doorbell[3];
   uint32_t replies;
   uint32_t command;
-  uint32_t starting_id;
-  uint32_t snapshot_id;
+  uint32_t starting_ids[3];
+  uint32_t snapshot_ids[3];
+  struct session session;
+  uint32_t padding;
   uint32_t count;
   uint32_t done;
   uint32_t options;
@@ -400,5 +457,5 @@ struct control {
   struct compare compares[65536];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 12058544, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 12128928, "C and Go disagree");
 #endif

@@ -21,7 +21,9 @@ type AuditConfig struct {
 	Snapshot *CrossCheck
 	Arm      func() uint32 // of the usual runs
 	MaxLen   int
-	Log      func(format string, args ...any)
+	// Decode, if it is set, turns a seed's or an entry's file into an input.
+	Decode func(data []byte, isSeed bool) []byte
+	Log    func(format string, args ...any)
 }
 
 // Auditor shows the judge every seed and queue entry, in case an executor hides a crash or a hang, or behaves
@@ -84,20 +86,23 @@ func (a *Auditor) judgeWhile(c *court, from pile, time *allowance, more func() b
 		if file == nil {
 			return nil
 		}
-		if err := a.judgeFile(c, file, time); err != nil {
+		if err := a.judgeFile(c, file, from == seeds, time); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *Auditor) judgeFile(c *court, file *unjudged, time *allowance) error {
+func (a *Auditor) judgeFile(c *court, file *unjudged, isSeed bool, time *allowance) error {
 	backlog := a.config.Backlog
 	input, err := limited.ReadFile(file.path, corpus.MaxInput)
 	if err != nil {
 		a.config.Log("warning: the original cannot be given %s: %s", file.path, corpus.Cause(err))
 		backlog.done(file)
 		return nil
+	}
+	if a.config.Decode != nil {
+		input = a.config.Decode(input, isSeed)
 	}
 	stop := time.start()
 	own, err := a.runOwn(input[:min(len(input), a.config.MaxLen)], a.config.Arm())

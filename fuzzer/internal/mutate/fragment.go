@@ -93,7 +93,7 @@ func (m *Mutator) donor() []byte {
 	if len(m.Samples) > 0 && m.OneIn(sampleOneIn) {
 		return m.Samples[m.Below(len(m.Samples))]
 	}
-	return m.Other()
+	return m.other()
 }
 
 // fragmentAfter draws from another text a fragment that follows a token, and if it can, one that a mark ends.
@@ -195,7 +195,7 @@ func Calls(name, word []byte) [][]byte {
 
 // appendOperator appends a mark that other inputs have, or one or two of any.
 func (m *Mutator) appendOperator(to []byte) []byte {
-	if other := m.Other(); m.OneIn(2) {
+	if other := m.other(); m.OneIn(2) {
 		if start, end := spanFrom(other, m.Below(len(other)), isOperator); end > start {
 			return append(to, other[start:min(end, start+2)]...)
 		}

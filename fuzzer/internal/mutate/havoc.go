@@ -3,6 +3,8 @@ package mutate
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/sieverw/sieverw/internal/base/sequence"
 )
 
 // Mutator stacks small random changes.
@@ -16,12 +18,16 @@ type Mutator struct {
 	Samples [][]byte
 	// Syntax allows the changes that move whole fragments of a text.
 	Syntax bool
+	// Parts says what inputs are made of. With any but OnePart, they are sequences in their marked form.
+	Parts Parts
 
 	data    []byte
 	text    bool
 	layout  Layout
 	near    int // the place around which changes gather, or nowhere
 	scratch []byte
+	spans   []sequence.Span
+	list    [][]byte
 }
 
 // Parent is an input to change, with what is known of it.
@@ -30,6 +36,10 @@ type Parent struct {
 	Text   bool
 	Layout Layout
 	Hot    []int // places where a change is more likely to matter
+
+	// These are worked out for the first mutant of a sequence.
+	parts []part
+	kept  int // the first so many stay as they are
 }
 
 const nowhere = -1
@@ -78,6 +88,13 @@ func IsText(data []byte) bool {
 
 // Havoc writes a changed copy of an input into buffer, never beyond its capacity, and returns it.
 func (m *Mutator) Havoc(buffer []byte, p *Parent) []byte {
+	if m.Parts != OnePart {
+		return m.changeSequence(buffer, p)
+	}
+	return m.changeBytes(buffer, p)
+}
+
+func (m *Mutator) changeBytes(buffer []byte, p *Parent) []byte {
 	input, text := p.Data, p.Text
 	m.begin(buffer, p)
 	if text && m.Syntax && m.OneIn(syntaxOneIn) {
@@ -227,15 +244,15 @@ func (m *Mutator) token() []byte {
 			return group[m.Below(min(1+m.Below(2*len(group)), len(group)))]
 		}
 	}
-	return m.word(m.Other())
+	return m.word(m.other())
 }
 
 func (m *Mutator) flipBit()        { m.data[m.position()] ^= 1 << m.Below(8) }
 func (m *Mutator) setByte()        { m.data[m.position()] = m.anyByte() }
 func (m *Mutator) insertOwn()      { m.replace(m.gap(), 0, m.own()) }
 func (m *Mutator) overwriteOwn()   { m.overwrite(m.own()) }
-func (m *Mutator) insertOther()    { m.replace(m.gap(), 0, m.piece(m.Other())) }
-func (m *Mutator) overwriteOther() { m.overwrite(m.piece(m.Other())) }
+func (m *Mutator) insertOther()    { m.replace(m.gap(), 0, m.piece(m.other())) }
+func (m *Mutator) overwriteOther() { m.overwrite(m.piece(m.other())) }
 func (m *Mutator) insertToken()    { m.replace(m.gap(), 0, m.token()) }
 func (m *Mutator) overwriteToken() { m.overwrite(m.token()) }
 
@@ -273,7 +290,7 @@ func (m *Mutator) repeat() {
 
 // crossOver keeps the input's head and takes another's tail.
 func (m *Mutator) crossOver() {
-	at, other := m.gap(), m.Other()
+	at, other := m.gap(), m.other()
 	from := m.Below(len(other) + 1)
 	if at <= len(other) && m.OneIn(2) {
 		from = at
@@ -284,8 +301,8 @@ func (m *Mutator) crossOver() {
 // join puts the head of another input before this one, or a short one after it.
 // Two short inputs are often two features that have not met.
 func (m *Mutator) join() {
-	other := m.Other()
-	if second := m.Other(); len(second) < len(other) {
+	other := m.other()
+	if second := m.other(); len(second) < len(other) {
 		other = second
 	}
 	if m.OneIn(4) {

@@ -3,6 +3,8 @@ package mutate
 import (
 	"bytes"
 	"strconv"
+
+	"github.com/sieverw/sieverw/internal/base/sequence"
 )
 
 // Edit puts With in the place of Size bytes at At.
@@ -33,6 +35,7 @@ type Finder struct {
 	// Near is where a value that is all over the input is looked for first, or Anywhere. A reader goes on from the last change.
 	Near           int
 	rand           *Rand
+	parts          []sequence.Span
 	exact, anyCase *haystack // the second has ASCII letters in lower case
 }
 
@@ -41,7 +44,9 @@ const Anywhere = -1
 
 // NewFinder returns a finder for an input, which must not change while it is in use.
 func NewFinder(r *Rand, input []byte) *Finder {
-	return &Finder{Input: input, Near: Anywhere, rand: r, exact: newHaystack(input), anyCase: newHaystack(fold(input))}
+	return &Finder{
+		Input: input, Near: Anywhere, rand: r, parts: sequence.AppendSpans(nil, input), exact: newHaystack(input), anyCase: newHaystack(fold(input)),
+	}
 }
 
 func (f *Finder) start() int {
@@ -116,8 +121,10 @@ func (f *Finder) Number(have, want uint64, size int, emit func(Edit)) {
 			f.stored(have^32, want, 1, false, emit)
 		}
 	}
-	if have == 0 && len(f.Input) < shortOfBuffer { // a short input is often read into a buffer of zeros
-		emit(Edit{len(f.Input), 0, bytes.TrimRight(encode(want, size, false), "\x00")})
+	for _, part := range f.parts {
+		if have == 0 && part.End-part.Start < shortOfBuffer { // a short input is often read into a buffer of zeros
+			emit(Edit{part.End, 0, bytes.TrimRight(encode(want, size, false), "\x00")})
+		}
 	}
 	if have == 0 && want > 0xff && want < 1<<32 { // strtol gives zero where a number is missing
 		for _, mark := range []byte("=: ") {
@@ -199,7 +206,9 @@ func (f *Finder) Text(have, want []byte, length int, emit func(Edit)) {
 		}
 	}
 	if len(word) == 0 {
-		emit(Edit{len(f.Input), 0, want[:max(length, len(wanted))]})
+		for _, part := range f.parts {
+			emit(Edit{part.End, 0, want[:max(length, len(wanted))]})
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ func (m *Mutator) replaceWord() {
 	start, end := spanFrom(m.data, m.position(), inWord)
 	switch m.Below(8) {
 	case 0, 1:
-		m.replace(start, end-start, m.word(m.Other()))
+		m.replace(start, end-start, m.word(m.other()))
 	case 2: // a name that is declared in one place is used in another
 		m.scratch = append(m.scratch[:0], m.word(m.data)...)
 		m.replace(start, end-start, m.scratch)
@@ -59,7 +59,7 @@ func (m *Mutator) replaceWord() {
 // insertPhrase takes a piece from one mark of punctuation to its next, and puts it before the same mark.
 func (m *Mutator) insertPhrase() {
 	const longest = 256
-	other := m.Other()
+	other := m.other()
 	start, _ := m.span(other, func(b byte) bool { return !inWord(b) })
 	end := start + 1
 	for skip := m.Below(3); end < min(start+longest, len(other)) && (other[end] != other[start] || skip > 0); end++ {

@@ -5,20 +5,30 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
+// sequenceBytes is about what a batch of sequences holds.
+const sequenceBytes = 128 << 10
+
 // Program is the Runner of a rewritten program. What the snapshot cannot finish, it repeats in the fork server.
 type Program struct {
 	executor *executor.Executor
+	form     channel.Form
+	// The executor takes a sequence in its stored form, so the batch's marked inputs lie here.
+	room   []byte
+	marked [][]byte
 	// ForkRuns counts the runs that the snapshot passed on, and ForkReason says why it did so last.
 	ForkRuns   uint64
 	ForkReason string
 }
 
 // NewProgram returns a runner that uses an executor.
-func NewProgram(e *executor.Executor) *Program { return &Program{executor: e} }
+func NewProgram(e *executor.Executor) *Program {
+	return &Program{executor: e, form: e.Workspace.Form(e.MaxLen)}
+}
 
 // Apply implements Runner.
 func (p *Program) Apply(plan sieve.Plan) { plan.ApplyTo(p.executor) }
@@ -29,9 +39,7 @@ func (p *Program) Edges() []cfg.Edge { return p.executor.Edges() }
 // Run implements Runner.
 func (p *Program) Run(b Batch) ([]*Result, error) {
 	e := p.executor
-	for n := 0; n < b.Size && !e.Full(); n++ {
-		e.Commit(len(b.Next(e.Buffer())))
-	}
+	p.fill(b)
 	options := executor.Options{
 		Arm: b.Arm, Learn: b.Learn, Trace: b.Trace, Fresh: b.Fresh, Timeout: b.Timeout, Cut: b.Cut, Slept: b.Slept,
 		Sign: b.Sign, Logging: b.Log, EnoughTargets: b.EnoughTargets,
@@ -40,7 +48,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 	var results []*Result
 	for i := range runs {
 		if run := &runs[i]; run.Status == abi.StatusUnsupported || b.Keep(run) {
-			results = append(results, p.take(run, i, slices.Clone(e.Input(run)), b.Options))
+			results = append(results, p.take(run, i, slices.Clone(p.inputOf(run, i)), b.Options))
 		}
 	}
 	// A repeat overwrites the batch, so it waits until all is taken out.
@@ -49,7 +57,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 		if r.Status == abi.StatusUnsupported {
 			p.ForkRuns++
 			p.ForkReason = executor.Explain(&r.Run)
-			run, err := e.Repeat(r.Input, r.Run, options)
+			run, err := e.Repeat(p.form.Stored(r.Input), r.Run, options)
 			if err != nil {
 				cutShort = err
 				continue
@@ -63,6 +71,31 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 		wanted = append(wanted, r)
 	}
 	return wanted, cutShort
+}
+
+func (p *Program) fill(b Batch) {
+	e, used := p.executor, 0
+	if p.form.IsPlain() {
+		for n := 0; n < b.Size && !e.Full(); n++ {
+			e.Commit(len(b.Next(e.Buffer())))
+		}
+		return
+	}
+	if p.room == nil {
+		p.room = make([]byte, sequenceBytes+e.MaxLen)
+	}
+	for p.marked = p.marked[:0]; len(p.marked) < b.Size && !e.Full() && used <= sequenceBytes; {
+		marked := b.Next(p.room[used : used : used+e.MaxLen])
+		e.Commit(len(p.form.AppendStored(e.Buffer(), marked)))
+		p.marked, used = append(p.marked, marked), used+len(marked)
+	}
+}
+
+func (p *Program) inputOf(run *abi.Run, index int) []byte {
+	if p.form.IsPlain() {
+		return p.executor.Input(run)
+	}
+	return p.marked[index]
 }
 
 // take copies a run out of shared memory.

@@ -221,6 +221,9 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 	}
 	count := earlier
 	emit := func(edit mutate.Edit) {
+		if s.tools.Mutator.Parts != mutate.OnePart {
+			edit = edit.InPart(f.finder.Input)
+		}
 		id := s.hash(uint64(edit.At)<<32|uint64(edit.Size), edit.With)
 		if s.listed[id] {
 			return

@@ -6,6 +6,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/sequence"
 )
 
 const (
@@ -13,7 +14,7 @@ const (
 	// The smallest piece is one part in trimParts of what is left, but no less than leastPiece.
 	trimParts, leastPiece = 64, 2
 	// shortestTrim leaves room for the fields that a run did not get as far as reading.
-	shortestTrim = 32
+	shortestTrim, shortestPart = 32, 8
 	// Up to longestKeptWhole, a binary input is not trimmed if it has known fields or was refused: what this run did not
 	// read is what a mutant needs to get further.
 	longestKeptWhole = 2048
@@ -22,10 +23,8 @@ const (
 // trim removes the pieces of an entry that it does not need.
 func trim(t *Tools, turn *schedule.Turn) error {
 	e := turn.Entry
-	if len(e.Checksums) > 0 || len(e.Data) <= shortestTrim {
-		return nil // with a checksum, every piece makes a difference
-	}
-	if !e.Text && (!e.Accepted || len(e.Layout) > 0) && len(e.Data) <= longestKeptWhole {
+	hasMessages := t.Mutator.Parts == mutate.Session && len(mutate.Removals(e.Data, false)) > 0
+	if !hasMessages && !mayLosePieces(e) {
 		return nil
 	}
 	run, err := t.runAsItIs(e, t.Arm(e.Arming()))
@@ -38,8 +37,13 @@ func trim(t *Tools, turn *schedule.Turn) error {
 		v.isAlike = nil
 		v.passes = func(r *runner.Result) bool { return (!accepted || runner.Accepted(&r.Run)) && hasOwn(r) }
 	}
-	v.shortest = shortestTrim
-	least, err := v.removePieces(nextPowerOfTwo(len(e.Data))/4, piecesToTrim, t.allow(trimRuns))
+	size, pieces := nextPowerOfTwo(len(e.Data))/4, piecesToTrim
+	if t.Mutator.Parts == mutate.OnePart {
+		v.shortest = shortestTrim
+	} else {
+		size, pieces = piecesOfSequence(e, size, hasMessages)
+	}
+	least, err := v.removePieces(size, pieces, t.allow(trimRuns))
 	if least != nil && least.Trace == nil {
 		least.Trace = run.Trace // it is the same
 	}
@@ -47,6 +51,34 @@ func trim(t *Tools, turn *schedule.Turn) error {
 		return err
 	}
 	return t.Reviewer.Shorten(e, least)
+}
+
+func mayLosePieces(e *queue.Entry) bool {
+	if len(e.Checksums) > 0 || len(e.Data) <= shortestTrim {
+		return false // with a checksum, every piece makes a difference
+	}
+	return e.Text || e.Accepted && len(e.Layout) == 0 || len(e.Data) > longestKeptWhole
+}
+
+// piecesOfSequence adds two rounds before those of a size, for whole messages. No other piece leaves its part, or makes that short.
+func piecesOfSequence(e *queue.Entry, largest int, hasMessages bool) (int, func([]byte, int) []mutate.Edit) {
+	largest = max(largest, 1)
+	return 4 * largest, func(data []byte, size int) (pieces []mutate.Edit) {
+		switch {
+		case size > largest && hasMessages:
+			return mutate.Removals(data, size == 2*largest)
+		case size > largest || !mayLosePieces(e):
+			return nil
+		}
+		for _, part := range sequence.AppendSpans(nil, data) {
+			for _, piece := range piecesToTrim(data[part.Start:part.End], size) {
+				if part.End-part.Start-size >= shortestPart && size >= len(data)/trimParts {
+					pieces = append(pieces, mutate.Edit{At: part.Start + piece.At, Size: size})
+				}
+			}
+		}
+		return pieces
+	}
 }
 
 // piecesToTrim leaves the last bytes: what comes after them is often where the next comparison looks.

@@ -43,6 +43,12 @@ func (f Folder) Original(m *program.Module) (string, error) {
 	return path, keep(path, m.Image.Data)
 }
 
+// Keep returns the path of a file of our own.
+func (f Folder) Keep(name string, data []byte) (string, error) {
+	path := filepath.Join(f.entry(sha256.Sum256(data)), name)
+	return path, keep(path, data)
+}
+
 // PathOf returns where Rewritten puts a program.
 func (f Folder) PathOf(p *program.Program) string {
 	return filepath.Join(f.entry(p.Digest()), filepath.Base(p.Modules[0].File))

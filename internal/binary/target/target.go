@@ -48,7 +48,7 @@ func newResolver(p *program.Program, debugFiles []string) (resolver, error) {
 		}
 	}
 	return resolver{
-		Program: p, scope: p.Modules, debugFiles: debugFiles,
+		Program: p, scope: p.Shown(), debugFiles: debugFiles,
 		debug:   map[*program.Module]*debugInfo{},
 		names:   map[nameTable]map[string][]named{},
 		strings: map[*program.Module]*stringTable{},

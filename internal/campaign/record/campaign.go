@@ -11,12 +11,15 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/copies"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
-// campaignVersion is the version of a CampaignFile that has variables, exit statuses, a pipe or ordered targets.
-// A release that knows only Version would run the program without them. Any other CampaignFile keeps Version.
-const campaignVersion = 2
+// A CampaignFile has the lowest version that holds what it says. A release that knows only a lower one would run the program wrongly.
+const (
+	settingsVersion = 2 // it has variables, exit statuses, a pipe or ordered targets
+	campaignVersion = 3 // it has a socket, further parts or calls
+)
 
 // Campaign says what a folder's inputs are inputs of.
 type Campaign struct {
@@ -48,7 +51,8 @@ func copiesIn(folder string) string {
 // InvocationIn returns how a program is run by a campaign in folder, which may resume an earlier one.
 func InvocationIn(folder string, p *program.Program, how executor.Invocation) executor.Invocation {
 	var earlier Campaign
-	if Read(folder, CampaignFile, &earlier) == nil && earlier.Digest == Digest(p) {
+	if Read(folder, CampaignFile, &earlier) == nil && earlier.Digest == Digest(p) &&
+		earlier.Invocation.Channel.Validate(len(earlier.Invocation.Args)) == nil {
 		how = how.Continuing(earlier.Invocation)
 	}
 	how.Copies = copiesIn(folder)
@@ -70,6 +74,9 @@ func (c Campaign) Save(folder string, p *program.Program) error {
 	c.Version = Version
 	isOrdered := len(c.Targets) > 0 && c.Targets[0].Ordered
 	if len(c.Invocation.Env) > 0 || len(c.Invocation.CrashExits) > 0 || c.Invocation.Pipe || isOrdered {
+		c.Version = settingsVersion
+	}
+	if !c.Invocation.Channel.IsZero() {
 		c.Version = campaignVersion
 	}
 	c.Program, c.Digest, c.Rewritten = p.Modules[0].File, Digest(p), rewrittenDigest(p)
@@ -91,11 +98,14 @@ func Open(folder string) (*Campaign, *program.Program, error) {
 		return nil, nil, err
 	}
 	c.Invocation.Copies = copiesIn(folder)
+	if err := c.Invocation.Channel.Validate(len(c.Invocation.Args)); err != nil {
+		return nil, nil, fmt.Errorf("%s is damaged: %w", filepath.Join(folder, CampaignFile), err)
+	}
 	p, err := c.openProgram(folder)
 	if err != nil {
 		return nil, nil, err
 	}
-	return c, p, nil
+	return c, channel.Calling(p, c.Invocation.Channel.Calls), nil
 }
 
 // openProgram prefers the very rewrite that was fuzzed, in place or else the copy, to another of the same original.

@@ -36,6 +36,10 @@ func (b *batch) full() bool { return len(b.spans) == abi.MaxBatch || b.used > ba
 
 func (b *batch) empty() bool { return len(b.spans) == 0 }
 
+func (b *batch) input(index int) []byte { return b.room[b.spans[index].offset:][:b.spans[index].size] }
+
+func (b *batch) keepFirst() { b.spans = b.spans[:1] }
+
 func (b *batch) clear() { b.spans, b.used = b.spans[:0], 0 }
 
 func (b *batch) post(c *abi.Control) {

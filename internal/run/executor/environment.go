@@ -140,7 +140,7 @@ func anchorLibrary(library string) string {
 
 // Settings returns the variables that a user must set to run the program as the campaign does.
 func (w *Workspace) Settings() []string {
-	return overridden(w.Env, w.sanitizer.settings(w.Env)...)
+	return w.withCaller(overridden(w.Env, w.sanitizer.settings(w.Env)...))
 }
 
 // environment returns all the variables of a program that runs in dir.
@@ -149,7 +149,10 @@ func (w *Workspace) environment(dir string) []string {
 	if Lookup(env, "RUST_BACKTRACE") != "" {
 		env = overridden(env, "RUST_BACKTRACE=0") // each panic would take a good part of a second
 	}
-	env = overridden(env, w.Env...)
+	env = w.withCaller(overridden(env, w.Env...))
+	if w.caller != "" {
+		env = overridden(env, InputVariable+"="+w.Input)
+	}
 	// A restartable sequence would have the kernel write to protected memory.
 	env = overridden(env, "GLIBC_TUNABLES="+joinList(Lookup(env, "GLIBC_TUNABLES"), "glibc.pthread.rseq=0"))
 	return overridden(env, w.sanitizer.settings(w.Env, unattendedOptions)...)

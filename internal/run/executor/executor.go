@@ -35,6 +35,8 @@ type Config struct {
 	ServeEarly bool
 	// NoKeys makes the snapshot work as on a processor that has no protection keys.
 	NoKeys bool
+	// NoPrefix leaves out the second snapshot of a session.
+	NoPrefix bool
 	// KeepsLimit has the limit on memory bind what is mapped, also for a program that seems to reserve room.
 	KeepsLimit bool
 	// KeepsProcessor makes waiting for the program cheaper. Go must have a processor more for each such executor.
@@ -80,8 +82,10 @@ type Executor struct {
 	record      snapshotRecord
 	startLimit  time.Duration // for a forked run to get to its input; 0 if that takes no time to speak of
 	interrupted atomic.Bool
+	stopsWith   *atomic.Bool // is interrupted, or that of the executor for which this one works
 	adviser     adviser
 	signs       signs
+	prefixes    prefixes
 	outdated    bool // the server was started before one of the program's needs was known
 
 	// StartUp is the trace of the program's start, which the snapshot's runs leave out.
@@ -99,6 +103,7 @@ func New(c Config) (*Executor, error) {
 		return nil, err
 	}
 	e := &Executor{Config: c, shared: memory}
+	e.stopsWith = &e.interrupted
 	if c.KeepsOutput {
 		e.streams, err = newStreams()
 	}
@@ -133,7 +138,8 @@ func (e *Executor) Active() (Kind, string) {
 // UseFork gives up the snapshot for good.
 func (e *Executor) UseFork(reason string) {
 	e.reason = reason
-	e.killSnapshot()
+	e.killSnapshot(abi.SnapshotProcess)
+	e.killSnapshot(abi.PrefixProcess)
 }
 
 // Buffer returns room for the next input of the batch: an empty slice that can grow to MaxLen.
@@ -146,7 +152,9 @@ func (e *Executor) Commit(size int) { e.batch.commit(size) }
 func (e *Executor) Add(input []byte) { e.Commit(copy(e.Buffer()[:e.MaxLen], input)) }
 
 // Full reports whether the batch can take no more.
-func (e *Executor) Full() bool { return e.batch.full() }
+func (e *Executor) Full() bool {
+	return e.batch.full() || e.reason != "" && e.Workspace.Channel.HasSocket() && !e.batch.empty()
+}
 
 // Input returns a run's input, which is valid until the next batch is begun.
 func (e *Executor) Input(run *abi.Run) []byte { return e.inputs[run.Offset:][:run.Size] }
@@ -196,6 +204,12 @@ func (e *Executor) runFresh(o Options) ([]abi.Run, error) {
 	// Only a stray write spoils a result, and in the original that address is not mapped.
 	spoilt := abi.Run{Status: abi.StatusCrashed, Code: uint32(syscall.SIGSEGV)}
 	e.streams.rewind()
+	if e.Program.IsCalledInside() {
+		o.Arm = 0 // the graph leaves out the start-up, which a fresh process goes through
+	}
+	if e.Workspace.Channel.HasSocket() {
+		defer e.beginSession(o)()
+	}
 	if err := e.command(abi.ServerProcess, abi.CommandRun, e.post(o)); err != nil {
 		return e.batch.finished(e.control), err
 	}

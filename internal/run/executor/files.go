@@ -23,7 +23,7 @@ func (e *Executor) Output(run *abi.Run) Output {
 	start := min(int(run.OutputStart), len(e.outputs))
 	o := output.Parse(e.outputs[start:min(start+int(run.OutputSize), len(e.outputs))])
 	o.Cut = o.Cut || run.Facts&abi.FactOutputCut != 0
-	o.DropInput(e.Workspace.inputInScratch(), e.Input(run))
+	o.DropInput(e.Workspace.inputInScratch(), e.Workspace.MainPart(e.Input(run)))
 	return o
 }
 

@@ -11,7 +11,7 @@ import (
 
 // Heap returns the start of the program's heap as it is at the snapshot, or nothing if that cannot be read.
 func (e *Executor) Heap(limit int) []byte {
-	id := int(atomic.LoadUint32(&e.control.SnapshotID))
+	id := int(atomic.LoadUint32(&e.control.SnapshotIDs[abi.SnapshotProcess]))
 	if !e.isSnapshotProcess(id) {
 		return nil
 	}

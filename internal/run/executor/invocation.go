@@ -9,17 +9,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
 // Invocation says how a program is given its input. Campaign folders store it.
 type Invocation struct {
-	Name      string         `json:"name"`                 // argv[0]
-	Args      []string       `json:"args"`                 // "@@" stands for the input file
-	InputName string         `json:"input_name,omitempty"` // -f
-	Folder    string         `json:"folder,omitempty"`     // where it runs, if not in its scratch folder
-	Pipe      bool           `json:"stdin_pipe,omitempty"` // standard input is a pipe, not a file
-	Policy    sandbox.Policy `json:"policy"`
+	Name      string          `json:"name"`                 // argv[0]
+	Args      []string        `json:"args"`                 // "@@" stands for the input file
+	InputName string          `json:"input_name,omitempty"` // -f
+	Folder    string          `json:"folder,omitempty"`     // where it runs, if not in its scratch folder
+	Pipe      bool            `json:"stdin_pipe,omitempty"` // standard input is a pipe, not a file
+	Policy    sandbox.Policy  `json:"policy"`
+	Channel   channel.Channel `json:"channel,omitzero"`
 
 	Env []string `json:"env,omitempty"` // NAME=VALUE
 	// EnvIsWhole says that Env has the loader's and the sanitizers' variables, so that ours are not passed on.
@@ -36,8 +38,11 @@ type Invocation struct {
 // InputMark stands for the input file in a program's arguments.
 const InputMark = "@@"
 
-// Validate says what is wrong with the pipe, the variables or the exit statuses, by the names of their flags.
+// Validate says what is wrong with the channel, the pipe, the variables or the exit statuses, by the names of their flags.
 func (i Invocation) Validate() error {
+	if err := i.validateChannel(); err != nil {
+		return err
+	}
 	if i.Pipe && !i.UsesStdin() {
 		return errors.New("--stdin-pipe is for an input on standard input; leave out @@ and -f")
 	}
@@ -54,21 +59,8 @@ func (i Invocation) Validate() error {
 	return nil
 }
 
-// UsesStdin reports whether the input comes on standard input.
-func (i Invocation) UsesStdin() bool {
-	return i.InputName == "" && !slices.ContainsFunc(i.Args, func(arg string) bool { return strings.Contains(arg, InputMark) })
-}
-
 // OutsideInput returns the path of an input file that lies outside the scratch folder, or "".
-func (i Invocation) OutsideInput() string {
-	switch {
-	case filepath.IsAbs(i.InputName):
-		return i.InputName
-	case i.InputName != "" && i.Folder != "":
-		return filepath.Join(i.Folder, i.InputName)
-	}
-	return ""
-}
+func (i Invocation) OutsideInput() string { return i.outside(i.InputName) }
 
 // ArgsFor returns the arguments for one input file.
 func (i Invocation) ArgsFor(input string) []string {
@@ -92,7 +84,11 @@ func substituted(arg, input string) string {
 // and again later. Paths of existing files become absolute, and Env becomes whole.
 func (i Invocation) Anchored() Invocation {
 	if i.Folder == "" {
+		given := i.Args
 		i.Args = mapped(i.Args, i.anchorArgument)
+		for _, index := range i.Channel.Args { // these are no paths
+			i.Args[index-1] = given[index-1]
+		}
 	} else {
 		i.Folder = anchorIfThere(i.Folder)
 	}
@@ -105,6 +101,9 @@ func (i Invocation) Anchored() Invocation {
 // What was kept holds unless it is given anew, as the earlier findings may not repeat without it.
 func (i Invocation) Continuing(earlier Invocation) Invocation {
 	i.Env = overridden(earlier.Env, i.Env...)
+	if i.Channel.IsZero() && slices.Equal(i.Args, earlier.Args) {
+		i.Channel = earlier.Channel
+	}
 	i.Pipe = i.UsesStdin() && (i.Pipe || earlier.Pipe)
 	if len(i.CrashExits) == 0 {
 		i.CrashExits = earlier.CrashExits
@@ -123,7 +122,7 @@ func (i Invocation) anchorArgument(arg string) string {
 	} else if file, isResponse := strings.CutPrefix(arg, "@"); isResponse && !strings.Contains(arg, InputMark) && file != "" {
 		prefix, path = "@", file
 	}
-	if i.InputName != "" && filepath.Clean(path) == filepath.Clean(i.InputName) {
+	if path := filepath.Clean(path); i.InputName != "" && path == filepath.Clean(i.InputName) || slices.Contains(i.Channel.Files, path) {
 		return arg
 	}
 	return prefix + anchorIfThere(path)

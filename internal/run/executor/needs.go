@@ -31,6 +31,9 @@ type signs struct {
 	refusedMemory bool
 	wasFollowed   bool
 	leftRoot      bool
+	madeSocket    bool
+	// The sockets that the program has used, as --socket takes them.
+	listens, connects []string
 }
 
 // guess changes the needs if a start, which ended with err, suggests so. It reports whether it has.
@@ -55,7 +58,8 @@ func guessRoom(e *Executor, needs *Needs, err error) bool {
 }
 
 func guessExec(e *Executor, needs *Needs, _ error) bool {
-	if !e.signs.wasFollowed || needs.Execs == mostExecs {
+	// An image that comes before the server would pass on the wrong arguments and variables.
+	if !e.signs.wasFollowed || needs.Execs == mostExecs || e.Workspace.Channel.Words() > 0 {
 		return false
 	}
 	needs.Execs++
@@ -117,7 +121,9 @@ func (e *Executor) describeLaunch() {
 	}
 	e.setup.Launch = launch
 	e.control.Seen = abi.Sightings{}
-	e.control.SnapshotID, e.control.StartingID = 0, 0
+	clear(e.control.SnapshotIDs[:])
+	clear(e.control.StartingIDs[:])
+	e.control.Session = abi.Session{}
 	e.adviser.rewind()
 }
 

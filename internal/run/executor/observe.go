@@ -40,6 +40,12 @@ func (e *Executor) observe(runs []abi.Run) {
 			}
 		case abi.NoticeLeftRoot:
 			e.signs.leftRoot = true
+		case abi.NoticeSocket:
+			e.signs.madeSocket = true
+		case abi.NoticeListens:
+			e.signs.listens = append(e.signs.listens, text)
+		case abi.NoticeConnects:
+			e.signs.connects = append(e.signs.connects, text)
 		}
 	}
 	e.examinePlugins(dlopens)
@@ -61,7 +67,7 @@ func (e *Executor) mappings() mappings.List {
 	if e.server == nil {
 		return nil
 	}
-	return mappings.Of(cmp.Or(int(e.control.SnapshotID), e.server.pid))
+	return mappings.Of(cmp.Or(int(e.control.SnapshotIDs[abi.SnapshotProcess]), e.server.pid))
 }
 
 // Advice returns what the user could change to get more of the campaign. The list only grows.

@@ -10,12 +10,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sieverw/sieverw/internal/run/channel"
+	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
 // server is the program's first process, which becomes the fork server.
 type server struct {
 	pid   int
+	peer  *peer.Peer // of forked runs; nil without a socket
 	ended chan struct{}
 	how   syscall.WaitStatus // valid once it has been stopped
 }
@@ -56,23 +59,30 @@ func (e *Executor) startServer() error {
 	}
 	process.Files = append(e.streams.standardFiles(null), files...)
 	replies := atomic.LoadUint32(&e.control.Replies)
-	e.server, err = launch(process, e.Workspace.Policy)
+	e.server, err = launch(process, e.Workspace.Policy, e.Workspace.Channel)
 	if err != nil {
 		return err
 	}
 	return e.await(replies, startTimeout)
 }
 
-func launch(process sandbox.Process, policy sandbox.Policy) (*server, error) {
+func launch(process sandbox.Process, policy sandbox.Policy, c channel.Channel) (*server, error) {
 	s := &server{ended: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		defer close(s.ended)
-		err := sandbox.Run(process, policy, func(pid int) error {
-			s.pid = pid
+		box, talker, err := peer.OpenBox(policy, c.Socket, false)
+		if err != nil {
+			started <- err
+			return
+		}
+		defer box.Close()
+		defer talker.Close()
+		err = box.Run(process, func(child sandbox.Child) error {
+			s.pid, s.peer = child.ID, talker
 			started <- nil
 			// The process is not reaped until it is known to be over, so that its id is never another's.
-			for errors.Is(unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+			for errors.Is(unix.Waitid(unix.P_PID, child.ID, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 			}
 			return nil
 		})
@@ -135,9 +145,9 @@ func (e *Executor) commandSince(replies uint32, process int, command uint32, pat
 
 func (e *Executor) await(replies uint32, patience time.Duration) error {
 	c, period := e.control, unix.NsecToTimespec(int64(pollPeriod))
-	current, waited := atomic.LoadUint32(&c.Current), time.Duration(0)
+	current, waited := e.pulse(), time.Duration(0)
 	for atomic.LoadUint32(&c.Replies) == replies {
-		if e.interrupted.Load() || e.server == nil { // its death has been told once
+		if e.stopsWith.Load() || e.server == nil { // its death has been told once
 			return ErrInterrupted
 		}
 		began := time.Now()
@@ -151,7 +161,7 @@ func (e *Executor) await(replies uint32, patience time.Duration) error {
 		}
 		// A wait counts for no more than its period, so that a suspended machine is not taken for a hang.
 		waited += min(time.Since(began), 2*pollPeriod)
-		if now := atomic.LoadUint32(&c.Current); now != current {
+		if now := e.pulse(); now != current {
 			current, waited = now, 0
 		}
 		if waited > patience {
@@ -159,4 +169,9 @@ func (e *Executor) await(replies uint32, patience time.Duration) error {
 		}
 	}
 	return nil
+}
+
+// pulse changes whenever a run begins, or its peer moves.
+func (e *Executor) pulse() uint32 {
+	return atomic.LoadUint32(&e.control.Current) + atomic.LoadUint32(&e.control.Session.Moves)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor/internal/boot"
 )
 
@@ -92,6 +93,29 @@ func describe(setup *abi.Setup, c Config) {
 	setup.NoKeys = flag(c.NoKeys)
 	setup.PipedStdin = flag(w.UsesStdin && w.Pipe)
 	setup.UsesStdin, setup.FixedClock, setup.ServeEarly = flag(w.UsesStdin), flag(c.FixedClock), flag(c.ServeEarly)
+	describeChannel(&setup.Channel, w)
+	if w.Channel.HasSocket() || w.Channel.Words() > 0 { // a constructor may open the socket, or read a variable
+		setup.ServeEarly = 1
+	}
+}
+
+func describeChannel(c *abi.Channel, w *Workspace) {
+	given := w.Channel
+	*c = abi.Channel{
+		WordCount: uint32(given.Words()), FileCount: uint32(len(w.Extras)), HasMain: flag(w.HasMain()),
+		Socket: given.Socket.Kind, Port: uint32(given.Socket.Port),
+	}
+	for n, index := range given.Args {
+		c.Words[n].Argument = uint32(index)
+	}
+	for n, name := range given.Variables {
+		copy(c.Words[len(given.Args)+n].Name[:], name)
+	}
+	for n, extra := range w.Extras {
+		c.Files[n] = pathField(extra.Path)
+	}
+	copy(c.Path[:], given.Socket.Path)
+	c.Links.Size, c.Addresses.Size = uint32(copy(c.Links.Bytes[:], channel.Links())), uint32(copy(c.Addresses.Bytes[:], channel.Addresses()))
 }
 
 // pathField ends a path with a zero.

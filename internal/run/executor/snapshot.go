@@ -15,6 +15,7 @@ import (
 type snapshotRecord struct {
 	recent, passedOn int // of its recent runs, how many there were and how many it left to the fork server
 	deaths           int
+	slept            uint32 // milliseconds, in start-up
 }
 
 const (
@@ -42,20 +43,26 @@ func (r *snapshotRecord) add(runs []abi.Run) *abi.Run {
 	return last
 }
 
-func (e *Executor) hasSnapshot() bool { return atomic.LoadUint32(&e.control.SnapshotID) != 0 }
+func (e *Executor) hasSnapshot(process int) bool {
+	return atomic.LoadUint32(&e.control.SnapshotIDs[process]) != 0
+}
 
 func (e *Executor) runFromSnapshot(o Options) ([]abi.Run, error) {
-	if !e.hasSnapshot() {
+	if !e.hasSnapshot(abi.SnapshotProcess) {
 		if err := e.retakeSnapshot(); err != nil {
 			return nil, err
 		}
 	}
-	if err := e.commandSnapshot(o); err != nil {
+	process, err := e.processFor(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.commandSnapshot(process, o); err != nil {
 		return e.batch.finished(e.control), err
 	}
 	c := e.control
 	spoilt := abi.Run{Status: abi.StatusUnsupported, Code: abi.ReasonMemory}
-	if !e.hasSnapshot() && int(c.Done) < len(e.batch.spans) {
+	if !e.hasSnapshot(process) && int(c.Done) < len(e.batch.spans) {
 		spoilt.Code, spoilt.Detail = abi.ReasonDied, c.Seen.Death
 		// The run took its process with it, perhaps by writing over the runtime.
 		clear(e.counters)
@@ -70,15 +77,15 @@ func (e *Executor) runFromSnapshot(o Options) ([]abi.Run, error) {
 }
 
 // commandSnapshot has the snapshot process run the batch, if it is alive. Its death counts as a reply.
-func (e *Executor) commandSnapshot(o Options) error {
+func (e *Executor) commandSnapshot(process int, o Options) error {
 	patience := e.post(o)
 	replies := atomic.LoadUint32(&e.control.Replies)
-	if e.reason != "" || !e.hasSnapshot() {
+	if e.reason != "" || !e.hasSnapshot(process) {
 		return nil
 	}
-	err := e.commandSince(replies, abi.SnapshotProcess, abi.CommandRun, patience)
+	err := e.commandSince(replies, process, abi.CommandRun, patience)
 	if errors.Is(err, errStuck) {
-		e.killSnapshot()
+		e.killSnapshot(process)
 		return nil
 	}
 	return err
@@ -86,18 +93,20 @@ func (e *Executor) commandSnapshot(o Options) error {
 
 // takeSnapshot runs the program with the batch's first input, up to its first touch of it.
 // If it does not get there, the run that is returned says what happened.
-func (e *Executor) takeSnapshot() (*abi.Run, error) {
+func (e *Executor) takeSnapshot(process int) (*abi.Run, error) {
 	c := e.control
 	e.batch.post(c)
-	c.Doorbell[abi.SnapshotProcess] = 0
+	c.Doorbell[process] = 0
 	err := e.command(abi.ServerProcess, abi.CommandSnapshot, startTimeout)
 	run := c.Runs[0]
 	if errors.Is(err, errStuck) {
-		e.killSnapshot()
+		e.killSnapshot(process)
 		run.Status, err = abi.StatusTimedOut, nil
 	}
-	if err == nil && e.hasSnapshot() {
-		e.StartUp = e.CopyTrace(&run)
+	if err == nil && e.hasSnapshot(process) {
+		if process == abi.SnapshotProcess {
+			e.StartUp, e.record.slept = e.CopyTrace(&run), run.Slept
+		}
 		return nil, nil
 	}
 	if err == nil && run.Status == abi.StatusRunning {
@@ -110,7 +119,7 @@ func (e *Executor) takeSnapshot() (*abi.Run, error) {
 // retakeSnapshot replaces a snapshot process that died.
 func (e *Executor) retakeSnapshot() error {
 	death := describeDeath(e.control.Seen.Death)
-	failure, err := e.takeSnapshot()
+	failure, err := e.takeSnapshot(abi.SnapshotProcess)
 	e.record.deaths++
 	switch {
 	case failure != nil && failure.Status == abi.StatusUnsupported:
@@ -124,10 +133,10 @@ func (e *Executor) retakeSnapshot() error {
 }
 
 // killSnapshot ends the snapshot process, and waits for the word that it is gone.
-func (e *Executor) killSnapshot() {
+func (e *Executor) killSnapshot(process int) {
 	replies := atomic.LoadUint32(&e.control.Replies)
-	id := int(atomic.LoadUint32(&e.control.StartingID))
-	if e.isSnapshotProcess(id) {
+	id := int(atomic.LoadUint32(&e.control.StartingIDs[process]))
+	if id != 0 && e.isSnapshotProcess(id) {
 		_ = syscall.Kill(id, syscall.SIGKILL)
 		_ = e.await(replies, startTimeout) // a later command meets any error again
 	}

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // StartError says that the program never got to its input.
@@ -60,7 +62,7 @@ func (e *Executor) start(input []byte) error {
 
 func (e *Executor) startOnce(input []byte) error {
 	err := e.startServer()
-	if err == nil && e.control.ConstructorsMadeThreads != 0 {
+	if err == nil && e.control.ConstructorsMadeThreads != 0 && e.setup.ServeEarly == 0 {
 		e.stopServer()
 		e.ServeEarly, e.setup.ServeEarly = true, 1
 		err = e.startServer()
@@ -82,19 +84,28 @@ func (e *Executor) startOnce(input []byte) error {
 	e.Add(input)
 	e.control.StartMillis = 0
 	began := time.Now()
-	failure, err := e.takeSnapshot()
+	failure, err := e.takeSnapshot(abi.SnapshotProcess)
 	e.batch.clear()
 	e.allowForStart(time.Since(began) + time.Duration(e.control.StartMillis)*time.Millisecond)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case failure == nil:
+	}
+	if failure == nil {
 		return e.rehearse(input)
+	}
+	return e.startWithout(failure, input)
+}
+
+// startWithout takes a start-up that has not come to its snapshot.
+func (e *Executor) startWithout(failure *abi.Run, input []byte) error {
+	e.observe(nil)
+	if wantsSocket := e.trySockets(); wantsSocket != nil {
+		return wantsSocket
+	}
+	switch {
 	case failure.Status == abi.StatusUnsupported:
 		return e.doWithoutSnapshot(failure, input)
-	case failure.Status == abi.StatusTimedOut:
-		return &StartError{What: "waited or ran for a long time without reading its input", Next: e.inputAdvice(), waited: true}
-	case e.Kind == Snapshot:
+	case failure.Status == abi.StatusTimedOut, e.Kind == Snapshot, !e.Workspace.HasMain() && len(e.Workspace.Extras) == 0:
 		return e.neverRead(failure)
 	default:
 		e.reason = "the program reads its input by another name"
@@ -155,6 +166,9 @@ func (e *Executor) doWithoutSnapshot(failure *abi.Run, input []byte) error {
 func (e *Executor) allowForStart(seen time.Duration) {
 	const negligible, factor = 5 * time.Millisecond, 8
 	e.startLimit = 0
+	if e.Workspace.Channel.HasSocket() { // the peer has to see that the program rests
+		seen = max(seen, 2*negligible)
+	}
 	if seen > negligible {
 		e.startLimit = min(factor*seen, startTimeout)
 	}
@@ -172,6 +186,13 @@ func (e *Executor) timeStart(input []byte) (*abi.Run, error) {
 
 // checkReads watches the input file while the fork server runs the program once.
 func (e *Executor) checkReads(input []byte) error {
+	if c := e.Workspace.Channel; c.HasSocket() || c.Extras() > 0 {
+		run, err := e.timeStart(input)
+		if err == nil && c.HasSocket() && e.control.Session.Moves == 0 {
+			return e.neverRead(run)
+		}
+		return err
+	}
 	watch, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		return nil // there is no telling, which is no reason to stop
@@ -203,13 +224,35 @@ func (e *Executor) neverRead(run *abi.Run) error {
 		what := "died of " + SignalName(int(run.Code)) + " before reading its input"
 		return &StartError{What: what, Next: e.Workspace.sanitizer.deathAdvice()}
 	}
+	if run.Facts&abi.FactIdle != 0 || run.Status == abi.StatusTimedOut {
+		return &StartError{What: "waited or ran for a long time without reading its input", Next: e.inputAdvice(), waited: true}
+	}
 	return &StartError{What: fmt.Sprintf("exited with status %d and never read its input", run.Code), Next: e.inputAdvice()}
 }
 
 func (e *Executor) inputAdvice() string {
-	if e.Workspace.UsesStdin {
-		return "it was offered on standard input, so if the program takes a file name, put @@ in its place"
+	w := e.Workspace
+	switch c, used := w.Channel, e.signs.socketAdvice(); {
+	case c.HasSocket() && used != "":
+		return fmt.Sprintf("it took no message on %v; %s", c.Socket, used)
+	case c.HasSocket():
+		return fmt.Sprintf("it never used %v, nor any other socket; check its arguments and settings", c.Socket)
+	case len(c.Calls) > 0:
+		return "no call that takes the input was made; check that the program starts, and that the calls before that one return"
+	case c.Extras() > 0:
+		return "it looked at none of the parts; check --input-arg, --input-env and --input-file, and set what else it needs with --env"
+	case w.UsesStdin:
+		return "it was offered on standard input, so if the program takes a file name, put @@ in its place" + otherWays(e.Program)
 	}
 	return fmt.Sprintf("it was offered as the file %q, so check the arguments, "+
-		"use -f for another name, or leave out @@ for standard input", filepath.Base(e.Workspace.Input))
+		"use -f for another name, or leave out @@ for standard input%s", filepath.Base(w.Input), otherWays(e.Program))
+}
+
+func otherWays(p *program.Program) string {
+	for _, name := range []string{"QUERY_STRING", "REQUEST_METHOD", "PATH_INFO"} {
+		if slices.ContainsFunc(p.Modules, func(m *program.Module) bool { return bytes.Contains(m.Image.Data, []byte(name+"\x00")) }) {
+			return "; it looks like a CGI program, so give --input-env " + name
+		}
+	}
+	return "; for other ways in, see --input-arg, --input-env, --input-file, --socket and --call"
 }

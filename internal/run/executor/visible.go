@@ -13,7 +13,10 @@ import (
 
 // neededPaths returns the paths that a private /tmp must not hide from a program. Many of them will not exist.
 func (w *Workspace) neededPaths(modules []*program.Module) []string {
-	paths := []string{w.Name, w.Folder, w.Input}
+	paths := []string{w.Name, w.Folder, w.Input, w.caller}
+	for _, extra := range w.Extras {
+		paths = append(paths, extra.Path)
+	}
 	for _, text := range slices.Concat(w.Args, w.Env, w.Inherited()) {
 		paths = append(paths, pathsIn(text)...)
 	}

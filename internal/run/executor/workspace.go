@@ -26,16 +26,20 @@ type Workspace struct {
 	Temporary string // what the program sees as /tmp, emptied likewise
 	Input     string // the input's path, for the program
 	InputFile string // the same for us; it differs where a file of ours stands in for the user's
+	Extras    []Extra
 	UsesStdin bool
 	Core      int // the one core that the program runs on, or cpu.Any
 
 	hosted    *program.Program
+	caller    string // the library that makes the calls, or ""
 	sanitizer sanitizer
 	inputMode uint32         // as it was first made
 	policy    sandbox.Policy // as it was given
 	public    string         // a folder of ours that holds the others, or ""
 	borrowed  *os.File       // an input file that other workspaces use too
 }
+
+const usualInputName = "input"
 
 // The suffixes that name what lies beside a scratch folder.
 const (
@@ -64,7 +68,7 @@ func newWorkspace(i Invocation, scratch string, hasNamespaces bool) (*Workspace,
 	if err := w.makeFolders(); err != nil {
 		return nil, fmt.Errorf("cannot make the program's scratch folder: %w", err)
 	}
-	if err := w.placeInput(hasNamespaces); err != nil {
+	if err := cmp.Or(w.placeInput(hasNamespaces), w.placeExtras(hasNamespaces), w.keepCaller()); err != nil {
 		w.Remove()
 		return nil, err
 	}
@@ -99,17 +103,17 @@ func (w *Workspace) makeFolders() error {
 
 // Uncontained returns the workspace for a program that runs outside the sandbox, and so sees the real files.
 func (w *Workspace) Uncontained() (*Workspace, error) {
-	if w.InputFile == w.Input {
-		return w, nil
-	}
 	bare := *w
+	if err := bare.placeExtras(false); err != nil || w.InputFile == w.Input {
+		return &bare, err
+	}
 	return &bare, bare.placeInput(false)
 }
 
 // placeInput decides where the input lies.
 func (w *Workspace) placeInput(hasNamespaces bool) error {
 	outside := w.OutsideInput()
-	w.Input = cmp.Or(outside, filepath.Join(w.Scratch, cmp.Or(w.InputName, "input")))
+	w.Input = cmp.Or(outside, filepath.Join(w.Scratch, cmp.Or(w.InputName, usualInputName)))
 	w.InputFile = w.Input
 	switch {
 	case len(w.Input) >= abi.MaxPath:
@@ -119,24 +123,27 @@ func (w *Workspace) placeInput(hasNamespaces bool) error {
 	case outside == "":
 		return nil
 	case hasNamespaces:
-		return w.standIn()
+		w.InputFile = w.Scratch + standInSuffix
+		return w.standIn(w.Input, w.InputFile)
 	}
 	return w.borrow()
 }
 
-// standIn gives the program a file of ours at the input's path. The one that is really there is never opened.
-func (w *Workspace) standIn() error {
-	info, err := os.Lstat(w.Input)
+// standIn gives the program a file of ours at a path. The one that is really there is never opened.
+func (w *Workspace) standIn(path, ours string) error {
+	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = os.WriteFile(w.Input, nil, 0o600) // a mount needs a place
+		err = os.WriteFile(path, nil, 0o600) // a mount needs a place
 	} else if err == nil && !info.Mode().IsRegular() {
 		err = errors.New("it is not a regular file")
 	}
 	if err != nil {
-		return fmt.Errorf("cannot put the input at %s: %w; check -f", w.Input, err)
+		return fmt.Errorf("cannot put the input at %s: %w; check -f and --input-file", path, err)
 	}
-	w.InputFile = w.Scratch + standInSuffix
-	w.Policy.StandIns = map[string]string{w.Input: w.InputFile}
+	if w.Policy.StandIns == nil {
+		w.Policy.StandIns = map[string]string{}
+	}
+	w.Policy.StandIns[path] = ours
 	return nil
 }
 
@@ -203,7 +210,7 @@ func (w *Workspace) Reset(input []byte) error {
 	err := emptyBut(w.Scratch, w.inputInScratch())
 	if err == nil {
 		w.dropStrangeInput()
-		err = overwrite(w.InputFile, input)
+		err = cmp.Or(overwrite(w.InputFile, w.MainPart(input)), w.writeExtras(input))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot prepare the program's input: %w; check that the folder is still there, and has room", err)
@@ -269,17 +276,24 @@ func (w *Workspace) Remove() {
 	for _, path := range []string{w.Scratch, w.Temporary, w.Scratch + standInSuffix, w.Scratch + CopiesSuffix, w.public} {
 		removeAll(path)
 	}
+	for n := range w.Channel.Files {
+		removeAll(fmt.Sprint(w.Scratch, standInSuffix, n))
+	}
 	if w.borrowed != nil {
 		_ = w.borrowed.Close()
 		w.borrowed = nil
 	}
 }
 
-// Process describes a start of the file at path in this workspace.
-func (w *Workspace) Process(path string) sandbox.Process {
+// Process describes a start of the file at path in this workspace, with empty arguments and variables for an input's.
+func (w *Workspace) Process(path string) sandbox.Process { return w.ProcessFor(path, nil) }
+
+// ProcessFor describes a start for one input.
+func (w *Workspace) ProcessFor(path string, input []byte) sandbox.Process {
 	dir := cmp.Or(w.Folder, w.Scratch)
+	args, variables := w.WordsOf(input)
 	return sandbox.Process{
-		Path: path, Args: append([]string{w.Name}, w.ArgsFor(w.Input)...), Env: w.environment(dir), Dir: dir,
+		Path: path, Args: append([]string{w.Name}, args...), Env: overridden(w.environment(dir), variables...), Dir: dir,
 		Core: w.Core, Reserves: w.reserves(),
 	}
 }

@@ -19,7 +19,7 @@ const copySuffix = ".sieve"
 
 // withGuests adds the rewritten programs that the program executes, or names.
 func withGuests(ctx context.Context, s *Start, samples [][]byte) *Start {
-	if !executor.MayExecute(s.Program) {
+	if !executor.MayExecute(s.Program) || len(s.Invocation.Channel.Calls) > 0 {
 		return s
 	}
 	first, how := s.Program.Modules[0], s.Invocation.Anchored()

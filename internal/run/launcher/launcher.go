@@ -129,6 +129,8 @@ func (o *observation) follow(l trace.Launch) (*Start, error) {
 // obstacle says why a launch would not be the same without its launcher, or returns "".
 func (o *observation) obstacle(l trace.Launch, how executor.Invocation) string {
 	switch {
+	case len(how.Channel.Args) > 0:
+		return "it may move the argument that --input-arg names"
 	case l.ReadBefore:
 		return "the input is read before that starts"
 	case slices.ContainsFunc(how.Env, func(entry string) bool { return strings.Contains(entry, executor.InputMark) }):

@@ -16,18 +16,19 @@ import (
 // Tmp is the folder that a program gets its own of.
 const Tmp = "/tmp"
 
-// namespace is a view of the files in which /tmp is the policy's Temporary. Its fields are descriptors.
+// namespace is a view of the files in which /tmp is the policy's Temporary, and perhaps a network. Its fields are descriptors.
 type namespace struct {
-	user   int // 0 for root, who needs none
-	mounts int
-	root   int // entering a namespace would otherwise leave a chroot
+	user    int // 0 for root, who needs none
+	mounts  int
+	root    int // entering a namespace would otherwise leave a chroot
+	network int // 0 unless the policy wants one
 }
 
 // newNamespace returns nil if the policy wants none.
 func newNamespace(policy Policy) (*namespace, error) {
 	realTmp, err := filepath.EvalSymlinks(Tmp)
 	hidesTmp := err == nil && policy.Temporary != "" && !policy.allowsWriting(realTmp)
-	if !hidesTmp && len(policy.StandIns) == 0 {
+	if !hidesTmp && len(policy.StandIns) == 0 && !policy.OwnNetwork {
 		return nil, nil
 	}
 	s := &spawn.Script{}
@@ -55,6 +56,12 @@ func newNamespace(policy Policy) (*namespace, error) {
 		m.bind(standIn, path)
 	}
 	user, mounts, root := open("/proc/self/ns/user", 0), open("/proc/self/ns/mnt", 0), open("/", unix.O_PATH)
+	var network spawn.Step
+	if policy.OwnNetwork {
+		flags |= unix.CLONE_NEWNET
+		network = open("/proc/self/ns/net", 0)
+		opened = append(opened, allowLowPorts(s))
+	}
 	child, err := s.Run(flags)
 	var n *namespace
 	if err == nil {
@@ -62,6 +69,10 @@ func newNamespace(policy Policy) (*namespace, error) {
 		n = &namespace{mounts: s.Result(mounts), root: s.Result(root)}
 		if flags&unix.CLONE_NEWUSER != 0 {
 			n.user = s.Result(user)
+		}
+		if policy.OwnNetwork {
+			n.network = s.Result(network)
+			err = n.startLoopback()
 		}
 	}
 	for _, step := range opened {
@@ -88,19 +99,30 @@ func (n *namespace) enter(s *spawn.Script) {
 	if n == nil {
 		return
 	}
-	if n.user != 0 {
-		s.Do("setns", unix.SYS_SETNS, uintptr(n.user), unix.CLONE_NEWUSER, abi.OwnCall)
-	}
+	n.enterUser(s)
+	n.enterNetwork(s)
 	s.Do("setns", unix.SYS_SETNS, uintptr(n.mounts), unix.CLONE_NEWNS, abi.OwnCall)
 	s.Do("fchdir", unix.SYS_FCHDIR, uintptr(n.root))
 	s.Do("chroot", unix.SYS_CHROOT, s.Text("."))
+}
+
+func (n *namespace) enterUser(s *spawn.Script) {
+	if n.user != 0 {
+		s.Do("setns", unix.SYS_SETNS, uintptr(n.user), unix.CLONE_NEWUSER, abi.OwnCall)
+	}
+}
+
+func (n *namespace) enterNetwork(s *spawn.Script) {
+	if n.network != 0 {
+		s.Do("setns", unix.SYS_SETNS, uintptr(n.network), unix.CLONE_NEWNET, abi.OwnCall)
+	}
 }
 
 func (n *namespace) descriptors() []int {
 	if n == nil {
 		return nil
 	}
-	return slices.DeleteFunc([]int{n.user, n.mounts, n.root}, func(fd int) bool { return fd == 0 })
+	return slices.DeleteFunc([]int{n.user, n.mounts, n.root, n.network}, func(fd int) bool { return fd == 0 })
 }
 
 func (n *namespace) close() {

@@ -32,6 +32,10 @@ type Policy struct {
 	OneGroup bool `json:"-"`
 	// Tethered has that group killed if we die. A fork server sees to its runs itself.
 	Tethered bool `json:"-"`
+	// Supervised lists system calls that wait for an answer from whoever reads Box.Calls. It decides about sockets, in place of Network.
+	Supervised []uint32 `json:"-"`
+	// OwnNetwork gives the program a network namespace, in which there is only the loopback. See NetworkError.
+	OwnNetwork bool `json:"-"`
 }
 
 // Places returns all that the program may change, but for the devices that take any bytes.
@@ -72,12 +76,13 @@ type Box struct {
 	policy   Policy
 	private  *namespace // nil where the program sees the real /tmp
 	lifeline *lifeline  // nil unless it is tethered
+	calls    Calls      // -1 unless some are supervised
 	jobs     chan func()
 }
 
 // Open makes a box.
 func Open(policy Policy) (*Box, error) {
-	b := &Box{policy: policy, jobs: make(chan func())}
+	b := &Box{policy: policy, calls: -1, jobs: make(chan func())}
 	go b.serve()
 	if err := b.contain(); err != nil {
 		b.Close()
@@ -129,7 +134,11 @@ func (b *Box) restrict() (err error) {
 	if b.policy.Tethered {
 		b.lifeline, err = newLifeline()
 	}
-	return errors.Join(err, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), restrictFiles(b.policy), restrictCalls(b.policy))
+	err = errors.Join(err, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), restrictFiles(b.policy), restrictCalls(b.policy))
+	if err == nil && len(b.policy.Supervised) > 0 {
+		b.calls, err = supervise(b.policy.Supervised)
+	}
+	return err
 }
 
 // Run starts a process and calls attend on the thread that started it, as ptrace needs.
@@ -150,6 +159,7 @@ func (b *Box) Close() {
 	close(b.jobs)
 	b.private.close()
 	b.lifeline.close()
+	b.calls.close()
 }
 
 // Run starts one process in a box of its own, and calls attend with its id. The process is killed when attend returns.

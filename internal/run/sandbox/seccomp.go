@@ -63,8 +63,11 @@ func filterFor(policy Policy, landlock int) filter {
 	if policy.OneGroup {
 		f = append(f, when(unix.SYS_SETPGID, onlyOurs(fail(0)))...)
 	}
+	if !policy.Network && !slices.Contains(policy.Supervised, unix.SYS_SOCKET) {
+		f = append(f, when(unix.SYS_SOCKET, fail(unix.EACCES))...)
+	}
 	if !policy.Network {
-		f = slices.Concat(f, when(unix.SYS_SOCKET, fail(unix.EACCES)), when(unix.SYS_SOCKETPAIR, closedPairs(landlock)))
+		f = append(f, when(unix.SYS_SOCKETPAIR, closedPairs(landlock))...)
 	}
 	if landlock < landlockTruncate {
 		f = append(f, when(unix.SYS_TRUNCATE, fail(unix.EACCES))...)
@@ -133,12 +136,17 @@ func fromOn(value uint32, body filter) filter {
 }
 
 func (f filter) install() error {
+	_, err := f.installWith(0)
+	return err
+}
+
+func (f filter) installWith(flags uintptr) (int, error) {
 	program := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
 	// Without SPEC_ALLOW, older kernels slow a filtered process with a speculation barrier.
-	_, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+	result, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW,
 		uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
-		return errno
+		return -1, errno
 	}
-	return nil
+	return int(result), nil
 }

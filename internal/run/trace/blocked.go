@@ -39,7 +39,7 @@ func (c blockedCall) posture(memory thread) posture {
 	switch c.number {
 	case unix.SYS_READ, unix.SYS_READV, unix.SYS_OPEN, unix.SYS_OPENAT, unix.SYS_PAUSE, unix.SYS_RT_SIGSUSPEND:
 		return settled
-	case unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4, unix.SYS_RESTART_SYSCALL:
+	case unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4, unix.SYS_RESTART_SYSCALL:
 		return ticking // their timeouts cannot be seen
 	case unix.SYS_POLL:
 		return eventWait(int32(c.args[2]) >= 0)

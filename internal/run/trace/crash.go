@@ -9,6 +9,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/trampolines"
 )
 
@@ -27,8 +28,12 @@ type Crash struct {
 
 	CalledFrom *Frame `json:"called_from,omitempty"` // the check that failed, if the first culprit is only its helper
 
-	Build        Build `json:"-"` // the one that crashed
-	IgnoresStdin bool  `json:"-"`
+	// CalledDirectly says that --call has led into the program, so real input may not be able to cause this.
+	CalledDirectly bool `json:"called_directly,omitempty"`
+
+	Said         *peer.Conversation `json:"-"` // nil without a socket
+	Build        Build              `json:"-"` // the one that crashed
+	IgnoresStdin bool               `json:"-"`
 }
 
 // CauseField names the field that holds Cause in the name of a saved crash. Version 1 of the grouping wrote "cause".
@@ -85,7 +90,7 @@ func (j *Judge) describe(o *Outcome, seen evidence) *Crash {
 var systemLibraries = []string{"libc.so", "libm.so", "ld-", "libstdc++", "libc++", "libgcc_s", "libpthread"}
 
 func isSystem(f Frame) bool {
-	return f.Module == "" || f.Module == trampolines.HeapLibraryName ||
+	return f.Module == "" || f.Module == trampolines.HeapLibraryName || f.Module == trampolines.CallLibraryName ||
 		slices.ContainsFunc(systemLibraries, func(prefix string) bool { return strings.HasPrefix(f.Module, prefix) })
 }
 
@@ -107,6 +112,9 @@ func (c *Crash) Title() string {
 	}
 	if c.Handled {
 		title += " (the program's own handler then exits)"
+	}
+	if c.CalledDirectly {
+		title += " (in a direct call; it may not be reachable from real input)"
 	}
 	if len(c.Refused) > 0 {
 		title += ", after containment refused it " + c.Refused[len(c.Refused)-1]

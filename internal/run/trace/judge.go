@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/internal/binary/program"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
@@ -25,10 +27,11 @@ type Ending struct {
 // Outcome is all that is known of a run, apart from its crash.
 type Outcome struct {
 	Ending
-	Idle      bool     // it did not exit, but had read its input and only waited; that counts as a status of 0
-	Refused   []string // what containment refused it, the latest last
-	OverLimit bool     // it allocated more than an executor would let it
-	Stderr    string   // its end
+	Idle      bool               // it did not exit, but had read its input and only waited; that counts as a status of 0
+	Refused   []string           // what containment refused it, the latest last
+	OverLimit bool               // it allocated more than an executor would let it
+	Stderr    string             // its end
+	Said      *peer.Conversation // nil without a socket
 }
 
 // LastWords returns the last line that the program wrote to standard error.
@@ -115,6 +118,9 @@ func (j *Judge) TryFile(path string, input []byte, timeout time.Duration) (*Cras
 
 // TryOld runs an input on an old build of the program, or with an old build of a library loaded in place of the new.
 func (j *Judge) TryOld(path string, input []byte, timeout time.Duration) (*Crash, error) {
+	if channel.HasCallByAddress(j.workspace.Channel.Calls) {
+		return nil, errors.New("a --call names a function that is not exported, which cannot be found in another build; leave out --old")
+	}
 	build := Build{Path: path}
 	if f := j.open(path); f != nil && !f.image.IsProgram() {
 		original, err := j.Original()
@@ -142,6 +148,10 @@ func (j *Judge) TryBuild(build Build, input []byte, timeout time.Duration) (*Cra
 	}
 	outcome := &Outcome{
 		Ending: plain.Ending, Idle: plain.idle, Stderr: plain.stderr, Refused: traced.refused, OverLimit: traced.overLimit,
+		Said: plain.said,
+	}
+	if traced.said != nil && !plain.said.Met { // only that run has waited for a daemon
+		outcome.Said = traced.said
 	}
 	if plain.TimedOut || plain.OutOfMemory {
 		return nil, outcome, nil
@@ -154,7 +164,7 @@ func (j *Judge) TryBuild(build Build, input []byte, timeout time.Duration) (*Cra
 	}
 	outcome.Suspect = true
 	crash := j.describe(outcome, traced.evidence)
-	crash.Build = build
+	crash.Build, crash.Said, crash.CalledDirectly = build, outcome.Said, j.program.IsCalledInside()
 	return crash, outcome, nil
 }
 

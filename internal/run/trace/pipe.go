@@ -12,7 +12,7 @@ import (
 // NeedsPipe reports whether a program ignores or refuses a file on standard input, but reads a pipe.
 // For most programs it costs one start, up to the first read. What goes wrong is left for the real start to tell.
 func NeedsPipe(ctx context.Context, p *program.Program, how executor.Invocation, input []byte) bool {
-	if !how.UsesStdin() || how.Pipe {
+	if !how.UsesStdin() || how.Pipe || how.Channel.Extras() > 0 {
 		return false
 	}
 	w, remove, err := fleetingWorkspace(how)

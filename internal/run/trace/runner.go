@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
@@ -24,6 +25,9 @@ const (
 
 // tracingCost is how many times longer a run may take under ptrace.
 const tracingCost = 4
+
+// Linger is how long a patient peer waits before it hangs up: a little more than the snapshot waits for a timer.
+const Linger = 150 * time.Millisecond
 
 // request is one run to make.
 type request struct {
@@ -48,6 +52,7 @@ type result struct {
 	Ending
 	stderr        string
 	touched, idle bool
+	said          *peer.Conversation // nil without a socket
 	evidence
 }
 
@@ -55,7 +60,8 @@ type result struct {
 type runner struct {
 	workspace *executor.Workspace
 	box       *sandbox.Box
-	visible   []string // the paths of builds that the box shows
+	peer      *peer.Peer // nil without a socket
+	visible   []string   // the paths of builds that the box shows
 	null      *os.File
 	touch     *touch
 	startUp   time.Duration // the longest that a run took to touch its input, or 0 before one has
@@ -80,8 +86,9 @@ func (r *runner) close() {
 
 func (r *runner) closeBox() {
 	if r.box != nil {
+		r.peer.Close()
 		r.box.Close()
-		r.box = nil
+		r.box, r.peer = nil, nil
 	}
 }
 
@@ -122,7 +129,7 @@ func (r *runner) prepare(build Build) (err error) {
 	if r.box == nil {
 		policy := r.workspace.Policy
 		policy.Memory, policy.Tethered, policy.Visible = 0, true, slices.Concat(policy.Visible, r.visible)
-		r.box, err = sandbox.Open(policy)
+		r.box, r.peer, err = peer.OpenBox(policy, r.workspace.Channel.Socket, true)
 	}
 	return err
 }
@@ -132,7 +139,7 @@ func (r *runner) run(asked request) (*result, error) {
 		return nil, executor.ErrInterrupted
 	}
 	w := r.workspace
-	if w.UsesStdin && len(asked.input) == 0 && r.startUp == 0 && asked.loader == "" {
+	if w.UsesStdin && len(asked.input) == 0 && w.Channel.Extras() == 0 && r.startUp == 0 && asked.loader == "" {
 		// Reading nothing is no event, so another input has to show how long the start takes.
 		if _, err := r.run(request{build: asked.build, input: []byte("\n"), untilTouch: true}); err != nil {
 			return nil, err
@@ -149,13 +156,17 @@ func (r *runner) run(asked request) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.touch.expect(w.InputFile, streams.feed)
+	r.touch.expect(w, streams.feed, r.peer)
+	r.beginSession(asked)
 	ran := &result{}
 	err = r.box.Run(r.process(asked, streams.files), func(child sandbox.Child) error {
 		r.attend(child, asked, ran)
 		return nil
 	})
 	ran.stderr = streams.close()
+	if r.peer != nil {
+		ran.said = r.peer.End()
+	}
 	if r.setGroup(0) {
 		return nil, executor.ErrInterrupted
 	}
@@ -165,8 +176,19 @@ func (r *runner) run(asked request) (*result, error) {
 	return ran, err
 }
 
+func (r *runner) beginSession(asked request) {
+	if r.peer == nil {
+		return
+	}
+	script := peer.Script{Messages: r.workspace.Parts(asked.input)}
+	if asked.patient {
+		script.Linger = Linger
+	}
+	r.peer.Begin(script)
+}
+
 func (r *runner) process(asked request, files []*os.File) sandbox.Process {
-	p := r.workspace.Process(asked.build.Path)
+	p := r.workspace.ProcessFor(asked.build.Path, asked.input)
 	p.Env, p.Files, p.Traced = asked.build.Env(p.Env), files, asked.traced()
 	if asked.loader != "" {
 		p.Path, p.Args = asked.loader, []string{asked.loader, "--list", withoutLinks(asked.build.Path)}
@@ -211,12 +233,13 @@ func (r *runner) newWatch(child sandbox.Child, asked request) *watch {
 	switch {
 	case asked.untilTouch: // a run that only waits will never touch it
 		w.idleness.haunts = haunts{}
-	case r.workspace.UsesStdin && len(asked.input) == 0:
+	case r.workspace.Channel.Words() > 0: // no touch of those is seen
+	case r.workspace.UsesStdin && len(r.workspace.MainPart(asked.input)) == 0 && len(r.workspace.Extras) == 0:
 		w.unseenTouch = r.startUp
 	default:
 		w.unseenTouch = w.allowance
 	}
-	if r.wasIdle || asked.untilTouch || r.touch.feed.isFlowing() {
+	if r.wasIdle || r.peer != nil || asked.untilTouch || r.touch.feed.isFlowing() {
 		w.leastPause = shortPause
 	}
 	return w

@@ -51,7 +51,7 @@ func (s *streams) openInput(w *executor.Workspace, input []byte) (err error) {
 		s.input, err = os.Open(w.InputFile)
 		return err
 	}
-	s.feed, err = newFeed(input)
+	s.feed, err = newFeed(w.MainPart(input))
 	if err == nil {
 		s.input = s.feed.out
 	}

@@ -58,14 +58,14 @@ func follow(limits *watch, asked request, policy sandbox.Policy) (unix.WaitStatu
 
 // outlasts gives the processes that the first has left, such as a daemon, time to crash. It reports whether any is still there.
 func (t *tracer) outlasts(over <-chan struct{}, limit time.Duration) bool {
-	const linger = 100 * time.Millisecond
-	for waited := linger; ; waited += linger {
+	const pause = 100 * time.Millisecond
+	for waited := pause; ; waited += pause {
 		select {
 		case <-over:
 			return false
-		case <-time.After(linger):
+		case <-time.After(pause):
 		}
-		atWork := !t.touch.happened() || lookAt(int(t.newest.Load())).posture == busy
+		atWork := !t.touch.happened() || t.touch.isTalking() || lookAt(int(t.newest.Load())).posture == busy
 		if !atWork || waited >= limit {
 			return true
 		}

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 )
 
@@ -18,7 +20,9 @@ import (
 type touch struct {
 	events   int // an inotify descriptor, or -1 where the user has none left
 	watching bool
-	feed     *feed // of the run in progress, if its input comes through a pipe
+	feed     *feed      // of the run in progress, if its input comes through a pipe
+	peer     *peer.Peer // if it comes on a socket
+	isUnseen bool       // an argument or a variable is a part of it, so it counts as touched from the start
 }
 
 func newTouch() *touch {
@@ -30,9 +34,12 @@ func newTouch() *touch {
 }
 
 // expect starts afresh. The file may be a new one, if the last run removed it.
-func (t *touch) expect(path string, pipe *feed) {
-	t.feed = pipe
-	_, err := unix.InotifyAddWatch(t.events, path, unix.IN_OPEN|unix.IN_ACCESS)
+func (t *touch) expect(w *executor.Workspace, pipe *feed, talker *peer.Peer) {
+	t.feed, t.peer, t.isUnseen = pipe, talker, w.Channel.Words() > 0
+	for _, extra := range w.Extras {
+		_, _ = unix.InotifyAddWatch(t.events, extra.File, unix.IN_OPEN) // if it fails, so does the next
+	}
+	_, err := unix.InotifyAddWatch(t.events, w.InputFile, unix.IN_OPEN|unix.IN_ACCESS)
 	t.watching = err == nil
 	var events [4096]byte
 	for err == nil {
@@ -40,11 +47,19 @@ func (t *touch) expect(path string, pipe *feed) {
 	}
 }
 
-func (t *touch) works() bool { return t.watching || t.feed != nil }
+func (t *touch) works() bool { return t.watching || t.feed != nil || t.peer != nil }
+
+// isTalking reports whether a peer has more to do.
+func (t *touch) isTalking() bool { return t.peer != nil && !t.peer.Progress().IsOver }
 
 // happened may be called from any goroutine.
 func (t *touch) happened() bool {
-	if t.feed != nil {
+	switch {
+	case t.isUnseen:
+		return true
+	case t.peer != nil:
+		return t.peer.Progress().Moves > 0
+	case t.feed != nil:
 		return t.feed.wasRead()
 	}
 	waiting, err := unix.IoctlGetUint32(t.events, unix.TIOCINQ)
@@ -63,6 +78,9 @@ const (
 	shortPause   = 200 * time.Microsecond // for a program that is known not to exit
 	longestPause = 10 * time.Millisecond
 )
+
+// peerTime is what a peer may itself let pass between two moves.
+const peerTime = 2 * Linger
 
 // watch holds one run to its limits.
 type watch struct {
@@ -125,6 +143,9 @@ func (w *watch) check(elapsed, interval time.Duration) {
 
 // onlyWaits feeds the run after it has looked, since the run may have been waiting for just that.
 func (w *watch) onlyWaits(elapsed, interval time.Duration) bool {
+	if w.touch.peer != nil {
+		return !w.touch.isTalking() && lookAt(w.child.ID).posture != deadlocked
+	}
 	if w.startUp == 0 && elapsed < w.unseenTouch {
 		return false
 	}
@@ -147,6 +168,9 @@ func (w *watch) pause(elapsed time.Duration) (ended bool) {
 func (w *watch) isOverdue(elapsed time.Duration) bool {
 	const mostTimeouts = 3 // that are added for a run which was kept from a core
 	over := elapsed - cmp.Or(w.startUp, w.allowance) - w.timeout - w.idleness.excused()
+	if w.touch.peer != nil && w.startUp > 0 { // the timeout starts again at each of its moves
+		over = time.Since(w.touch.peer.Progress().Last) - w.timeout - peerTime
+	}
 	return over > 0 && over > min(w.starved(), mostTimeouts*w.timeout)
 }
 

@@ -41,6 +41,7 @@ type Listing struct {
 	Possible  bool         `json:"reachable_in_sound_graph"`
 	Way       []string     `json:"way,omitempty"`
 	Why       *Explanation `json:"why,omitempty"`
+	Suggested []Suggestion `json:"suggested_calls,omitempty"` // for a library with no program
 }
 
 // View is a program with targets, and the edges that are known.
@@ -72,7 +73,7 @@ func (v *View) List() *Listing {
 	for _, goal := range target.Goals(v.Targets) {
 		targeted[v.Graph.Entry(goal.Node)] = true
 	}
-	for _, m := range v.Modules {
+	for _, m := range v.Shown() {
 		first := len(l.Functions)
 		for f := range cfg.FuncID(len(m.Funcs)) {
 			fn, entry := &m.Funcs[f], v.Graph.Node(m.Index, m.Funcs[f].Entry)
@@ -178,7 +179,7 @@ func (v *View) Explain(entry cfg.Node) *Explanation {
 // Calls returns the call graph: pairs of function entries, each once. Tail calls count.
 func (v *View) Calls() [][2]cfg.Node {
 	var calls [][2]cfg.Node
-	for _, m := range v.Modules {
+	for _, m := range v.Shown() {
 		for _, f := range m.Funcs {
 			var callees []cfg.Node
 			for id := f.Entry; id < f.End; id++ {

@@ -1,11 +1,14 @@
 package replay
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/sieverw/sieverw/internal/base/sequence"
 	"github.com/sieverw/sieverw/internal/base/text"
+	"github.com/sieverw/sieverw/internal/binary/copies"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
@@ -13,30 +16,54 @@ import (
 // Command returns a line of shell that repeats an input's crash as the campaign did: in an empty folder, and on a
 // copy under the same name, since the program may go by the name, or change the file.
 func (s *Session) Command(crash *trace.Crash, input string) string {
+	w := s.Executor.Workspace
+	if crash.Said == nil {
+		return s.command(crash, input, "")
+	}
+	if talker, err := copies.Folder(w.Copies).Keep("talk.py", talkScript); err == nil && w.Copies != "" {
+		return s.command(crash, input, text.Quote(talker))
+	}
+	return text.Command("sieverw", "replay", input) // the campaign's folder is read-only
+}
+
+// command has the program started by a talker, if it has a socket: that is the script's path, as a word.
+func (s *Session) command(crash *trace.Crash, input, talker string) string {
 	build := crash.Build
 	if build.Fleeting {
 		build = trace.Build{Path: s.Program.Modules[0].File}
 	}
 	input, _ = filepath.Abs(input) // it fails only if the working folder is gone
 	w := s.Executor.Workspace
+	data, _ := ReadInput(input) // it has just been read
 	var sh script
 	folder := `"$d"`
 	if w.Folder != "" {
 		folder = sh.quote(w.Folder)
 	}
-	file := sh.placeInput(w, input)
+	file := sh.placeFiles(w, input, data)
+	args, variables := w.WordsOf(data)
 	words := []string{"env", "-C", folder}
-	for _, variable := range build.Env(w.Settings()) {
+	for _, variable := range append(build.Env(w.Settings()), variables...) {
 		words = append(words, sh.quote(variable))
 	}
-	if build.Path != w.Name || strings.Contains(build.Path, "=") { // env can set no argv[0], and takes that for a variable
+	if len(w.Channel.Calls) > 0 {
+		words = append(words, executor.InputVariable+"="+file)
+	}
+	// env can set no argv[0], and takes a path with an equals sign for a variable. A library's host has no use for its name.
+	if build.Path != w.Name && !s.Program.IsLibrary() || strings.Contains(build.Path, "=") {
 		words = append(words, "bash", "-c", `'exec -a "$0" "$@"'`, sh.quote(w.Name))
 	}
 	words = append(words, sh.quote(build.Path))
-	for _, arg := range w.Args {
-		words = append(words, sh.argument(arg, file))
+	for i, arg := range w.Args {
+		if slices.Contains(w.Channel.Args, i+1) {
+			words = append(words, sh.quote(args[i]))
+		} else {
+			words = append(words, sh.argument(arg, file))
+		}
 	}
 	switch {
+	case crash.Said != nil:
+		words = slices.Concat([]string{"python3", talker}, sh.talkerArguments(w, crash.Said, folder), []string{sh.quote(input)}, words)
 	case w.Pipe:
 		words = slices.Insert(words, 0, "cat", file, "|")
 	case w.UsesStdin:
@@ -53,22 +80,47 @@ type script struct {
 	needsNewline bool
 }
 
-// placeInput adds the steps that copy the input to its place, and returns that as a word.
-func (sh *script) placeInput(w *executor.Workspace, input string) string {
-	outside := w.OutsideInput()
-	if w.Folder == "" || outside == "" {
+// placeFiles adds the steps that put the files of an input in their places, and returns the input file as a word.
+func (sh *script) placeFiles(w *executor.Workspace, input string, data []byte) (file string) {
+	if w.Folder == "" || w.OutsideInput() == "" {
 		sh.steps = append(sh.steps, "d=$(mktemp -d)")
 	}
-	if outside != "" {
-		sh.steps = append(sh.steps, "cp --backup=numbered "+sh.quote(input)+" "+sh.quote(outside))
-		return sh.quote(outside)
+	paths := make([]string, w.Channel.Words())
+	for _, extra := range w.Extras {
+		paths = append(paths, extra.Path)
 	}
-	name := strings.TrimPrefix(w.Input, w.Scratch+"/")
-	if parent := filepath.Dir(name); parent != "." {
+	if w.HasMain() {
+		paths = append(paths, w.Input)
+	}
+	parts, at := w.Parts(data), 0
+	for i, path := range paths {
+		source := sh.quote(input)
+		if len(paths) > 1 {
+			at += sequence.HeaderSize
+			source = fmt.Sprintf("tail -c +%d %s | head -c %d", at+1, source, len(parts[i]))
+			at += len(parts[i])
+		}
+		if path != "" {
+			file = sh.placeFile(w, path, source, len(paths) == 1)
+		}
+	}
+	return file
+}
+
+// placeFile takes a file to copy, or else a command that prints the bytes. It keeps a file of the user's that is in the way.
+func (sh *script) placeFile(w *executor.Workspace, path, source string, isFile bool) string {
+	name, isInScratch := strings.CutPrefix(path, w.Scratch+"/")
+	file, copier := `"$d"/`+sh.quote(name), "cp "
+	if !isInScratch {
+		file, copier = sh.quote(path), "cp --backup=numbered "
+	} else if parent := filepath.Dir(name); parent != "." {
 		sh.steps = append(sh.steps, `mkdir -p "$d"/`+sh.quote(parent))
 	}
-	file := `"$d"/` + sh.quote(name)
-	sh.steps = append(sh.steps, "cp "+sh.quote(input)+" "+file)
+	if isFile {
+		sh.steps = append(sh.steps, copier+source+" "+file)
+	} else {
+		sh.steps = append(sh.steps, source+" | "+copier+"/dev/stdin "+file)
+	}
 	return file
 }
 

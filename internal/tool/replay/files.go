@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
 	"github.com/sieverw/sieverw/internal/base/limited"
+	"github.com/sieverw/sieverw/internal/run/channel"
 )
 
 // Minimized says what became of an input, or of a folder of them.
@@ -28,7 +29,7 @@ func (s *Session) MinimizePath(ctx context.Context, path, output string, skip fu
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return s.minimizeFolder(ctx, path, output, skip)
 	}
-	input, err := ReadInput(path)
+	input, err := s.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +70,7 @@ func (s *Session) minimizeFolder(ctx context.Context, folder, output string, ski
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := s.Distil(ctx, len(files), func(i int) ([]byte, error) { return ReadInput(files[i].Path) })
+	chosen, err := s.Distil(ctx, len(files), func(i int) ([]byte, error) { return s.Read(files[i].Path) })
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +89,28 @@ func (s *Session) minimizeFolder(ctx context.Context, folder, output string, ski
 	}
 	const kept = "their coverage, reaches and crashes"
 	return &Minimized{Output: output, Before: len(files), After: len(chosen), Kept: kept, Unit: "input"}, nil
+}
+
+func (s *Session) reader() channel.Reader {
+	r := s.how.Reader(MaxLen)
+	r.IsClient = s.Executor.IsClient()
+	return r
+}
+
+// Read returns the input that a file of the user's holds, as a campaign would read it as a seed. Of a capture, that is the first.
+func (s *Session) Read(path string) ([]byte, error) {
+	data, err := ReadInput(path)
+	if err != nil {
+		return nil, err
+	}
+	inputs, warning := s.reader().Read(data)
+	if len(inputs) == 0 {
+		return nil, fmt.Errorf("%s: %s; name another input", path, warning)
+	}
+	if warning != "" && s.Tell != nil {
+		s.Tell("warning: " + path + ": " + warning)
+	}
+	return inputs[0], nil
 }
 
 // ReadInput reads an input of at most MaxLen bytes.

@@ -4,23 +4,28 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/sieverw/sieverw/internal/base/text"
-	"github.com/sieverw/sieverw/internal/run/trace"
+	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
-// Debug runs an input under gdb, on this terminal and outside the sandbox. crash is the input's, or nil.
-func (s *Session) Debug(input []byte, crash *trace.Crash) error {
+// Debug runs an input under gdb, on this terminal and outside the sandbox. result is the input's.
+func (s *Session) Debug(input []byte, result *Result) error {
 	build, err := s.Judge.Original()
 	if err != nil {
 		return err
 	}
-	if crash != nil {
-		build = crash.Build
+	if result.Crash != nil {
+		build = result.Crash.Build
 	}
 	w := s.Executor.Workspace
-	start := "run " + text.Command(w.ArgsFor(w.Input)...)
+	words, variables := w.WordsOf(input)
+	if len(w.Channel.Calls) > 0 {
+		variables = append(variables, executor.InputVariable+"="+w.Input)
+	}
+	start := "run " + text.Command(words...)
 	switch {
 	case w.Pipe:
 		start += " < <(cat " + text.Quote(w.Input) + ")"
@@ -28,7 +33,7 @@ func (s *Session) Debug(input []byte, crash *trace.Crash) error {
 		start += " < " + text.Quote(w.Input)
 	}
 	args := []string{"-q"}
-	if settings := build.Env(w.Settings()); len(settings) > 0 { // gdb and its shell must not get them
+	if settings := append(build.Env(w.Settings()), variables...); len(settings) > 0 { // gdb and its shell must not get them
 		args = append(args, "-ex", "set exec-wrapper env "+text.Command(settings...))
 	}
 	gdb := exec.Command("gdb", append(args, "-ex", strings.TrimSpace(start), "-ex", "backtrace 16", build.Path)...)
@@ -48,6 +53,17 @@ func (s *Session) Debug(input []byte, crash *trace.Crash) error {
 	defer bare.Hold()()
 	if err := bare.Reset(input); err != nil {
 		return err
+	}
+	if result.Conversation != nil {
+		messages := filepath.Join(s.scratch, "messages")
+		if err := os.WriteFile(messages, input, 0o600); err != nil {
+			return err
+		}
+		stop, err := startTalker(w, result.Conversation, messages, gdb.Dir)
+		if err != nil {
+			return err
+		}
+		defer stop()
 	}
 	return gdb.Run()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -23,7 +24,7 @@ func (s *Session) Minimize(ctx context.Context, input []byte) ([]byte, string, e
 	if crash == nil && len(first.Reached) == 0 {
 		return nil, "", errors.New("the input neither crashes nor reaches a target, so there is nothing to keep; name a target with -t")
 	}
-	input = Shrink(input, func(candidate []byte) (same bool) {
+	input = shrinkParts(s.how.Form(MaxLen), input, func(candidate []byte) (same bool) {
 		if err == nil && ctx.Err() == nil {
 			same, err = s.behavesLike(candidate, first, crash)
 		}
@@ -57,6 +58,24 @@ func (s *Session) behavesLike(input []byte, first *Observation, crash *trace.Cra
 func (s *Session) mayHaveCrashed(seen *Observation) bool {
 	return seen.Status == abi.StatusCrashed || seen.Handled != 0 ||
 		seen.Status == abi.StatusExited && s.Judge.Exits().Has(int(seen.Code))
+}
+
+// shrinkParts drops the messages that a session can do without, and then shrinks each part.
+func shrinkParts(form channel.Form, input []byte, keeps func([]byte) bool) []byte {
+	parts := form.Parts(input)
+	dropMessages := func() {
+		for i := len(parts) - 1; i >= 0 && form.IsSession(); i-- {
+			if fewer := slices.Concat(parts[:i], parts[i+1:]); keeps(form.Join(fewer)) {
+				parts = fewer
+			}
+		}
+	}
+	dropMessages()
+	for i := range parts {
+		parts[i] = Shrink(parts[i], func(part []byte) bool { return keeps(form.Join(slices.Concat(parts[:i], [][]byte{part}, parts[i+1:]))) })
+	}
+	dropMessages()
+	return form.Join(parts)
 }
 
 // Shrink removes pieces for as long as keeps holds, and then makes plain the bytes that do not matter.

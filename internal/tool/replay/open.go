@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer"
 	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
 	"github.com/sieverw/sieverw/internal/run/trace"
@@ -29,10 +30,35 @@ type Request struct {
 	Env        []string // these three override a campaign's
 	CrashExits []int
 	StdinPipe  bool
+	Channel    channel.Flags // for Command
 }
 
 // Validate says what is wrong with a request by itself.
-func (r Request) Validate() error { return r.overrides().Validate() }
+func (r Request) Validate() error {
+	how, err := r.invocation()
+	if err == nil && len(r.Command) == 0 && !how.Channel.IsZero() {
+		return errors.New("a campaign says itself how its input gets in; to choose another way, name the rewritten program after --")
+	}
+	return cmp.Or(err, how.Validate(), r.overrides().Validate())
+}
+
+func (r Request) invocation() (executor.Invocation, error) {
+	ways, err := r.Channel.Parse()
+	return executor.Invocation{
+		Args: r.Command[min(1, len(r.Command)):], InputName: r.InputName, Channel: ways, Policy: sandbox.Policy{Memory: fuzzer.DefaultMemory},
+	}, err
+}
+
+// invoke gives a program that is in no campaign what the request says.
+func (r Request) invoke(subject *record.Subject) error {
+	how, err := r.invocation()
+	if err == nil {
+		how.Channel.Calls, err = channel.Bind(how.Channel.Calls, subject.Program, r.DebugFiles...)
+	}
+	how.Name = subject.Program.Modules[0].Path
+	subject.Campaign.Invocation, subject.Program = how.Anchored(), channel.Calling(subject.Program, how.Channel.Calls)
+	return err
+}
 
 func (r Request) overrides() executor.Invocation {
 	return executor.Invocation{Env: r.Env, CrashExits: r.CrashExits, EnvIsWhole: true}
@@ -60,10 +86,9 @@ func Open(r Request) (*Session, error) {
 		return nil, err
 	}
 	if len(r.Command) > 0 {
-		subject.Campaign.Invocation = executor.Invocation{
-			Name: subject.Program.Modules[0].Path, Args: r.Command[1:], InputName: r.InputName,
-			Policy: sandbox.Policy{Memory: fuzzer.DefaultMemory},
-		}.Anchored()
+		if err := r.invoke(subject); err != nil {
+			return nil, err
+		}
 	}
 	how := &subject.Campaign.Invocation
 	given := r.overrides().Anchored().Continuing(*how)

@@ -52,7 +52,7 @@ func (s *Session) SaveOutput(input []byte, folder string) (*SavedOutput, error) 
 		return nil, err
 	}
 	defer e.Close()
-	if err := e.Start(nil); err != nil {
+	if err := e.Start(s.reader().Sample()); err != nil {
 		return nil, err
 	}
 	run, err := e.RunOne(input, executor.Options{Timeout: s.Timeout})

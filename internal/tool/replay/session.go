@@ -13,6 +13,7 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
@@ -24,7 +25,7 @@ type Session struct {
 	Executor *executor.Executor
 	Judge    *trace.Judge
 	Timeout  time.Duration
-	// Tell, if set, is told of work that will take a while.
+	// Tell, if set, is told of work that will take a while, and of what a file has lost.
 	Tell func(string)
 
 	how     executor.Invocation
@@ -61,7 +62,7 @@ func (s *Session) start() error {
 		return err
 	}
 	s.Executor.SetHooks(sieve.Watching(s.Program, s.Targets))
-	return s.Executor.Start(nil)
+	return s.Executor.Start(s.reader().Sample())
 }
 
 // Close ends the program and removes the scratch folder.
@@ -93,7 +94,11 @@ func (s *Session) Observe(input []byte, fresh bool) (*Observation, error) {
 	if len(input) > MaxLen {
 		return nil, fmt.Errorf("the input has more than %d bytes; shorten it", MaxLen)
 	}
-	run, err := s.Executor.RunOne(input, executor.Options{Fresh: fresh, Trace: true, Timeout: s.Timeout})
+	options := executor.Options{Fresh: fresh, Trace: true, Timeout: s.Timeout}
+	if fresh && s.how.Channel.HasSocket() {
+		options.Slept = trace.Linger
+	}
+	run, err := s.Executor.RunOne(input, options)
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +122,8 @@ type Result struct {
 	OverLimit bool `json:"over_memory_limit,omitempty"`
 	// TrippedAt is where a campaign's tripwires would end the run, or "".
 	TrippedAt string `json:"tripped_at,omitempty"`
+	// Conversation is what the original and its peer have said, if the input comes on a socket.
+	Conversation *peer.Conversation `json:"conversation,omitempty"`
 	// Output is set if that was asked for.
 	Output *SavedOutput `json:"output,omitempty"`
 }
@@ -150,6 +157,7 @@ func (s *Session) examine(input []byte) (*Result, error) {
 	case outcome.Signal != 0 && !outcome.Idle:
 		r.KilledBy = executor.SignalName(int(outcome.Signal))
 	}
+	r.Conversation = outcome.Said
 	r.Exit, r.Idle, r.Refused, r.OverLimit = outcome.Exit, outcome.Idle, outcome.Refused, outcome.OverLimit
 	return r, nil
 }

@@ -29,6 +29,7 @@ type Group struct {
 	Verdict string   `json:"verdict,omitempty"`
 	Inputs  []string `json:"inputs"` // the smallest first
 	Command string   `json:"command"`
+	Script  string   `json:"script,omitempty"` // the same for a session, with all that it needs but the input
 
 	smallest int
 }
@@ -194,7 +195,7 @@ func (t *triager) add(crash *trace.Crash, verdict, path string, size int, reache
 	if g.Crash == nil || size < g.smallest {
 		g.Inputs = slices.Insert(g.Inputs, 0, path)
 		g.Crash, g.Title, g.smallest = crash, crash.Title(), size
-		g.Command = t.Command(crash, path)
+		g.Command, g.Script = t.Command(crash, path), t.Script(crash, path)
 	} else {
 		g.Inputs = append(g.Inputs, path)
 	}

@@ -64,7 +64,7 @@ type page struct {
 
 // HTML returns the page, and what it leaves out.
 func (r *Report) HTML() (html []byte, leftOut []string, err error) {
-	name := r.view.Modules[0].Name
+	name := r.view.Shown()[0].Name
 	p := &page{
 		Name: name, Command: text.Command(append([]string{name}, r.campaign.Invocation.Args...)...),
 		Digest: r.campaign.Digest, Triage: r.triage,

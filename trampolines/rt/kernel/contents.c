@@ -22,20 +22,20 @@ static _Noreturn void repeat_with(bool *setting) {
 }
 
 u64 file_size(struct node *n) {
-  if (n != input_node || n->contents.is_own) return n->contents.size;
+  if (!n->part || n->contents.is_own) return n->contents.size;
   if (starting_up) step_aside(REASON_INPUT, 0); // the snapshot would hold something of one input
-  return input.size;
+  return n->part->size;
 }
 
 u64 blocks_of(struct node *n) {
   const struct contents *c = &n->contents;
-  if (!c->is_own && n != input_node) return n->stat.st_blocks;
+  if (!c->is_own && !n->part) return n->stat.st_blocks;
   u64 count = c->is_own ? MAX(c->block_count, blocks_for(c->base_size)) : blocks_for(file_size(n));
   return count * (PAGE_SIZE / SECTOR_SIZE);
 }
 
 static const u8 *first_bytes(struct node *n) {
-  if (n == input_node) return input.bytes;
+  if (n->part) return n->part->bytes;
   if (!read_disk(n)) step_aside(REASON_FILES, SYS_read);
   return n->disk->bytes;
 }
@@ -187,7 +187,7 @@ void punch_hole(struct node *n, u64 start, u64 end) {
 i64 seek_data(struct node *n, u64 offset, bool wants_hole) {
   const struct contents *c = &n->contents;
   u64 size = file_size(n);
-  bool has_own_holes = n->disk && n != input_node && n->disk->statx.stx_blocks * SECTOR_SIZE < n->disk->statx.stx_size;
+  bool has_own_holes = n->disk && !n->part && n->disk->statx.stx_blocks * SECTOR_SIZE < n->disk->statx.stx_size;
   if (c->shared || has_own_holes) step_aside(REASON_SYSCALL, SYS_lseek);
   if (!c->is_own) return wants_hole ? size : offset;
   for (; offset < size; offset = page_down(offset) + PAGE_SIZE) {
@@ -221,8 +221,8 @@ void show_apart(struct node *n) {
 
 // Maps a file that has not changed, and that this mapping cannot change.
 static i64 map_apart(struct node *n, struct mapping *m) {
-  if (n == input_node) {
-    m->contents = input.bytes;
+  if (n->part) {
+    m->contents = n->part->bytes;
     m->contents_size = file_size(n);
   } else {
     m->real = borrow_real(n->disk);

@@ -1,4 +1,5 @@
 // Calls that copy from one open file to another.
+#include "network.h"
 #include "paths.h"
 
 struct end {
@@ -36,7 +37,7 @@ static i64 copy_bytes(const struct call *c, struct end *from, struct end *to, u6
     done += written;
     from->offset += written;
   }
-  if (done && source == input_node) input_uses++;
+  if (done && source->part) input_uses++;
   return done;
 }
 
@@ -46,7 +47,7 @@ i64 sys_sendfile(const struct call *c) {
   if (!from.file || !is_readable(from.file)) return -EBADF;
   if (from.file->ops != &regular_ops || (i64)c->arg[3] < 0 || is_far(&from)) step_aside(REASON_SYSCALL, c->number);
   if (!to.file || !is_writable(to.file)) return -EBADF;
-  bool takes_all = to.file->ops == &regular_ops || to.file->ops == &sink_ops;
+  bool takes_all = to.file->ops == &regular_ops || to.file->ops == &sink_ops || to.file->ops == &network_ops;
   if (!takes_all || to.file->node == from.file->node) step_aside(REASON_SYSCALL, c->number);
   if (to.file->flags & O_APPEND) return -EINVAL;
   read_offset(&to);

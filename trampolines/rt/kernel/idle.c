@@ -1,7 +1,8 @@
 // What happens when every thread waits: the clock jumps to the first thing that is due, or the run ends.
 // It ends as an exit if the program is idle, and as a hang if it is stuck or asleep. docs/runtime-threads.md has the rule.
 #include "../run/timer.h"
-#include "events.h"
+#include "network.h"
+#include "process.h"
 #include "scheduler.h"
 #include "thread.h"
 
@@ -17,6 +18,7 @@ static RESTORED struct {
   u64 skipped;    // by all jumps
   u64 input_uses; // at the last one
   u32 ticks, same_ticks;
+  u32 jumps_since_move; // of the peer
   u64 last_tick, longest_gap; // in real cycles
   u32 slept_to_target; // run->slept, for as long as no target is reached
   bool overslept;      // it has gone past the horizon, only to show whether it sleeps in a loop
@@ -128,7 +130,7 @@ static void count_tick(u64 time) {
 
 // Nothing is due before the horizon. This returns if the run may look past it.
 static void face_horizon(u64 time) {
-  if (starting_up && time == FOR_EVER) step_aside(REASON_SYSCALL, current->call.number);
+  if (starting_up && time == FOR_EVER && !setup.channel.socket) step_aside(REASON_SYSCALL, current->call.number);
   if (starting_up) end_hung();
   EACH_THREAD(t) {
     if (waits_for_event(t) || (t->wait.wake == time && waits_again(t))) end_idle();
@@ -138,9 +140,58 @@ static void face_horizon(u64 time) {
   so_far.overslept = true;
 }
 
+// The program rests if it waits for an event, and no thread is in a sleep that a message may have brought it to.
+static bool is_resting(void) {
+  bool expects_more = false;
+  EACH_THREAD(t) {
+    bool sleeps = t->wait.wake && !waits_for_event(t);
+    if (sleeps && !waits_again(t)) return false;
+    expects_more |= sleeps || waits_for_event(t);
+  }
+  return expects_more;
+}
+
+// What the last message has put off for a moment is still a part of the run.
+static bool has_errand(void) {
+  enum { MOMENT = 100 * NANOS_PER_MILLI };
+  u64 now = run_time();
+  return !peer_has_message() && MIN(next_single_timer(now), next_single_timer_file(now)) < now + MOMENT;
+}
+
+static bool let_peer_move(void) {
+  bool was_absent = peer_is_absent();
+  if (!peer_moves()) return false;
+  so_far.jumps_since_move = 0;
+  EACH_THREAD(t) {
+    if (was_absent) t->last_timeout = timeout_of(t);
+  }
+  return true;
+}
+
+// The peer calls as soon as it can. After that it moves when the program has dealt with its last move, or takes too long to.
+// Returns whether it did. If it has no move left, the run ends.
+static bool give_peer_turn(u64 time) {
+  if (peer_is_absent() && let_peer_move()) return true;
+  if (tried_fork) conclude_parent();
+  if (!peer_was_let_in()) return false;
+  bool is_ready = is_resting() && peer_was_heard() && !has_errand();
+  bool is_late = so_far.jumps_since_move++ >= FEW_TICKS || !is_within_horizon(time);
+  if (!is_ready && !(is_late && (is_resting() || peer_has_message()))) return false;
+  if (!let_peer_move()) end_idle();
+  return true;
+}
+
+// A program that never waits, but asks its sockets again and again, rests too.
+void look_for_polling(void) {
+  enum { ENOUGH_ASKS = 1024 };
+  if (asks_in_vain >= ENOUGH_ASKS && !let_peer_move() && peer_was_let_in()) end_idle();
+}
+
 void pass_time(void) {
   if (is_out_of_time()) time_out();
   u64 time = MAX(next_wake(), run_time());
+  asks_in_vain = 0;
+  if (setup.channel.socket && give_peer_turn(time)) return;
   if (!is_within_horizon(time)) face_horizon(time);
   count_tick(time);
   so_far.skipped += time - run_time();

@@ -1,6 +1,5 @@
 // Calls on open files. They check their arguments in the order that Linux does, and leave the rest to the file.
-#include "file.h"
-#include "wait.h"
+#include "network.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -103,5 +102,6 @@ i64 sys_ioctl(const struct call *c) {
   case TIOCGWINSZ:
   case TIOCGPGRP: return f->ops->ioctl(f, c); // these only ask
   }
+  if (f->ops == &network_ops && (is_interface_request(c->arg[1]) || (u32)c->arg[1] == TIOCOUTQ)) return f->ops->ioctl(f, c);
   step_aside(REASON_SYSCALL, c->number);
 }

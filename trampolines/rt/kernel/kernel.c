@@ -26,11 +26,12 @@ void conclude_files(void) {
   uncover_shared_files();
 }
 
-static bool is_input_file(const struct file *f) { return f && (f->ops->is_input || f->node == input_node); }
+static bool is_part(const struct node *n) { return n && n->part; }
+static bool is_input_file(const struct file *f) { return f && (f->ops->is_input || is_part(f->node)); }
 
 static bool leads_to_input(u64 folder, u64 addr) {
   struct path p;
-  return !find_name(&p, folder, addr, FOLLOW) && (p.node == input_node || is_input_file(p.file));
+  return !find_name(&p, folder, addr, FOLLOW) && (is_part(p.node) || is_input_file(p.file));
 }
 
 static bool names_input(const struct call *c, u32 index) {
@@ -45,10 +46,17 @@ static bool names_input(const struct call *c, u32 index) {
   return false;
 }
 
+// A register that the call does not use may hold such an address too. The snapshot is then only a little early.
+static bool names_word(const struct call *c) {
+  for (u32 i = 0; i < LENGTH(c->arg); i++)
+    if (is_word(c->arg[i])) return true;
+  return false;
+}
+
 // Says whether what a call of start-up does may depend on the input.
 bool touches_input(struct call *c) {
   c->row = row_of(c->number);
-  if (polls_piped_input(c)) return true;
+  if (polls_piped_input(c) || names_word(c)) return true;
   if (c->row->effect == LOOKS || (c->row->only_looks && c->row->only_looks(c))) return false;
   for (u32 i = 0; i < LENGTH(c->arg); i++)
     if (names_input(c, i)) return true;

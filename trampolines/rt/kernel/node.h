@@ -67,6 +67,7 @@ struct node {
   struct on_disk *disk;        // NULL if the program made it
   const struct on_disk *model; // that, or else the nearest real folder above it
   struct entry *entry;         // its latest name; NULL for the root, and for a file that never had one
+  const struct input *part;    // of the input, which it holds at the start of each run; or NULL
   struct stat stat;            // without the size of a regular file
   bool is_allowed;             // Landlock lets the program change it
   bool is_saved;               // it is a real file, and goes back by itself after this run

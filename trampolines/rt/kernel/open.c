@@ -54,7 +54,7 @@ static i64 open_regular_node(const struct request *r, struct node *n) {
     resize_file(n, 0);
     mark_modified(n);
   }
-  if (n == input_node || n->contents.is_own || read_disk(n)) return give_node(r, &regular_ops, n);
+  if (n->part || n->contents.is_own || read_disk(n)) return give_node(r, &regular_ops, n);
   if (writes(r)) step_aside(REASON_LIMIT, r->call->number);
   show_apart(n);
   return open_really(r, n->disk->path, n);

@@ -13,11 +13,11 @@ void note_process_id(void) { process_id = sys(getpid); }
 
 bool means_own_task(u32 id) { return !id || is_own_task(id); }
 
-// A child keeps the id of its parent, which is exact unless the program has seen that.
+// A child keeps the id of its parent, which is exact unless the program has seen that. Most servers have, and only log it.
 // The status of the run is the parent's.
 void become_child(void) {
   is_daemon = true;
-  id_is_stale = id_was_seen;
+  id_is_stale = id_was_seen && !setup.channel.socket;
 }
 
 i64 sys_getpid(const struct call *c) {

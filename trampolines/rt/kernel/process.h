@@ -11,7 +11,8 @@ syscall_fn sys_execve;
 // fork.c
 extern u32 tried_fork; // the number of the call, while the run goes on as the parent
 void watch_parent(const struct call *c); // before each of its calls
-syscall_fn sys_fork;
+void conclude_parent(void);              // when all of its threads wait
+syscall_fn sys_fork, sys_wait4;
 
 // missed.c
 void note_missed_path(const struct call *c); // it has failed with ENOENT

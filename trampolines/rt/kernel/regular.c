@@ -34,7 +34,7 @@ static i64 regular_read(struct file *f, const struct transfer *t) {
     if (copied < part) break;
   }
   if (wanted && !done) return -EFAULT;
-  if (done && f->node == input_node) input_uses++;
+  if (done && f->node->part) input_uses++;
   *t->offset += done;
   return done;
 }
@@ -83,7 +83,7 @@ static i64 regular_ioctl(struct file *f, const struct call *c) {
 }
 
 static i64 regular_map(struct file *f, struct mapping *m) {
-  if (f->node == input_node) input_uses++;
+  if (f->node->part) input_uses++;
   return map_contents(f->node, f->flags, m);
 }
 

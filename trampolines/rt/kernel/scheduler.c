@@ -86,6 +86,7 @@ static void choose_next(void) {
 // Leaves the thread that is to go on as the current one, with the processor, and RETURNING or INTERRUPTED.
 static void schedule(void) {
   if (any_signal_pending()) die_of_fatal_signal();
+  if (turn_is_over) look_for_polling();
   bool can_go_on = current->state == RETURNING || current->state == INTERRUPTED;
   if (!can_go_on || (turn_is_over && !due_signals(current))) {
     choose_next();
@@ -149,9 +150,11 @@ bool let_others_go_first(struct call *c) {
 }
 
 // The real kernel has put the vector registers in the frame, and reset them.
-static void interrupt(const ucontext_t *context) {
+void load_vectors_of(const ucontext_t *context) { load_vectors((const struct vectors *)context->uc_mcontext.fpregs); }
+
+void interrupt(const ucontext_t *context) {
   copy(&current->registers, context->uc_mcontext.gregs, sizeof current->registers);
-  load_vectors((const struct vectors *)context->uc_mcontext.fpregs);
+  load_vectors_of(context);
   current->state = INTERRUPTED;
 }
 

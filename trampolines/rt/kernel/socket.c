@@ -137,7 +137,7 @@ void shut_down(struct socket *s, u32 directions) {
   add_shut(s->peer, (directions & NO_RECEIVING ? NO_SENDING : 0) | (directions & NO_SENDING ? NO_RECEIVING : 0));
 }
 
-static i64 socket_read(struct file *f, const struct transfer *t) {
+i64 socket_read(struct file *f, const struct transfer *t) {
   return t->size ? receive_message((struct socket *)f, &(struct message){.transfer = t}) : 0;
 }
 
@@ -145,7 +145,7 @@ static i64 socket_write(struct file *f, const struct transfer *t) {
   return send_message((struct socket *)f, &(struct message){.transfer = t});
 }
 
-static i64 socket_ready(struct file *f, u16 events) {
+i64 socket_ready(struct file *f, u16 events) {
   const struct socket *s = (struct socket *)f;
   u16 ready = 0;
   if (s->error) ready |= POLLERR;
@@ -156,19 +156,19 @@ static i64 socket_ready(struct file *f, u16 events) {
   return ready & (events | ALWAYS_POLLED);
 }
 
-static i64 socket_stat(struct file *f, struct stat *s) {
+i64 socket_stat(struct file *f, struct stat *s) {
   stat_like(SOCKET_MODEL, ((struct socket *)f)->serial, s);
   return 0;
 }
 
-static i64 socket_ioctl(struct file *f, const struct call *c) {
+i64 socket_ioctl(struct file *f, const struct call *c) {
   const struct socket *s = (struct socket *)f;
   if ((u32)c->arg[1] != FIONREAD) return -ENOTTY;
   int size = s->type == SOCK_DGRAM && s->received.first ? size_of(s->received.first) : s->received.size;
   return copy_out(c->arg[2], &size, sizeof size);
 }
 
-static i64 socket_lend(struct file *f, enum effect effect, u64 number) {
+i64 socket_lend(struct file *f, enum effect effect, u64 number) {
   (void)f;
   return lend_model(SOCKET_MODEL, effect, number);
 }
@@ -185,7 +185,7 @@ static void socket_close(struct file *f) {
   return_block(s, sizeof *s);
 }
 
-static const struct file_ops socket_ops = {
+const struct file_ops pair_ops = {
     .notifies = true,
     .read = socket_read,
     .write = socket_write,
@@ -204,8 +204,8 @@ static u32 usual_buffer_size(enum direction_of_traffic direction) {
   return sizes[direction];
 }
 
-struct socket *new_socket(u32 domain, u32 type, u32 flags) {
-  struct socket *s = new_larger_file(sizeof *s, &socket_ops, O_RDWR | (flags & O_NONBLOCK));
+struct socket *new_socket(u64 size, const struct file_ops *ops, u32 domain, u32 type, u32 flags) {
+  struct socket *s = new_larger_file(size, ops, O_RDWR | (flags & O_NONBLOCK));
   s->domain = domain;
   s->type = type;
   s->serial = next_serial();
@@ -218,14 +218,4 @@ void join_sockets(struct socket *a, struct socket *b) {
   a->peer = b;
   b->peer = a;
   a->connected = b->connected = true;
-}
-
-// A real socket, which --allow-network lets a program make, is left to the fork server.
-i64 find_socket(u64 fd, u64 number, struct socket **s) {
-  struct file *f = usable_file_of(fd);
-  if (!f) return -EBADF;
-  *s = (struct socket *)f;
-  if (f->ops == &socket_ops) return 0;
-  if (type_of(f) == S_IFSOCK) step_aside(REASON_SYSCALL, number);
-  return -ENOTSOCK;
 }

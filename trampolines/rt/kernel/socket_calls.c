@@ -1,11 +1,8 @@
-// The calls that make sockets, and send and receive. They check their arguments, and leave the rest to the socket.
-#include "socket.h"
+// The calls that make sockets, name them and connect them. They check their arguments, and leave the rest to the socket.
+#include "../run/notices.h"
+#include "network.h"
 
 enum { TYPE_BITS = 0xf };
-enum {
-  SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE | MSG_EOR,
-  RECEIVE_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_PEEK | MSG_WAITALL | MSG_TRUNC | MSG_CMSG_CLOEXEC,
-};
 
 // What the sandbox says of a call. That never changes, so it is asked once.
 enum verdict { NOT_ASKED, ALLOWED, REFUSED };
@@ -24,18 +21,24 @@ static bool pairs_are_refused(u32 type) {
   return verdicts[type] == REFUSED;
 }
 
-i64 sys_socket(const struct call *c) { return sockets_are_refused() ? -EACCES : open_real_file(c, c->arg[1] & SOCK_CLOEXEC); }
+i64 sys_socket(const struct call *c) {
+  u32 domain = c->arg[0], type = c->arg[1] & TYPE_BITS, flags = c->arg[1] & ~TYPE_BITS;
+  if (setup.channel.socket) return flags & ~CREATION_FLAGS ? -EINVAL : open_network_socket(domain, type, c->arg[2], flags);
+  if (starting_up) note(NOTICE_SOCKET, 0, "");
+  return sockets_are_refused() ? -EACCES : open_real_file(c, flags & SOCK_CLOEXEC);
+}
 
 i64 sys_socketpair(const struct call *c) {
   u32 domain = c->arg[0], type = c->arg[1] & TYPE_BITS, flags = c->arg[1] & ~TYPE_BITS;
-  if (domain == AF_UNIX ? pairs_are_refused(type) : sockets_are_refused()) return -EACCES;
+  if (domain == AF_UNIX ? pairs_are_refused(type) : setup.channel.socket || sockets_are_refused()) return -EACCES;
   if (flags & ~CREATION_FLAGS) return -EINVAL;
   bool is_known = type == SOCK_STREAM || type == SOCK_DGRAM || type == SOCK_SEQPACKET;
   if (domain != AF_UNIX || !is_known || (u32)c->arg[2]) step_aside(REASON_SYSCALL, c->number);
   int fds[2];
   i64 error = free_pair(fds) ?: copy_out(c->arg[3], fds, sizeof fds);
   if (error) return error;
-  struct socket *first = new_socket(domain, type, flags), *second = new_socket(domain, type, flags);
+  struct socket *first = new_socket(sizeof *first, &pair_ops, domain, type, flags);
+  struct socket *second = new_socket(sizeof *second, &pair_ops, domain, type, flags);
   join_sockets(first, second);
   install(fds[0], &first->file, flags & O_CLOEXEC);
   install(fds[1], &second->file, flags & O_CLOEXEC);
@@ -48,17 +51,9 @@ i64 sys_shutdown(const struct call *c) {
   i64 error = find_socket(c->arg[0], c->number, &s);
   if (error) return error;
   if ((u32)c->arg[1] >= LENGTH(directions)) return -EINVAL;
+  if (as_network(s) && !s->connected && !as_network(s)->is_listening) return -ENOTCONN;
   shut_down(s, directions[(u32)c->arg[1]]);
   return 0;
-}
-
-// Gives as much of an address as there is room for, and its whole size.
-static i64 tell_address(const void *address, i32 size, u64 to, u64 room_addr) {
-  i32 room;
-  if (copy_in(&room, room_addr, sizeof room)) return -EFAULT;
-  if (room < 0) return -EINVAL;
-  if (copy_out(room_addr, &size, sizeof size)) return -EFAULT;
-  return MIN(room, size) ? copy_out(to, address, MIN(room, size)) : 0;
 }
 
 // A socket of a pair has no name, so its address is only a family.
@@ -67,88 +62,50 @@ static i64 tell_name(const struct call *c, bool of_peer) {
   i64 error = find_socket(c->arg[0], c->number, &s);
   if (error) return error;
   if (of_peer && !s->connected) return -ENOTCONN;
-  sa_family_t family = s->domain;
-  return tell_address(&family, sizeof family, c->arg[1], c->arg[2]);
+  struct address name = any_address(s->domain);
+  const struct network_socket *n = as_network(s);
+  if (n && n->local.size) name = of_peer ? n->remote : n->local;
+  return tell_address(&name, c->arg[1], c->arg[2]);
 }
 
 i64 sys_getsockname(const struct call *c) { return tell_name(c, false); }
 i64 sys_getpeername(const struct call *c) { return tell_name(c, true); }
 
-static i64 send_or_step_aside(struct socket *s, const struct transfer *t, u32 flags, bool has_extras) {
-  if (has_extras || flags & ~SEND_FLAGS) step_aside(REASON_SYSCALL, t->call->number);
-  return send_message(s, &(struct message){.transfer = t, .flags = flags});
-}
-
-static i64 receive_or_step_aside(struct socket *s, struct message *m) {
-  if (m->flags & ~RECEIVE_FLAGS) step_aside(REASON_SYSCALL, m->transfer->call->number);
-  return receive_message(s, m);
-}
-
-// For sendto and recvfrom.
-static i64 describe_buffer(const struct call *c, struct iovec *part, struct transfer *t, struct socket **s) {
-  *part = (struct iovec){(void *)c->arg[1], MIN(c->arg[2], MAX_TRANSFER)};
-  *t = (struct transfer){.call = c, .parts = part, .count = 1, .size = part->iov_len};
-  return is_user_range(c->arg[1], t->size) ? find_socket(c->arg[0], c->number, s) : -EFAULT;
-}
-
-i64 sys_sendto(const struct call *c) {
-  struct iovec part;
-  struct transfer t;
+// A server that was refused its socket may go on trying to serve on none.
+static i64 find_network_socket(const struct call *c, struct network_socket **n) {
+  enum { MAX_FAILURES = 256 };
+  static u32 failures;
   struct socket *s;
-  return describe_buffer(c, &part, &t, &s) ?: send_or_step_aside(s, &t, c->arg[3], c->arg[4]);
-}
-
-i64 sys_recvfrom(const struct call *c) {
-  struct iovec part;
-  struct transfer t;
-  struct socket *s;
-  i64 size = describe_buffer(c, &part, &t, &s);
-  if (!size) size = receive_or_step_aside(s, &(struct message){.transfer = &t, .flags = c->arg[3]});
-  if (failed(size) || !c->arg[4]) return size;
-  return tell_address(NULL, 0, c->arg[4], c->arg[5]) ?: size;
-}
-
-// What sendmsg and recvmsg are given.
-struct envelope {
-  struct socket *socket;
-  struct msghdr header;
-  struct transfer transfer;
-  struct iovec parts[MAX_PARTS];
-};
-
-static i64 open_envelope(const struct call *c, struct envelope *e) {
-  i64 error = find_socket(c->arg[0], c->number, &e->socket) ?: copy_in(&e->header, c->arg[1], sizeof e->header);
+  i64 error = find_socket(c->arg[0], c->number, &s);
+  if (error && starting_up && ++failures == MAX_FAILURES) end_run(STATUS_TIMED_OUT, 0);
   if (error) return error;
-  u64 count = e->header.msg_iovlen;
-  if (e->header.msg_name && (i32)e->header.msg_namelen < 0) return -EINVAL;
-  if (count > MAX_PARTS) return -EMSGSIZE;
-  if (count && copy_in(e->parts, (u64)e->header.msg_iov, count * sizeof *e->parts)) return -EFAULT;
-  e->transfer = (struct transfer){.call = c, .parts = e->parts, .count = count};
-  for (const struct iovec *part = e->parts; part < e->parts + count; part++) {
-    if (part->iov_len > MAX_TRANSFER - e->transfer.size) step_aside(REASON_LIMIT, c->number);
-    if (!is_user_range((u64)part->iov_base, part->iov_len)) error = -EFAULT;
-    e->transfer.size += part->iov_len;
-  }
-  return error;
+  *n = as_network(s);
+  if (!*n) step_aside(REASON_SYSCALL, c->number);
+  return 0;
 }
 
-i64 sys_sendmsg(const struct call *c) {
-  struct envelope e;
-  i64 error = open_envelope(c, &e);
-  if (error) return error;
-  bool has_address = e.header.msg_name && e.header.msg_namelen;
-  return send_or_step_aside(e.socket, &e.transfer, c->arg[2], has_address || e.header.msg_controllen);
+i64 sys_bind(const struct call *c) {
+  struct network_socket *s;
+  struct address a;
+  return find_network_socket(c, &s) ?: read_address(&a, c->arg[1], c->arg[2]) ?: bind_to(s, &a);
 }
 
-i64 sys_recvmsg(const struct call *c) {
-  struct envelope e;
-  struct message m = {.transfer = &e.transfer, .flags = c->arg[2]};
-  i64 size = open_envelope(c, &e) ?: receive_or_step_aside(e.socket, &m);
-  if (failed(size)) return size;
-  struct msghdr *given = (struct msghdr *)c->arg[1];
-  int flags = (m.truncated ? MSG_TRUNC : 0) | (m.flags & MSG_CMSG_CLOEXEC);
-  i64 error = e.header.msg_name ? tell_address(NULL, 0, (u64)e.header.msg_name, (u64)&given->msg_namelen) : 0;
-  if (!error) error = copy_out((u64)&given->msg_flags, &flags, sizeof flags);
-  if (!error) error = copy_out((u64)&given->msg_controllen, &(size_t){0}, sizeof(size_t));
-  return error ?: size;
+i64 sys_connect(const struct call *c) {
+  struct network_socket *s;
+  struct address a;
+  return find_network_socket(c, &s) ?: read_address(&a, c->arg[1], c->arg[2]) ?: connect_to(s, &a);
 }
+
+i64 sys_listen(const struct call *c) {
+  struct network_socket *s;
+  return find_network_socket(c, &s) ?: start_listening(s);
+}
+
+static i64 accept_with(const struct call *c, u32 flags) {
+  struct network_socket *s;
+  if (flags & ~CREATION_FLAGS) return -EINVAL;
+  return find_network_socket(c, &s) ?: accept_peer(s, flags, c->arg[1], c->arg[2]);
+}
+
+i64 sys_accept(const struct call *c) { return accept_with(c, 0); }
+i64 sys_accept4(const struct call *c) { return accept_with(c, c->arg[3]); }

@@ -175,3 +175,4 @@ bool has_deadlock(void);
 
 // idle.c
 void pass_time(void);
+void look_for_polling(void); // when a turn has ended by its count of calls

@@ -160,11 +160,17 @@ struct node *node_at(const char *path) {
   return *path && !walk(&p, AT_FDCWD, FOLLOW) ? p.node : NULL;
 }
 
-void find_input(void) {
-  struct node *n = node_at((const char *)setup.input_path);
+static struct node *find_part(const u8 *path, const struct input *part) {
+  struct node *n = node_at((const char *)path);
   if (!n || !is_regular(n)) step_aside(REASON_INPUT, 0);
-  input_node = n;
-  input_entry = n->entry;
+  n->part = part;
+  return n;
+}
+
+void find_input(void) {
+  for (u32 i = 0; i < setup.channel.file_count; i++) find_part(setup.channel.files[i], file_part(i));
+  input_node = find_part(setup.input_path, setup.channel.has_main ? &input : NULL);
+  input_entry = input_node->entry;
   first_root = root_folder;
 }
 

@@ -34,6 +34,8 @@ static bool is_signal_return(u64 addr) {
   return same((void *)addr, long_form, sizeof long_form) || same((void *)addr, short_form, sizeof short_form);
 }
 
+static bool is_direct_call(u64 return_addr) { return readable(return_addr, sizeof(u64)) && *(const u64 *)return_addr == CALL_MARK; }
+
 static void log_signal(u64 callee, int number, const u64 *sp) {
   log_edge(EDGE_UNORDERED, 0, callee);
   if (number != SIGSEGV && number != SIGBUS && number != SIGFPE && number != SIGILL && number != SIGABRT) return;
@@ -71,6 +73,7 @@ static const u64 *find_departure(const u64 *sp, const u64 *top) {
 void log_entry(const struct module *m, u32 function, const u64 *sp, const struct probe *p) {
   u64 callee = place_in(m, function);
   const struct module *caller = module_of_copy(*sp);
+  if (!caller && is_direct_call(*sp)) return remember(m, function, sp, sp); // the graph has it
   if (!caller && is_signal_return(*sp)) return log_signal(callee, p->rdi, sp);
   bool on_main_stack = stack_top - (u64)sp < stack_size;
   const u64 *top = on_main_stack ? (const u64 *)stack_top : top_of_thread(sp);

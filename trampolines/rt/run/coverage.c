@@ -191,3 +191,30 @@ void collect_coverage(struct run *r) {
   if (control->options & OPTION_SIGN) r->signature = sign(hits);
   for (u32 i = 0; i < live; i++) clear_lines(pages[i].counters, hits[i]);
 }
+
+static struct count {
+  u8 *counter;
+  u8 value;
+} *kept;
+static u32 kept_count;
+
+// The marks of targets and waypoints stay, as they do from any start-up.
+void forget_counts(void) {
+  zero(SHARED(setup.counters + MAX_TARGETS), VALUE_COUNTERS);
+  zero(SHARED(setup.counters + OWN_COUNTERS), setup.counter_count - OWN_COUNTERS);
+}
+
+bool keep_counts(void) {
+  kept = reserve(setup.counter_count * sizeof *kept);
+  for (u32 i = 0; kept && i < page_count; i++)
+    for (u8 *counter = pages[i].counters; counter < pages[i].counters + PAGE_SIZE; counter++) {
+      if (!*counter || pages[i].first < OWN_COUNTERS) continue;
+      kept[kept_count++] = (struct count){counter, *counter};
+      *counter = 0;
+    }
+  return kept;
+}
+
+void restore_counts(void) {
+  for (const struct count *c = kept; c < kept + kept_count; c++) *c->counter = c->value;
+}

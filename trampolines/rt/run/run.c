@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 
 struct run *run;
-struct input input;
 u32 batch_number;
 volatile bool awaiting_command;
 void (*after_run)(void);
@@ -13,7 +12,7 @@ void (*after_run)(void);
 enum { MAX_BATCH_CYCLES = 16 << 20 };
 
 static u64 batch_started, started;
-static u32 rung[2];
+static u32 rung[PROCESSES];
 static u32 count, done; // of the batch; the program can write over the shared ones
 
 void reply(void) {
@@ -39,7 +38,7 @@ void await_command(int process) {
 void begin_run(void) {
   run = &control->runs[done];
   bool fits = (u64)run->offset + run->size <= setup.traces - setup.inputs;
-  input = (struct input){SHARED(setup.inputs + (fits ? run->offset : 0)), fits ? run->size : 0};
+  divide_input((struct input){SHARED(setup.inputs + (fits ? run->offset : 0)), fits ? run->size : 0});
   run->status = STATUS_RUNNING;
   run->code = run->detail = run->facts = run->handled = run->slept = run->trace_size = run->output_size = 0;
   run->compare_start = control->compare_count;

@@ -54,6 +54,10 @@ void place_counters(u8 *counters, u64 size, u64 first);
 void watch_counters(void);
 bool counters_fault(u64 addr);
 void collect_coverage(struct run *r);
+// What a prefix has counted is taken out of the counters, and put back as each run begins.
+void forget_counts(void);
+bool keep_counts(void);
+void restore_counts(void);
 
 // clock.c
 void fix_clock(void);
@@ -62,12 +66,23 @@ void reset_clock(const struct run *r);
 // random.c
 void fix_random_bytes(void);
 
-// run.c
-extern struct run *run;
+// parts.c
 extern struct input {
   const u8 *bytes;
   u32 size;
-} input;
+} input, whole_input, input_parts[MAX_INPUT_PARTS]; // the first is what the input file holds
+void divide_input(struct input whole);
+bool take_part(u32 *offset, struct input *part); // of the whole input, as a sequence; false at its end
+static inline const struct input *file_part(u32 index) { return &input_parts[setup.channel.word_count + index]; }
+
+// words.c
+void place_words(void);
+void protect_words(int prot);
+bool is_word(u64 addr);
+void fill_words(void);
+
+// run.c
+extern struct run *run;
 extern u32 batch_number;
 extern volatile bool awaiting_command;
 extern void (*after_run)(void); // if it is set, it is called in place of ending the process, and does not return

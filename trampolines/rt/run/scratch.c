@@ -16,7 +16,7 @@ bool empty_scratch(void) {
   return empty_folder(temporary, "") && emptied;
 }
 
-static i64 open_input(void) { return sys(open, input_path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644); }
+static i64 open_part(const char *path) { return sys(open, path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644); }
 
 // A run may have put a file of its own in the input's place, or given the input another name elsewhere.
 static bool is_as_first(i64 fd) {
@@ -27,33 +27,48 @@ static bool is_as_first(i64 fd) {
   return s.st_mode == first_mode && s.st_nlink == 1;
 }
 
-// A run may have removed the input's folders, or put something else in its place.
-static void clear_way(void) {
-  const char *below = input_in_scratch();
-  if (*below) empty_folder(scratch, "");
-  else sys(unlink, input_path);
+static void make_folders_for(const char *path) {
+  const char *below = after_prefix(path, scratch);
+  if (!below || *below != '/') return;
   char folder[MAX_PATH];
-  copy(folder, input_path, sizeof folder);
-  for (const char *at = below; *at; at++) {
+  copy(folder, path, sizeof folder);
+  for (const char *at = below + 1; *at; at++) {
     if (*at != '/') continue;
-    folder[at - input_path] = 0;
+    folder[at - path] = 0;
     sys(mkdir, folder, 0755);
-    folder[at - input_path] = '/';
+    folder[at - path] = '/';
   }
 }
 
-// Truncating after the write, not before, spares the file system a flush.
+// A run may have removed the input's folders, or put something else in its place.
+static void clear_way(void) {
+  if (*input_in_scratch()) empty_folder(scratch, "");
+  else sys(unlink, input_path);
+  make_folders_for(input_path);
+}
+
+// It closes the file. Truncating after the write, not before, spares the file system a flush.
+static i64 fill(i64 fd, const struct input *part) {
+  if (failed(fd)) return fd;
+  i64 written = sys(write, fd, part->bytes, part->size);
+  sys(ftruncate, fd, part->size);
+  sys(close, fd);
+  if (failed(written)) return written;
+  return written == part->size ? 0 : -ENOSPC;
+}
+
 i64 write_input(void) {
-  i64 fd = open_input();
+  i64 fd = open_part(input_path);
   if (failed(fd) || !is_as_first(fd)) {
     if (!failed(fd)) sys(close, fd);
     clear_way();
-    fd = open_input();
+    fd = open_part(input_path);
   }
-  if (failed(fd)) return fd;
-  i64 written = sys(write, fd, input.bytes, input.size);
-  sys(ftruncate, fd, input.size);
-  sys(close, fd);
-  if (failed(written)) return written;
-  return written == input.size ? 0 : -ENOSPC;
+  i64 error = fill(fd, &input);
+  for (u32 i = 0; !error && i < setup.channel.file_count; i++) {
+    const char *path = (const char *)setup.channel.files[i];
+    make_folders_for(path);
+    error = fill(open_part(path), file_part(i));
+  }
+  return error;
 }

@@ -48,11 +48,12 @@ static u64 nanos_of(int clock) {
 static u64 now(void) { return nanos_of(CLOCK_MONOTONIC); }
 static u64 processor_time(i64 id) { return nanos_of(~(u32)id << 3 | 2); } // as clock_getcpuclockid makes it
 
-i64 snapshot_group;
+i64 snapshot_groups[PROCESSES];
 
 // A process that has changed its user no longer dies with its parent, and a constructor's children never did.
 _Noreturn void end_all(void) {
-  if (snapshot_group) sys(kill, -snapshot_group, SIGKILL);
+  for (int i = 0; i < PROCESSES; i++)
+    if (snapshot_groups[i]) sys(kill, -snapshot_groups[i], SIGKILL);
   sys(kill, 0, SIGKILL);
   exit_process(0);
 }
@@ -68,6 +69,7 @@ struct watch {
   u64 tasks;          // of the machine, at the first look
   u64 extended, last_extension;
   struct idleness idleness;
+  u32 moves;  // of the peer
   u64 looked; // when it last was
   bool ended, idle;
   int status; // kept for later: another process of the run may still crash
@@ -117,6 +119,14 @@ static void notice_touch(struct watch *w) {
   if (!w->ended) w->deadline = now() + w->timeout;
 }
 
+// A real peer is far slower than the snapshot's, so the timeout starts again at each of its moves.
+static void notice_moves(struct watch *w) {
+  u32 moves = MIN(*(volatile u32 *)&control->session.moves, 2 * MAX_MESSAGES);
+  if (moves <= w->moves || w->ended) return;
+  w->moves = moves;
+  w->deadline = now() + w->timeout;
+}
+
 static void record_end(const struct watch *w) {
   if (run->status != STATUS_RUNNING) return;
   if (w->idle) {
@@ -133,13 +143,18 @@ static void record_end(const struct watch *w) {
   }
 }
 
-// Reading an empty standard input is no event.
+// Reading an empty standard input is no event, and nor is reading an argument or a variable.
 static bool may_have_read(const struct watch *w) {
-  return !w->starting || (setup.uses_stdin && !input.size && now() - w->began > control->start_millis * NANOS_PER_MILLI);
+  bool is_unseen = (setup.uses_stdin && !input.size) || setup.channel.word_count;
+  return !w->starting || (is_unseen && now() - w->began > control->start_millis * NANOS_PER_MILLI);
 }
 
 // It feeds the run after it has looked, since the run may have been waiting for just that.
 static bool only_waits(struct watch *w) {
+  if (setup.channel.socket) {
+    w->idle = *(volatile u32 *)&control->session.is_over && look_at(w->leader).posture != DEADLOCKED;
+    return w->idle;
+  }
   u64 interval = now() - w->looked, excused = excused_time(&w->idleness);
   w->looked += interval;
   if (w->ended || !may_have_read(w)) return false;
@@ -178,6 +193,7 @@ void await_run(i64 id, signal_set awaited) {
       end_all();
     }
     notice_touch(&w);
+    notice_moves(&w);
     if (!reap(&w)) break;
     if (number == -EAGAIN && (only_waits(&w) || is_overdue(&w) || outgrows_limits(id, &w.tasks))) {
       kill_group(id);

@@ -101,6 +101,7 @@ static enum posture posture_in(struct survey *s, const struct blocked_call *c) {
   case SYS_rt_sigsuspend: return SETTLED;
   case SYS_recvfrom:
   case SYS_recvmsg:
+  case SYS_recvmmsg:
   case SYS_accept:
   case SYS_accept4:
   case SYS_restart_syscall: return TICKING; // their timeouts cannot be seen

@@ -69,26 +69,27 @@ static bool run_batch(void) {
   }
   sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
   if (in_child) return true;
-  if (control->snapshot_id && !control->has_leftovers) write_input(); // the snapshot may yet ask the disk about it
+  if (control->snapshot_ids[SNAPSHOT_PROCESS] && !control->has_leftovers) write_input(); // the snapshot may yet ask the disk about it
   reply();
   return false;
 }
 
 // Returns true in the snapshot process. A process in between reports its death, whenever that comes.
-static bool start_snapshot(void) {
-  snapshot_group = 0;
+static bool start_snapshot(int process) {
+  for (int other = 0; other < PROCESSES; other++)
+    if (other == process || !control->starting_ids[other]) snapshot_groups[other] = 0;
   while (sys(wait4, -1, NULL, WNOHANG) > 0) {}
   begin_run();
   empty_scratch();
   prepare_files();
   set_armed(0);
-  snapshot_group = fork_group();
-  if (snapshot_group) return false;
+  snapshot_groups[process] = fork_group();
+  if (snapshot_groups[process]) return false;
   i64 id = fork_child();
   if (!id) return true;
   sys(wait4, id, &control->seen.death, 0);
-  control->snapshot_id = 0;
-  control->starting_id = 0;
+  control->snapshot_ids[process] = 0;
+  control->starting_ids[process] = 0;
   reply();
   exit_process(0);
 }
@@ -113,6 +114,7 @@ void join_run(const struct header *program) {
 // Returns only in a process that is to run the program.
 void serve(const struct header *program) {
   prepare_process(program);
+  place_words();
   control->seen.serving = true;
   server_id = sys(getpid);
   handle_signal(ORPHANED, on_orphaned);
@@ -127,11 +129,12 @@ void serve(const struct header *program) {
       close_kept_descriptor();
       return take_input();
     }
-    if (command == COMMAND_SNAPSHOT && start_snapshot()) {
+    int process = control->session.prefix ? PREFIX_PROCESS : SNAPSHOT_PROCESS;
+    if (command == COMMAND_SNAPSHOT && start_snapshot(process)) {
       close_kept_descriptor();
       stop_following_exec();
       take_input_file();
-      return start_snapshot_process();
+      return start_snapshot_process(process);
     }
   }
 }

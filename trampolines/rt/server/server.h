@@ -13,7 +13,7 @@ void take_input_file(void); // in the snapshot process
 enum { ORPHANED = 63 }; // the signal that says the fuzzer is gone
 i64 fork_child(void);
 i64 fork_group(void);
-extern i64 snapshot_group; // its leader is not reaped before the next one starts, so the id is never another's
+extern i64 snapshot_groups[PROCESSES]; // no leader is reaped while it is listed, so an id is never another's
 _Noreturn void end_all(void);
 void await_run(i64 id, signal_set awaited);
 

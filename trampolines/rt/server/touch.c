@@ -17,6 +17,7 @@ static void open_watcher(void) {
 }
 
 bool was_touched(void) {
+  if (setup.channel.socket) return *(volatile u32 *)&control->session.moves;
   if (setup.piped_stdin) return feed_was_read();
   struct inotify_event events[8];
   bool touched = false;
@@ -27,13 +28,15 @@ bool was_touched(void) {
 static void watch_input(void) {
   if (failed(watcher)) open_watcher();
   was_touched(); // by an earlier run
-  u32 by_name = setup.uses_stdin ? 0 : IN_OPEN | IN_MOVE_SELF | IN_DELETE_SELF;
-  sys(inotify_add_watch, watcher, setup.input_path, IN_ACCESS | by_name | IN_ONESHOT);
+  u32 by_name = IN_OPEN | IN_MOVE_SELF | IN_DELETE_SELF;
+  sys(inotify_add_watch, watcher, setup.input_path, IN_ACCESS | (setup.uses_stdin ? 0 : by_name) | IN_ONESHOT);
+  for (u32 i = 0; i < setup.channel.file_count; i++)
+    sys(inotify_add_watch, watcher, setup.channel.files[i], by_name | IN_ONESHOT);
 }
 
 void offer_input(void) {
   if (setup.piped_stdin) open_feed();
-  else if (control->start_limit_millis) watch_input();
+  else if (control->start_limit_millis && !setup.channel.socket) watch_input();
 }
 
 void take_input_file(void) {
@@ -44,6 +47,7 @@ void take_input_file(void) {
 }
 
 void take_input(void) {
+  fill_words();
   if (setup.piped_stdin) take_feed();
   else take_input_file();
 }

@@ -6,7 +6,12 @@
 
 bool snapshot_taken;
 
+static int own_process; // SNAPSHOT_PROCESS or PREFIX_PROCESS
+// Where each run starts: at a call, at an instruction that reads an argument or a variable, or at the peer's next message.
+static enum { AT_CALL, AT_INSTRUCTION, AT_MESSAGE } start;
 static struct call first_call;
+static u32 prefix;
+static u64 prefix_length;
 static volatile bool running;
 static u16 early_marks[OWN_COUNTERS]; // the counters of the targets and the waypoints that start-up passes
 static u32 early_mark_count;
@@ -23,6 +28,13 @@ static _Noreturn void start_run_with(u32 facts) {
   restart_ticks();
   running = true;
   restore_processor();
+  fill_words();
+  if (prefix) {
+    restore_counts();
+    state_of(0)->length += prefix_length;
+  }
+  if (start == AT_MESSAGE) peer_moves();
+  if (start != AT_CALL) continue_program();
   struct call c = first_call;
   c.resume = actual_pc(c.resume);
   serve_syscall(&c);
@@ -36,7 +48,7 @@ static _Noreturn void start_run(void) {
 
 static _Noreturn void start_batch(void) {
   reply();
-  await_command(SNAPSHOT_PROCESS);
+  await_command(own_process);
   set_timer();
   start_run();
 }
@@ -83,9 +95,12 @@ static void report_start_up(void) {
   run->status = STATUS_RUNNING;
 }
 
-static _Noreturn void take_snapshot(struct call *c) {
+static _Noreturn void take_snapshot(void) {
   save_processor();
-  first_call = *c;
+  before_message = NULL;
+  protect_words(PROT_RW);
+  prefix_length = finish_modules();
+  if (prefix && !keep_counts()) step_aside(REASON_MEMORY, 0);
   report_start_up();
   adopt_process();
   drop_unloaded_modules();
@@ -99,22 +114,48 @@ static _Noreturn void take_snapshot(struct call *c) {
   watch_counters();
   settle_modules();
   snapshot_taken = true;
-  control->snapshot_id = sys(getpid);
+  control->snapshot_ids[own_process] = sys(getpid);
   start_batch();
 }
 
-void prepare_snapshot(void) {
+// A run after a prefix shows what it would have from the first snapshot, so it counts the prefix, and not the start-up.
+static void on_message(u32 index) {
+  if (prefix && !index) {
+    forget_counts();
+    reset_states(0);
+  }
+  if (index < prefix) return;
+  start = AT_MESSAGE;
+  take_snapshot();
+}
+
+// If the runtime has touched it, for a call, that call is made again.
+_Noreturn void take_snapshot_at(const ucontext_t *context) {
+  if (in_runtime(context->uc_mcontext.gregs[REG_RIP])) {
+    load_vectors_of(context);
+  } else {
+    start = AT_INSTRUCTION;
+    interrupt(context);
+  }
+  on_own_stack(take_snapshot);
+}
+
+void prepare_snapshot(int process) {
+  own_process = process;
+  prefix = process == PREFIX_PROCESS ? control->session.prefix : 0;
+  before_message = on_message;
   after_run = leave_run;
   show_own_threads();
   reserve_shortcuts();
-  control->starting_id = sys(getpid);
+  control->starting_ids[process] = sys(getpid);
   if (!create_timer()) step_aside(REASON_KERNEL, 0);
 }
 
 // Returns whether the call has been put off.
 static bool serve_start_up(struct call *c) {
+  first_call = *c;
   if (!touches_input(c)) return false;
-  if (!let_others_go_first(c)) take_snapshot(c);
+  if (!let_others_go_first(c)) take_snapshot();
   return true;
 }
 

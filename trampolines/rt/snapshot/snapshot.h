@@ -1,5 +1,5 @@
 // The snapshot executor. The program runs until it first touches its input.
-// From then on each run starts at that system call, in the same process.
+// From then on each run starts there, in the same process.
 #pragma once
 #include "../kernel/scheduler.h"
 #include "../run/timer.h"
@@ -29,7 +29,8 @@ void show_own_threads(void); // to the tripwires
 
 // snapshot.c
 extern bool snapshot_taken;
-void prepare_snapshot(void);
+void prepare_snapshot(int process);
+_Noreturn void take_snapshot_at(const ucontext_t *context); // a fault on an argument or a variable of the input
 void serve_syscall(struct call *c);
 void count_tick(u64 pc);
 
@@ -38,4 +39,4 @@ void enter_syscall(void);
 void enter_clock_gettime(void), enter_gettimeofday(void), enter_time(void);
 
 // traps.c
-void start_snapshot_process(void);
+void start_snapshot_process(int process);

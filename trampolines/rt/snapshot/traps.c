@@ -48,6 +48,7 @@ static void on_fault(int number, siginfo_t *info, ucontext_t *context) {
   greg_t *registers = context->uc_mcontext.gregs;
   u64 addr = (u64)info->si_addr;
   load_keys();
+  if (!snapshot_taken && number == SIGSEGV && is_word(addr)) take_snapshot_at(context);
   if (snapshot_taken && number == SIGSEGV && (info->si_code == SEGV_ACCERR || info->si_code == SEGV_PKUERR)) {
     number = resolve_fault(addr, attempted(registers[REG_ERR]));
     if (!number || counters_fault(addr) || wake_module(addr)) return;
@@ -80,9 +81,10 @@ static void on_tick(int number, siginfo_t *info, ucontext_t *context) {
   in_tick = false;
 }
 
-void start_snapshot_process(void) {
+void start_snapshot_process(int process) {
   static const u8 faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-  prepare_snapshot();
+  prepare_snapshot(process);
+  protect_words(PROT_NONE);
   start_kernel();
   for (u64 i = 0; i < LENGTH(faults); i++) handle_signal(faults[i], on_fault);
   handle_signal(SIGTRAP, on_breakpoint);

@@ -3,7 +3,7 @@
 [SYS_vfork] = {sys_fork, STEPS_ASIDE, FROM_START},
 [SYS_execve] = {sys_execve, STEPS_ASIDE, FROM_START},
 [SYS_execveat] = {sys_execve, STEPS_ASIDE, FROM_START},
-[SYS_wait4] = {pass, FORWARDED, FROM_START}, // there is no child
+[SYS_wait4] = {sys_wait4, FORWARDED, FROM_START}, // there is no child
 [SYS_waitid] = {forward, FORWARDED, LOOKS, {NUMBER, NUMBER, OUT(siginfo_t)}},
 [SYS_getrandom] = {sys_getrandom, SIMPLIFIED, FROM_START},
 [SYS_getpid] = {sys_getpid, EXACT, FROM_START},

@@ -44,12 +44,17 @@ func (s *Script) Do(name string, number uintptr, args ...uintptr) Step {
 
 // Try adds a call that may fail.
 func (s *Script) Try(number uintptr, args ...uintptr) {
-	s.calls[s.Do("", number, args...)].optional = true
+	s.MayFail(s.Do("", number, args...))
 }
 
+// MayFail lets the script go on if a call fails.
+func (s *Script) MayFail(step Step) { s.calls[step].optional = true }
+
 // Then adds a call whose first argument is the result of the one before. args are the others.
-func (s *Script) Then(name string, number uintptr, args ...uintptr) {
-	s.calls[s.Do(name, number, append([]uintptr{0}, args...)...)].chained = true
+func (s *Script) Then(name string, number uintptr, args ...uintptr) Step {
+	step := s.Do(name, number, append([]uintptr{0}, args...)...)
+	s.calls[step].chained = true
+	return step
 }
 
 // Result returns what a call returned, or 0 if it failed or was never made.
