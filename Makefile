@@ -7,7 +7,7 @@ build:
 	$(GOBUILD) -o bin/sieverw ./cmd/sieverw
 
 # Each of these is described in docs/development.md.
-.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-hard bench-bugs bench-parts dist
+.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-hard bench-bugs bench-servers bench-libraries bench-parts dist
 demo: build
 	examples/demo/run
 
@@ -57,6 +57,12 @@ bench-hard: build
 bench-bugs: build
 	examples/parsers/fetch
 	bin/sieverw compare examples/parsers/unseen.toml -o build/bugs -j 2
+
+bench-servers:
+	$(GO) run ./tests/servers
+
+bench-libraries: build
+	tests/libraries/bench
 
 bench-parts:
 	$(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests ./internal/campaign/share

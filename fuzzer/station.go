@@ -55,7 +55,7 @@ func openStation(c *campaign, worker int) (*station, error) {
 // start starts the program. If that does not get to its input, the error has its last words.
 func (s *station) start(input []byte) error {
 	err := s.executor.Start(input)
-	if !errors.As(err, new(*executor.StartError)) {
+	if failed, ok := errors.AsType[*executor.StartError](err); !ok || failed.IsExplained {
 		return err
 	}
 	_, outcome, _ := s.judge.TryFile(s.executor.Program.Modules[0].File, input, time.Second)

@@ -75,7 +75,7 @@ func (e *Executor) trySockets() *StartError {
 	failure, _ := other.takeSnapshot(abi.SnapshotProcess) // after an error there are no signs
 	other.observe(nil)
 	if advice := other.signs.socketAdvice(); advice != "" && failure != nil && failure.Status != abi.StatusUnsupported {
-		return &StartError{What: "never read its input", Next: advice, waited: true}
+		return &StartError{What: "never read its input", Next: advice, IsExplained: true, waited: true}
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ import (
 type StartError struct {
 	What string // continues "the program …"
 	Next string
+	// IsExplained says that Next is all that the user needs to know, whatever the program itself says.
+	IsExplained bool
 
 	waited bool // for so long that no second try is made
 }
@@ -225,7 +227,10 @@ func (e *Executor) neverRead(run *abi.Run) error {
 		return &StartError{What: what, Next: e.Workspace.sanitizer.deathAdvice()}
 	}
 	if run.Facts&abi.FactIdle != 0 || run.Status == abi.StatusTimedOut {
-		return &StartError{What: "waited or ran for a long time without reading its input", Next: e.inputAdvice(), waited: true}
+		return &StartError{
+			What: "waited or ran for a long time without reading its input", Next: e.inputAdvice(),
+			IsExplained: e.signs.socketAdvice() != "", waited: true,
+		}
 	}
 	return &StartError{What: fmt.Sprintf("exited with status %d and never read its input", run.Code), Next: e.inputAdvice()}
 }

@@ -11,8 +11,8 @@ type link struct {
 	fd   int
 	kind int           // such as SOCK_STREAM, as the program sees it
 	to   unix.Sockaddr // nil if it is connected
-	// unread says whether the program has yet to read something. It is given one of the program's processes.
-	unread func(process int) bool
+	// unread says whether the program has yet to read something.
+	unread func() bool
 	// reset, if it is set, ends a connection at once, and leaves nothing behind that would hold the program's port.
 	reset func()
 
@@ -73,8 +73,8 @@ func (l *link) flush() bool {
 	return err != nil
 }
 
-func (l *link) wasHeard(w *watch) bool {
-	return l.hasEnded || len(l.unsent) == 0 && !l.unread(w.anyProcess())
+func (l *link) wasHeard() bool {
+	return l.hasEnded || len(l.unsent) == 0 && !l.unread()
 }
 
 func (l *link) hangUp() {

@@ -1,10 +1,6 @@
 package peer
 
 import (
-	"fmt"
-	"os"
-	"strings"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/sieverw/sieverw/internal/abi"
@@ -20,17 +16,18 @@ type loopback struct {
 	box    *sandbox.Box
 	said   *Conversation
 
-	bound  map[uint64]address // the program's sockets for TCP, by inode
-	doors  doors[address]
-	own    int     // where a client finds the peer, or -1
-	ownAt  address // and its address
-	linked int     // the descriptor of the link, or -1
+	bound map[uint64]address // the program's sockets for TCP, by inode
+	doors doors[address]
+	own   int     // where a client finds the peer, or -1
+	ownAt address // and its address
+	// The descriptors of the link, and of what tells about the program's end of it; or -1.
+	linked, diagnosis int
 }
 
 // claimAllAddresses makes every address a local one, so that a program may use those of its real home.
 // Without that it can still use the loopback's, so failures are ignored.
 func claimAllAddresses(box *sandbox.Box) {
-	fd, err := box.Socket(unix.AF_NETLINK, unix.SOCK_RAW)
+	fd, err := box.Socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE)
 	if err != nil {
 		return
 	}
@@ -43,7 +40,7 @@ func claimAllAddresses(box *sandbox.Box) {
 }
 
 func newLoopback(socket channel.Socket, box *sandbox.Box, said *Conversation) *loopback {
-	l := &loopback{socket: socket, kind: unix.SOCK_STREAM, box: box, said: said, bound: map[uint64]address{}, own: -1, linked: -1}
+	l := &loopback{socket: socket, kind: unix.SOCK_STREAM, box: box, said: said, bound: map[uint64]address{}, own: -1, linked: -1, diagnosis: -1}
 	if socket.Kind == abi.SocketUDP {
 		l.kind = unix.SOCK_DGRAM
 	}
@@ -54,6 +51,7 @@ func (l *loopback) close() {
 	if l != nil {
 		closeSocket(&l.own)
 		closeSocket(&l.linked)
+		closeSocket(&l.diagnosis)
 	}
 }
 
@@ -121,7 +119,7 @@ func (l *loopback) expectClient(a address, kind int) {
 	}
 	closeSocket(&l.own)
 	family, to := a.reachable().sockaddr()
-	l.own, _ = l.box.Socket(family, kind|unix.SOCK_NONBLOCK)
+	l.own, _ = l.box.Socket(family, kind|unix.SOCK_NONBLOCK, 0)
 	l.ownAt = a
 	// If any of these fails, the program finds nobody there, and the conversation says so.
 	_ = unix.SetsockoptInt(l.own, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
@@ -164,7 +162,7 @@ func (l *loopback) call() *link {
 	const patience = 1 // second; on the loopback, only a full backlog makes a caller wait
 	door := *l.doors.best()
 	family, to := door.reachable().sockaddr()
-	l.linked, _ = l.box.Socket(family, l.kind) // connecting fails too
+	l.linked, _ = l.box.Socket(family, l.kind, 0) // connecting fails too
 	_ = unix.SetsockoptTimeval(l.linked, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: patience})
 	if l.linked < 0 || l.kind == unix.SOCK_STREAM && unix.Connect(l.linked, to) != nil {
 		closeSocket(&l.linked)
@@ -173,47 +171,16 @@ func (l *loopback) call() *link {
 	return l.linkTo(to).begin(l.said, door, false)
 }
 
-func portOf(a unix.Sockaddr) int {
-	switch a := a.(type) {
-	case *unix.SockaddrInet4:
-		return a.Port
-	case *unix.SockaddrInet6:
-		return a.Port
-	}
-	return 0
-}
-
 func (l *loopback) linkTo(program unix.Sockaddr) *link {
 	made := &link{fd: l.linked, kind: l.kind, to: program}
-	table, theirs, ours := "udp", portOf(program), 0
 	if l.kind == unix.SOCK_STREAM {
-		name, _ := unix.Getsockname(l.linked) // it is connected
-		table, ours = "tcp", portOf(name)
-		_ = unix.SetsockoptInt(l.linked, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+		_ = unix.SetsockoptInt(l.linked, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) // it is connected
 		made.reset = func() { closeSocket(&l.linked) }
 	}
-	made.unread = func(process int) bool {
-		for _, version := range []string{"", "6"} {
-			rows, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s%s", process, table, version)) // what is gone reads nothing
-			if unread, isListed := hasUnread(string(rows), theirs, ours); isListed {
-				return unread
-			}
-		}
-		return false
+	l.diagnosis, _ = l.box.Socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_SOCK_DIAG) // see hasUnread
+	made.unread = func() bool {
+		ours, _ := unix.Getsockname(l.linked)
+		return hasUnread(l.diagnosis, l.kind, ours, program)
 	}
 	return made
-}
-
-// hasUnread looks in a table of /proc/net for the sockets with a local port, and with a remote one unless that is 0.
-func hasUnread(table string, local, remote int) (unread, isListed bool) {
-	const localField, remoteField, queuesField = 1, 2, 4
-	hasPort := func(field string, port int) bool {
-		return port == 0 || strings.HasSuffix(field, fmt.Sprintf(":%04X", port))
-	}
-	for row := range strings.Lines(table) {
-		if fields := strings.Fields(row); len(fields) > queuesField && hasPort(fields[localField], local) && hasPort(fields[remoteField], remote) {
-			unread, isListed = unread || !strings.HasSuffix(fields[queuesField], ":00000000"), true
-		}
-	}
-	return unread, isListed
 }

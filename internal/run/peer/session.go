@@ -110,6 +110,7 @@ func (s *session) meet() {
 	hasDoor := s.standIns.doors.isOpen() || s.loopback != nil && s.loopback.doors.isOpen()
 	switch {
 	case s.link != nil:
+		s.look()
 	case hasDoor:
 		if s.isPolled = s.look() == busy; !s.isPolled || waited > patience {
 			s.call()
@@ -119,7 +120,6 @@ func (s *session) meet() {
 	}
 	if s.link != nil {
 		s.said.Met = true
-		s.watch.takeNapsAsUsual()
 		s.count()
 	}
 }
@@ -141,12 +141,14 @@ func (s *session) talk() {
 	s.isPolled = s.isPolled && !isResting
 	switch {
 	case state == gone || !hasMessage && !s.hasHungUp && waited < s.script.Linger:
-	case isResting && (isLate || s.link.wasHeard(&s.watch)), isLate && s.isPolled:
+	case isResting && (isLate || s.link.wasHeard()), isLate && s.isPolled:
 		s.move(hasMessage)
-	case isLate && hasMessage && s.link.wasHeard(&s.watch):
+	case isLate && (hasMessage || state == busy && s.mayHangUp()) && s.link.wasHeard(): // it may be polling
 		s.move(hasMessage)
 	}
 }
+
+func (s *session) mayHangUp() bool { return !s.hasHungUp && s.link.isStream() }
 
 func (s *session) move(hasMessage bool) {
 	switch {
@@ -154,7 +156,7 @@ func (s *session) move(hasMessage bool) {
 		s.said.add(FromPeer, s.script.Messages[s.sent])
 		s.link.send(s.script.Messages[s.sent])
 		s.sent++
-	case !s.hasHungUp && s.link.isStream():
+	case s.mayHangUp():
 		s.hasHungUp = true
 		s.link.hangUp()
 	default:
@@ -165,6 +167,7 @@ func (s *session) move(hasMessage bool) {
 }
 
 func (s *session) count() {
+	s.watch.takeNapsAsUsual()
 	s.since = time.Now()
 	s.progress.Moves++
 	s.progress.Last = s.since

@@ -234,7 +234,7 @@ func (all *standIns) accept(door *standIn, call *sandbox.Call) {
 }
 
 func (s *standIn) link() *link {
-	return &link{fd: s.ours, kind: s.kind, unread: func(int) bool {
+	return &link{fd: s.ours, kind: s.kind, unread: func() bool {
 		size, _ := unix.IoctlGetInt(s.ours, unix.SIOCOUTQ)
 		return size > 0
 	}}

@@ -26,7 +26,8 @@ type watch struct {
 	threads   map[int]bool // that have made calls
 	processes []int
 	// naps has, by place, how often the thread that sleeps there had waited when it was first seen, or usual.
-	naps map[string]string
+	naps     map[string]string
+	napsSeen []string // at the last look
 }
 
 const usual = "usual"
@@ -45,16 +46,10 @@ func (w *watch) add(thread int) {
 	}
 }
 
-// anyProcess returns one that was there at the last look, or 0.
-func (w *watch) anyProcess() int {
-	if len(w.processes) == 0 {
-		return 0
-	}
-	return w.processes[0]
-}
-
+// takeNapsAsUsual comes with each move: a sleep that a thread was in by then is none that the move brings it to.
 func (w *watch) takeNapsAsUsual() {
-	for place := range w.naps {
+	clear(w.naps)
+	for _, place := range w.napsSeen {
 		w.naps[place] = usual
 	}
 }
@@ -73,6 +68,7 @@ func (w *watch) look() state {
 
 // lookOnce also returns a text that changes whenever a thread has woken.
 func (w *watch) lookOnce() (all state, switches string) {
+	w.napsSeen = w.napsSeen[:0]
 	for i := 0; i < len(w.processes) && all != busy; i++ {
 		own := gone
 		folder := fmt.Sprintf("/proc/%d/task/", w.processes[i])
@@ -125,6 +121,7 @@ func (w *watch) stateIn(call []string, switches string) state {
 		return resting
 	}
 	place := strings.Join(call[words-2:], " ")
+	w.napsSeen = append(w.napsSeen, place)
 	if first, isKnown := w.naps[place]; isKnown && first != switches {
 		w.naps[place] = usual
 		return resting

@@ -19,11 +19,11 @@ func allowLowPorts(s *spawn.Script) spawn.Step {
 }
 
 // socket makes one in the namespace. A process with threads cannot enter that, so a child that shares our descriptors does.
-func (n *namespace) socket(domain, kind int) (int, error) {
+func (n *namespace) socket(domain, kind, protocol int) (int, error) {
 	s := &spawn.Script{}
 	n.enterUser(s)
 	n.enterNetwork(s)
-	made := s.Do("socket", unix.SYS_SOCKET, uintptr(domain), uintptr(kind|unix.SOCK_CLOEXEC))
+	made := s.Do("socket", unix.SYS_SOCKET, uintptr(domain), uintptr(kind|unix.SOCK_CLOEXEC), uintptr(protocol))
 	child, err := s.Run(unix.CLONE_FILES)
 	if err != nil {
 		return -1, err
@@ -33,7 +33,7 @@ func (n *namespace) socket(domain, kind int) (int, error) {
 }
 
 func (n *namespace) startLoopback() error {
-	fd, err := n.socket(unix.AF_INET, unix.SOCK_DGRAM)
+	fd, err := n.socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	if err != nil {
 		return err
 	}
@@ -47,11 +47,11 @@ func (n *namespace) startLoopback() error {
 func (b *Box) HasOwnNetwork() bool { return b.policy.OwnNetwork }
 
 // Socket makes one in the box's own network.
-func (b *Box) Socket(domain, kind int) (int, error) {
+func (b *Box) Socket(domain, kind, protocol int) (int, error) {
 	if b.private == nil || b.private.network == 0 {
 		return -1, errors.New("the program has no network of its own")
 	}
-	return b.private.socket(domain, kind)
+	return b.private.socket(domain, kind, protocol)
 }
 
 // NetworkError says why a program can have no network of its own here, or is nil.

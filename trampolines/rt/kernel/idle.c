@@ -158,14 +158,12 @@ static bool has_errand(void) {
   return !peer_has_message() && MIN(next_single_timer(now), next_single_timer_file(now)) < now + MOMENT;
 }
 
+// A sleep that a thread is in by now is none that this move brings it to. That is noted first, as the move may take the snapshot.
 static bool let_peer_move(void) {
-  bool was_absent = peer_is_absent();
-  if (!peer_moves()) return false;
+  if (!peer_has_move()) return false;
   so_far.jumps_since_move = 0;
-  EACH_THREAD(t) {
-    if (was_absent) t->last_timeout = timeout_of(t);
-  }
-  return true;
+  EACH_THREAD(t) t->last_timeout = timeout_of(t);
+  return peer_moves();
 }
 
 // The peer calls as soon as it can. After that it moves when the program has dealt with its last move, or takes too long to.

@@ -162,9 +162,12 @@ i64 send_to_network(struct network_socket *s, const struct message *m) {
   return readable_size(t, t->size) < t->size ? -EFAULT : (i64)t->size;
 }
 
+// A program that is told of an end again and again does not poll, but hangs.
+static void count_ask(const struct socket *s) { asks_in_vain = s->received.first || s->shut & NO_RECEIVING ? 0 : asks_in_vain + 1; }
+
 i64 receive_from_network(struct network_socket *s, struct message *m) {
   if (is_stream(s) && !s->socket.connected && !s->socket.error) return -ENOTCONN;
-  asks_in_vain = s->socket.received.first ? 0 : asks_in_vain + 1;
+  count_ask(&s->socket);
   return receive_message(&s->socket, m);
 }
 
@@ -184,7 +187,7 @@ static i64 network_write(struct file *f, const struct transfer *t) {
 
 static i64 network_ready(struct file *f, u16 events) {
   const struct network_socket *s = (struct network_socket *)f;
-  asks_in_vain++;
+  count_ask(&s->socket);
   if (s->is_listening) return peer_is_calling(s) ? events & READABLE : 0;
   return socket_ready(f, events) | (is_stream(s) && !s->socket.connected ? POLLHUP : 0);
 }

@@ -43,6 +43,7 @@ bool has_peer_left(void);
 void peer_loses(const struct network_socket *s); // it is closed
 bool peer_was_heard(void);                       // the program has read all that was sent
 bool peer_has_message(void);
+bool peer_has_move(void);
 extern u32 asks_in_vain; // of the network's sockets, since anything last happened on one
 
 // network.c

@@ -28,6 +28,7 @@ bool peer_has_stream(void) { return peer.has_stream; }
 bool is_peers_socket(const struct file *f) { return f && peer.socket && f == &peer.socket->socket.file; }
 bool peer_was_heard(void) { return !peer.socket || !peer.socket->socket.received.first; }
 bool peer_has_message(void) { return peer.stage == TALKING && peer.offset < whole_input.size; }
+bool peer_has_move(void) { return peer.stage == TALKING || (peer.stage == ABSENT && (peer.doors[0] || peer.doors[1])); }
 
 void peer_joins(struct network_socket *s) {
   peer.stage = TALKING;
@@ -44,7 +45,6 @@ void peer_loses(const struct network_socket *s) {
 
 static bool call(void) {
   struct network_socket *door = peer.doors[0] ?: peer.doors[1];
-  if (!door) return false;
   if (!door->is_listening) {
     door->remote = with_port(reachable_address(&door->local), PEER_PORT);
     peer_joins(door);
@@ -79,6 +79,6 @@ static bool speak(struct socket *s) {
 
 bool peer_moves(void) {
   asks_in_vain = 0;
-  if (peer.stage == ABSENT) return call();
-  return peer.stage == TALKING && speak(&peer.socket->socket);
+  if (!peer_has_move()) return false;
+  return peer.stage == ABSENT ? call() : speak(&peer.socket->socket);
 }
