@@ -22,6 +22,8 @@ func TestRealServersAnswerWhatTheirSeedsNeverAsk(t *testing.T) {
 			b := newBench(t)
 			setup, err := server.Prepare(b.dir, 8080)
 			b.check(err)
+			forgetful := append([]string{"sieverw", "fuzz", "-o", "forgetful", "--runs", "1", "--", setup.Rewritten}, setup.Args...)
+			b.expect(b.run(forgetful...).stderr, "give --socket (tcp|udp):8080")
 			flags := []string{"--socket", setup.Socket, "-i", "seeds", "-t", server.Target, "--stop-on", "reach", "--", setup.Rewritten}
 			status := b.fuzz(1_000_000, append(flags, setup.Args...)...)
 			if status.Executor != "snapshot" || status.ForkRuns*100 > status.Runs || status.Disagreements > 0 {
@@ -50,7 +52,7 @@ func TestRealLibrariesRunAlone(t *testing.T) {
 		calls             []string
 	}{
 		"libexpat.so.1":  {"string:ENTITY", "XML_Parse(object, data, size", []string{"p = XML_ParserCreate(0)", "XML_Parse(p, data, size, 1)"}},
-		"libwebp.so.7":   {"VP8LNew", "(data, size", []string{"WebPDecodeRGBA(data, size, out, out)"}},
+		"libwebp.so.7":   {"string:bad partition length", "(data, size", []string{"WebPDecodeRGBA(data, size, out, out)"}},
 		"libpng16.so.16": {"png_set_IHDR", "png_image_begin_read_from_memory(object, data, size)", pngCalls},
 	} {
 		t.Run(library, func(t *testing.T) {
@@ -62,7 +64,7 @@ func TestRealLibrariesRunAlone(t *testing.T) {
 			if listing := b.must("sieverw", "inspect", "vendor.sieve", "-t", c.target); !strings.Contains(listing, c.suggested) {
 				t.Errorf("inspect ends with:\n%s", listing[len(listing)-900:])
 			}
-			status := b.fuzz(2_000_000, append([]string{"-t", c.target, "--stop-on", "reach"}, calls(c.calls...)...)...)
+			status := b.fuzz(300_000, append([]string{"-t", c.target, "--stop-on", "reach"}, calls(c.calls...)...)...)
 			if status.Executor != "snapshot" || status.ForkRuns > 0 || status.Disagreements+status.Crashes > 0 {
 				t.Errorf("got %+v", status)
 			}
@@ -70,4 +72,7 @@ func TestRealLibrariesRunAlone(t *testing.T) {
 	}
 }
 
-var pngCalls = []string{"image = calloc(1, 104)", "memset(image, 1, 1)", "png_image_begin_read_from_memory(image, data, size)"}
+// The structure has its version, which is 1, at byte 8.
+var pngCalls = []string{
+	"image = calloc(1, 104)", `memcpy(image, "\0\0\0\0\0\0\0\0\x01", 9)`, "png_image_begin_read_from_memory(image, data, size)",
+}

@@ -25,7 +25,7 @@ const (
 	NoticeExec     = 3 // Text is the path of another program
 	NoticeLeftRoot = 4 // the program has become another user before it opened its input
 	NoticeReserved = 5 // the limit on memory has refused a mapping with MAP_NORESERVE
-	NoticeSocket   = 6 // the program has asked for a socket of the network, and was refused it or got a real one
+	NoticeSocket   = 6 // before reading its input, the program has asked for a socket that is not emulated
 	NoticeListens  = 7 // Text is a socket, as --socket takes it
 	NoticeConnects = 8 // the same
 )

@@ -125,6 +125,7 @@ const (
 	FactIdle          = 64  // it did not exit, but only waited; that counts as an exit with status 0
 	FactCut           = 128 // it timed out at CutMicros; the executor sets this
 	FactOutputCut     = 256 // its output is more than MaxOutput
+	FactRead          = 512 // it has read some bytes of its input; only a run from the snapshot can tell
 )
 
 // Place is an address in a module: the module's index plus one, then 48 bits of link-time address.

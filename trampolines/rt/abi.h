@@ -146,6 +146,7 @@
 #define FACT_IDLE 64
 #define FACT_CUT 128
 #define FACT_OUTPUT_CUT 256
+#define FACT_READ 512
 #define PLACE_SHIFT 48
 #define EDGE_CALL 0
 #define EDGE_CALLBACK 1

@@ -80,7 +80,7 @@ func (a *adviser) countPassedOn(runs []abi.Run) {
 // isWorthRewriting reports whether a file that the program has mapped is a library, and neither a copy nor the C runtime.
 func isWorthRewriting(p *program.Program, path string) bool {
 	isCopy := func(m *program.Module) bool { return m.File == path }
-	isOurs := filepath.Dir(path) == p.Modules[0].LibraryFolder() && strings.HasPrefix(filepath.Base(path), "libsieverw")
+	isOurs := strings.HasPrefix(filepath.Base(path), "libsieverw-")
 	return strings.Contains(filepath.Base(path), ".so") && !slices.ContainsFunc(p.Modules, isCopy) && !isOurs &&
 		!loader.IsRuntime(filepath.Base(path)) && !strings.Contains(path, "/gconv/")
 }

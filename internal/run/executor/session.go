@@ -51,10 +51,10 @@ func (s signs) socketAdvice() string {
 }
 
 // trySockets starts a program that has asked for a socket in an emulated network, to see which it uses.
-// It returns nil if that has none, or has got to its input there.
-func (e *Executor) trySockets() *StartError {
+// It returns nil if there are none. If it may yet read its input, that too gives nil.
+func (e *Executor) trySockets(mayRead bool) error {
 	w := e.Workspace
-	if !e.signs.madeSocket || w.Channel.HasSocket() || len(w.Channel.Calls) > 0 {
+	if !e.signs.madeSocket || !w.Channel.IsZero() {
 		return nil
 	}
 	tried := *w
@@ -67,7 +67,7 @@ func (e *Executor) trySockets() *StartError {
 	}
 	defer other.Close()
 	other.stopsWith = &e.interrupted
-	other.setup.Channel.HasMain = e.setup.Channel.HasMain
+	other.setup.Channel.HasMain = flag(mayRead) & e.setup.Channel.HasMain
 	if other.startServer() != nil {
 		return nil
 	}

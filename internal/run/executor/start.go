@@ -101,8 +101,8 @@ func (e *Executor) startOnce(input []byte) error {
 // startWithout takes a start-up that has not come to its snapshot.
 func (e *Executor) startWithout(failure *abi.Run, input []byte) error {
 	e.observe(nil)
-	if wantsSocket := e.trySockets(); wantsSocket != nil {
-		return wantsSocket
+	if err := e.trySockets(failure.Status == abi.StatusUnsupported); err != nil {
+		return err
 	}
 	switch {
 	case failure.Status == abi.StatusUnsupported:
@@ -137,10 +137,25 @@ func (e *Executor) rehearse(input []byte) error {
 		return err
 	}
 	e.signs.refusedMemory = runs[0].Facts&abi.FactRefusedMemory != 0
+	err = e.checkIgnored(input, &runs[0])
 	if e.Kind == Fork {
 		e.UseFork("--executor fork was given")
 	}
-	return nil
+	return err
+}
+
+// checkIgnored takes a rehearsal. A server touches its standard input only to close it.
+func (e *Executor) checkIgnored(input []byte, run *abi.Run) error {
+	if !e.signs.madeSocket || !e.Workspace.UsesStdin || !e.Workspace.Channel.IsZero() {
+		return nil
+	}
+	if len(input) == 0 { // nothing can be read of that
+		return e.rehearse([]byte("\n"))
+	}
+	if run.Facts&abi.FactRead != 0 {
+		return nil
+	}
+	return e.trySockets(false)
 }
 
 // doWithoutSnapshot takes a start-up that has stepped aside. Perhaps it need not, the next time.

@@ -13,7 +13,7 @@ const (
 	// patience is how long the peer waits for a program that has read its message to rest, or for one that rests to read it.
 	patience = 100 * time.Millisecond
 	// A program that has rested for so long, and has not opened the socket, never will.
-	hopeless = 5 * time.Second
+	hopeless = 3 * time.Second
 )
 
 // session is the peer's part in one run.
@@ -115,7 +115,7 @@ func (s *session) meet() {
 		if s.isPolled = s.look() == busy; !s.isPolled || waited > patience {
 			s.call()
 		}
-	case waited > hopeless && s.look() != busy:
+	case waited > hopeless && s.look() <= resting:
 		s.end()
 	}
 	if s.link != nil {

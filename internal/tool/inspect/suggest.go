@@ -27,7 +27,10 @@ const (
 	forKnownWay               = 4
 )
 
-var readerName = regexp.MustCompile(`(?i)pars|decod|read|load|from_?mem|feed|inflate|compress|unpack|deseriali|process`)
+var (
+	readerName = regexp.MustCompile(`(?i)pars|decod|read|load|from_?mem|feed|inflate|compress|unpack|deseriali|process`)
+	choreName  = regexp.MustCompile(`(?i)set_|creat|init|free|destroy|reset`)
+)
 
 // Suggest returns the likeliest few for a library with no program.
 func (v *View) Suggest() []Suggestion {
@@ -42,7 +45,7 @@ func (v *View) Suggest() []Suggestion {
 		if len(v.Targets) > 0 && !v.Sound.InLead(entry) {
 			continue
 		}
-		isReader := readerName.MatchString(program.Demangled(name))
+		isReader := readerName.MatchString(program.Demangled(name)) && !choreName.MatchString(program.Demangled(name))
 		args, score := guessArguments(t.usesOf(entry, depth), isReader)
 		if score > 0 && len(v.Targets) > 0 && v.Observed.InLead(entry) {
 			score += forKnownWay

@@ -22,6 +22,7 @@ void adopt_process(void) {
 }
 
 void conclude_files(void) {
+  if (input_uses) run->facts |= FACT_READ;
   report_output();
   uncover_shared_files();
 }

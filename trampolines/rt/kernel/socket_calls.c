@@ -24,7 +24,7 @@ static bool pairs_are_refused(u32 type) {
 i64 sys_socket(const struct call *c) {
   u32 domain = c->arg[0], type = c->arg[1] & TYPE_BITS, flags = c->arg[1] & ~TYPE_BITS;
   if (setup.channel.socket) return flags & ~CREATION_FLAGS ? -EINVAL : open_network_socket(domain, type, c->arg[2], flags);
-  if (starting_up) note(NOTICE_SOCKET, 0, "");
+  if (!input_uses) note(NOTICE_SOCKET, 0, "");
   return sockets_are_refused() ? -EACCES : open_real_file(c, flags & SOCK_CLOEXEC);
 }
 
