@@ -53,7 +53,7 @@ func TestRealLibrariesRunAlone(t *testing.T) {
 	}{
 		"libexpat.so.1":  {"string:ENTITY", "XML_Parse(object, data, size", []string{"p = XML_ParserCreate(0)", "XML_Parse(p, data, size, 1)"}},
 		"libwebp.so.7":   {"string:bad partition length", "(data, size", []string{"WebPDecodeRGBA(data, size, out, out)"}},
-		"libpng16.so.16": {"png_set_IHDR", "png_image_begin_read_from_memory(object, data, size)", pngCalls},
+		"libpng16.so.16": {"string:invalid chunk type", "png_image_begin_read_from_memory(object, data, size)", pngCalls},
 	} {
 		t.Run(library, func(t *testing.T) {
 			t.Parallel()

@@ -238,6 +238,20 @@ func (l *lifter) guess(candidates []uint64, origin origin) bool {
 	return len(l.dirty) > 0
 }
 
+// refuteGuesses adds the guesses that have turned out to lie inside an instruction, and reports whether there are any.
+// In a program at a fixed address, any number or short string may look like a pointer, and may be met before the code around it.
+func (l *lifter) refuteGuesses(refuted map[uint64]bool) (found bool) {
+	for _, u := range l.units {
+		for _, addr := range u.cuts {
+			other, _ := l.owner(addr)
+			if other != nil && other.entry == addr && other.origin != certain && l.guessed[addr] && addr%functionAlignment != 0 {
+				refuted[addr], found = true, true
+			}
+		}
+	}
+	return found
+}
+
 // plausible reports whether a trial unit is well formed and refers only to places where code can start.
 func (l *lifter) plausible(u *unit) bool {
 	if u.odd || l.skipPadding(u.entry, u.entry+functionAlignment) > u.entry {

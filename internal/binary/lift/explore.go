@@ -33,6 +33,7 @@ type explored struct {
 	reads      []uint64 // addresses in code that it uses as data
 	tables     []*Table
 	labels     []uint64
+	cuts       []uint64 // the ends of its parts that lie inside one of its instructions
 	leave      string
 	odd        bool // it holds something that a compiler would not write
 	open       bool // some of its original code may still run
@@ -209,7 +210,10 @@ func (e *explorer) trace(a arrival) {
 		i := int32(len(e.insts))
 		e.insts = append(e.insts, inst{addr: a.addr, height: a.height, preds: -1, leader: leader, guess: a.guess})
 		in := &e.insts[i]
-		if !in.Decode(code) || in.Unsure || in.Next(a.addr) > p.End {
+		if isKnown := in.Decode(code) && !in.Unsure; !isKnown || in.Next(a.addr) > p.End {
+			if isKnown && !a.guess {
+				e.u.cuts = append(e.u.cuts, p.End)
+			}
 			e.insts = e.insts[:i]
 			e.u.odd = true
 			e.u.open = true

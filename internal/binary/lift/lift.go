@@ -6,6 +6,7 @@ import (
 	"github.com/sieverw/sieverw/internal/amd64/x86"
 	"github.com/sieverw/sieverw/internal/binary/eh"
 	"github.com/sieverw/sieverw/internal/binary/image"
+	"maps"
 )
 
 // Program is a module's graph, and what a rewriter must know besides.
@@ -52,7 +53,16 @@ type Detail struct {
 
 // Lift recovers the program in im. shared says whether another module may hold a pointer to an exported symbol.
 func Lift(im *image.Image, name string, shared func(symbol string) bool) (*Program, error) {
-	return newLifter(im, name, shared).lift()
+	const mostRounds = 4
+	refuted := map[uint64]bool{}
+	for round := 1; ; round++ {
+		l := newLifter(im, name, shared)
+		maps.Copy(l.guessed, refuted)
+		p, err := l.lift()
+		if err != nil || !l.refuteGuesses(refuted) || round == mostRounds {
+			return p, err
+		}
+	}
 }
 
 func newLifter(im *image.Image, name string, shared func(string) bool) *lifter {

@@ -164,6 +164,17 @@ func TestPointersGapsAndData(t *testing.T) {
 	}
 }
 
+func TestANumberThatPointsIntoAnInstructionIsNoFunction(t *testing.T) {
+	l := liftAssembly(t, `
+		_start:  call *hook(%rip); hlt
+		         .balign 16
+		late:    mov $0xc301b0, %eax; ret
+		         .balign 16
+		pointed: call late; ret
+		         .data; hook: .quad pointed; number: .quad late + 1`)
+	l.expectFunctions("_start", "late", "pointed")
+}
+
 func TestColdPartBelongsToItsFunction(t *testing.T) {
 	l := liftAssembly(t, `
 		_start: call hot; hlt

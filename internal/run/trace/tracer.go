@@ -65,11 +65,17 @@ func (t *tracer) outlasts(over <-chan struct{}, limit time.Duration) bool {
 			return false
 		case <-time.After(pause):
 		}
-		atWork := !t.touch.happened() || t.touch.isTalking() || lookAt(int(t.newest.Load())).posture == busy
-		if !atWork || waited >= limit {
+		if !t.isAtWork() || waited >= limit {
 			return true
 		}
 	}
+}
+
+func (t *tracer) isAtWork() bool {
+	if t.touch.peer != nil {
+		return t.touch.isTalking()
+	}
+	return !t.touch.happened() || lookAt(int(t.newest.Load())).posture == busy
 }
 
 func (t *tracer) loop() (ending unix.WaitStatus) {

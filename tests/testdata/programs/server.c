@@ -13,6 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -124,7 +126,7 @@ static void serve(int door) {
     if (from.ss_family != AF_UNIX && setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int))) exit(7);
     if (is("thread")) {
       pthread_create(&thread, NULL, talk, (void *)peer);
-    } else if (is("child") || is("waiting")) {
+    } else if (is("child") || is("waiting") || is("daemon")) {
       if (!fork()) close(door), talk((void *)peer), exit(0);
       if (is("waiting")) wait(NULL);
       close(peer);
@@ -148,6 +150,11 @@ int main(int count, char **words) {
   while (is("careless")) talk((void *)(long)accept(fd, NULL, NULL));
   if (bind(fd, &place.any, place_size) || (type == SOCK_STREAM && listen(fd, 4))) return perror("server"), 1;
   if (is("daemon") && daemon(1, 1)) return 2;
+  int pair[2];
+  if (is("workers")) {
+    *(int *)mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) = 1;
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) || ioctl(pair[0], FIOASYNC, &(int){1}) || fcntl(pair[0], F_SETOWN, getpid())) return 2;
+  }
   for (int i = 0; is("workers") && i < 2; i++)
     if (!fork()) serve(fd);
   while (is("workers")) wait(NULL);

@@ -102,6 +102,7 @@ i64 sys_ioctl(const struct call *c) {
   case TIOCGWINSZ:
   case TIOCGPGRP: return f->ops->ioctl(f, c); // these only ask
   }
+  if ((u32)c->arg[1] == FIOASYNC && leads_to_worker(f)) return 0;
   if (f->ops == &network_ops && (is_interface_request(c->arg[1]) || (u32)c->arg[1] == TIOCOUTQ)) return f->ops->ioctl(f, c);
   step_aside(REASON_SYSCALL, c->number);
 }

@@ -13,6 +13,8 @@ i64 sys_mmap(const struct call *c) {
       .real = -1,
   };
   if (m.offset % PAGE_SIZE) return -EINVAL;
+  // A server shares memory with its workers, of which only one runs on.
+  if (maps_no_file(c) && starting_up && setup.channel.socket && (m.flags & MAP_TYPE) == MAP_SHARED) m.flags ^= MAP_SHARED | MAP_PRIVATE;
   if (maps_no_file(c)) return memory->map(&m);
   struct file *f = usable_file_of(c->arg[4]);
   if (!f) return -EBADF;

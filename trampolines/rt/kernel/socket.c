@@ -185,6 +185,11 @@ static void socket_close(struct file *f) {
   return_block(s, sizeof *s);
 }
 
+static i64 pair_command(struct file *f, const struct call *c) {
+  if ((u32)c->arg[1] != F_SETOWN || !leads_to_worker(f)) step_aside(REASON_SYSCALL, c->number);
+  return 0;
+}
+
 const struct file_ops pair_ops = {
     .notifies = true,
     .read = socket_read,
@@ -192,6 +197,7 @@ const struct file_ops pair_ops = {
     .stat = socket_stat,
     .ioctl = socket_ioctl,
     .set_flags = keep_flags,
+    .command = pair_command,
     .ready = socket_ready,
     .lend = socket_lend,
     .close = socket_close,

@@ -50,6 +50,8 @@ struct message {
 
 // socket.c
 extern const struct file_ops pair_ops;
+// A server's first process may ask for SIGIO from the worker that it is about to start. Only the worker runs on, so none comes.
+static inline bool leads_to_worker(const struct file *f) { return f->ops == &pair_ops && starting_up && setup.channel.socket; }
 struct socket *new_socket(u64 size, const struct file_ops *ops, u32 domain, u32 type, u32 flags); // it starts a block of that size
 void join_sockets(struct socket *a, struct socket *b);
 i64 send_message(struct socket *s, const struct message *m);
