@@ -53,6 +53,16 @@ func TestThePapersExamples(t *testing.T) {
 	}
 }
 
+func TestDrivenCallsFollowMainInTurn(t *testing.T) {
+	for stopsMain, want := range map[bool]string{false: "last unused", true: "init last main unused"} {
+		g, at := straight("main: init", "init:", "first:", "second: target", "last:", "unused:", "target:")
+		g.Modules[0].Driver = &Driver{Calls: []Node{at["first"], at["second"], at["last"]}, StopsMain: stopsMain}
+		if got := tripwired(Link(g.Modules...), at); got != want {
+			t.Errorf("%q is tripwired, want %q", got, want)
+		}
+	}
+}
+
 func TestObservedEdges(t *testing.T) {
 	for kind, want := range map[EdgeKind]string{Indirect: "after", Callback: "", Unordered: ""} {
 		g, at := straight("main: *", "handler: target after", "after:", "target:")

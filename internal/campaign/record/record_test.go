@@ -36,8 +36,8 @@ func FuzzNamesSurvive(f *testing.F) {
 	})
 }
 
-func TestOnlyTheCampaignFileHasASecondVersion(t *testing.T) {
-	for name, readable := range map[string]int{CampaignFile: 2, StatusFile: 1} {
+func TestOnlyTheCampaignFileHasLaterVersions(t *testing.T) {
+	for name, readable := range map[string]int{CampaignFile: 3, StatusFile: 1} {
 		for _, version := range []int{readable, readable + 1} {
 			folder := t.TempDir()
 			err := errors.Join(Write(folder, name, Campaign{Version: version}), Read(folder, name, &Campaign{}))
