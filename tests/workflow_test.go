@@ -34,19 +34,21 @@ func TestScripts(t *testing.T) {
 }
 
 // TestTutorials runs the commands of each tutorial, and looks in their output for the start of each line that it shows.
+// A reader follows them all in one folder.
 func TestTutorials(t *testing.T) {
-	need(t, "gdb")
+	t.Parallel()
+	need(t, "gdb", "/usr/sbin/lighttpd", "/usr/lib/x86_64-linux-gnu/libexpat.so.1")
 	pages, _ := filepath.Glob(root + "/docs/tutorial-*.md")
-	if len(pages) != 3 {
+	if len(pages) != 5 {
 		t.Fatalf("found %v", pages)
 	}
+	folder := newBench(t)
+	folder.sh("cp -r $ROOT/examples/demo/{records.c,seeds} .")
 	for _, page := range pages {
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			t.Parallel()
-			b, said := newBench(t), ""
+			b, said := &bench{TB: t, dir: folder.dir}, ""
 			source, err := os.ReadFile(page)
 			b.check(err)
-			b.sh("cp -r $ROOT/examples/demo/{records.c,seeds} .")
 			for _, block := range regexp.MustCompile("(?s)```(sh|text)\n(.*?)```").FindAllStringSubmatch(string(source), -1) {
 				if block[1] == "sh" {
 					said = b.sh("exec 2>&1; %s", block[2])
