@@ -177,7 +177,8 @@ func (b *bench) listen() int {
 		called <- err == nil
 	}()
 	b.Cleanup(func() {
-		if _ = listener.Close(); <-called {
+		_ = listener.Close()
+		if <-called {
 			b.Error("a stranger's port was called")
 		}
 	})

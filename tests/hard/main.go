@@ -72,7 +72,8 @@ func run(ctx context.Context, args []string) error {
 
 func measure(ctx context.Context, targets []trials.Target, modes []trials.Mode) (err error) {
 	if *pilot {
-		if targets, err = bench.Reachable(ctx, targets, modes[0]); err != nil {
+		targets, err = bench.Reachable(ctx, targets, modes[0])
+		if err != nil {
 			return err
 		}
 	}

@@ -111,17 +111,20 @@ func talk(server real.Server, address string) (err error) {
 	const pause, patience = 100 * time.Microsecond, 5 * time.Second
 	for began := time.Now(); time.Since(began) < patience; time.Sleep(pause) {
 		var link net.Conn
-		if link, err = net.Dial(server.Kind, address); err != nil {
+		link, err = net.Dial(server.Kind, address)
+		if err != nil {
 			continue
 		}
 		_ = link.SetDeadline(began.Add(patience)) // it is open
-		if _, err = link.Write([]byte(server.Seed[0])); err == nil {
+		_, err = link.Write([]byte(server.Seed[0]))
+		if err == nil {
 			_, err = link.Read(make([]byte, 1<<16))
 		}
 		if err == nil {
 			_, err = link.Write([]byte(strings.Join(server.Seed[1:], "")))
 		}
-		if _ = link.Close(); err == nil {
+		_ = link.Close()
+		if err == nil {
 			return nil
 		}
 	}

@@ -124,7 +124,8 @@ func (w *Workspace) placeExtras(hasNamespaces bool) (err error) {
 			extra.File = fmt.Sprint(w.Scratch, standInSuffix, n)
 			err = w.standIn(extra.Path, extra.File)
 		}
-		if w.Extras = append(w.Extras, extra); err != nil {
+		w.Extras = append(w.Extras, extra)
+		if err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,8 @@ func (p *prefixes) add(common []byte, runs int) {
 		_, rest, _ = sequence.Cut(rest)
 		p.saved[string(common[:len(common)-len(rest)])] += count * runs
 	}
-	if p.runs += runs; p.runs >= p.due {
+	p.runs += runs
+	if p.runs >= p.due {
 		p.choose()
 	}
 }

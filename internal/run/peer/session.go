@@ -103,7 +103,8 @@ func (s *session) look() state {
 }
 
 func (s *session) meet() {
-	if s.link = s.standIns.takeClient(); s.link == nil {
+	s.link = s.standIns.takeClient()
+	if s.link == nil {
 		s.link = s.loopback.takeClient()
 	}
 	waited := time.Since(s.since)
@@ -112,7 +113,8 @@ func (s *session) meet() {
 	case s.link != nil:
 		s.look()
 	case hasDoor:
-		if s.isPolled = s.look() == busy; !s.isPolled || waited > patience {
+		s.isPolled = s.look() == busy
+		if !s.isPolled || waited > patience {
 			s.call()
 		}
 	case waited > hopeless && s.look() <= resting:
@@ -125,7 +127,8 @@ func (s *session) meet() {
 }
 
 func (s *session) call() {
-	if s.link = s.standIns.call(); s.link == nil {
+	s.link = s.standIns.call()
+	if s.link == nil {
 		s.link = s.loopback.call()
 	}
 }

@@ -248,7 +248,8 @@ func (all *standIns) call() *link {
 	}
 	s := door
 	if door.isListening {
-		if s = all.open(door.family, door.kind); s == nil {
+		s = all.open(door.family, door.kind)
+		if s == nil {
 			return nil
 		}
 		s.local, s.isBound, s.isConnected, door.caller = door.local.reachable(), true, true, s

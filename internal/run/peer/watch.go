@@ -77,7 +77,8 @@ func (w *watch) lookOnce() (all state, switches string) {
 			state, count := w.lookAtThread(folder + thread.Name() + "/")
 			own, switches = max(own, state), switches+" "+count
 		}
-		if all = max(all, own); own == gone {
+		all = max(all, own)
+		if own == gone {
 			w.processes = slices.Delete(w.processes, i, i+1)
 			i--
 		}
