@@ -6,7 +6,7 @@ linters:
   enable: [errorlint, misspell, nilnesserr, unconvert, unparam]
   settings:
     misspell:
-      ignore-rules: [rela]
+      ignore-rules: [rela, mosquitto]
   exclusions:
     presets: [std-error-handling]
 formatters:

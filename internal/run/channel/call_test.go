@@ -32,7 +32,7 @@ func TestCallsAsTheyAreTyped(t *testing.T) {
 func TestAMistakeInACallIsPointedAt(t *testing.T) {
 	// A bar stands where the pointer must be.
 	for text, want := range map[string]string{
-		"f(data, |lenght)": "takes data, size",
+		"f(data, |length)": "takes data, size",
 		"f(data |size)":    "needs a comma",
 		"f(data|":          "lacks its closing bracket",
 		"f|":               "has no arguments",

@@ -65,10 +65,10 @@ func guessArguments(all uses, isReader bool) (args []string, score int) {
 		list = list[:len(list)-1]
 	}
 	for _, u := range list {
-		switch {
-		case u&^used == 0:
+		switch u &^ used {
+		case 0:
 			args = append(args, "0")
-		case u&^used == writes:
+		case writes:
 			args = append(args, "out")
 		default:
 			args = append(args, "object")
