@@ -13,13 +13,18 @@ func (m *Module) Disassemble(id cfg.BlockID, last int) []string {
 	var lines []string
 	list := m.Instructions(id, nil)
 	for _, in := range list[max(len(list)-last, 0):] {
-		shown := fmt.Sprintf("(% x)", in.Code)
-		if decoded, err := x86asm.Decode(in.Code, 64); in.IsEndbr() {
-			shown = "endbr64"
-		} else if err == nil && decoded.Len == len(in.Code) {
-			shown = x86asm.IntelSyntax(decoded, in.Addr, nil)
-		}
-		lines = append(lines, fmt.Sprintf("%#x  %s", in.Addr, shown))
+		lines = append(lines, fmt.Sprintf("%#x  %s", in.Addr, Spell(&in)))
 	}
 	return lines
+}
+
+// Spell returns an instruction in Intel syntax, or else its bytes.
+func Spell(in *Instruction) string {
+	if in.IsEndbr() {
+		return "endbr64"
+	}
+	if decoded, err := x86asm.Decode(in.Code, 64); err == nil && decoded.Len == len(in.Code) {
+		return x86asm.IntelSyntax(decoded, in.Addr, nil)
+	}
+	return fmt.Sprintf("(% x)", in.Code)
 }
