@@ -109,6 +109,9 @@ type Options struct {
 	// They are never called at once.
 	Progress func(*Status)
 	Log      func(string)
+	// Reaching, if set, is given all inputs whose runs reach a target, some at a time. They are valid only during the call.
+	// Each worker calls it by itself, and waits for it.
+	Reaching func(inputs [][]byte)
 }
 
 // Defaults of Options.

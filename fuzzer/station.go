@@ -42,7 +42,7 @@ func openStation(c *campaign, worker int) (*station, error) {
 		return nil, err
 	}
 	s := &station{executor: e, runner: runner.NewProgram(e), judge: trace.NewJudge(c.subject.program, workspace)}
-	s.freeCore = func() bool { return false }
+	s.runner.OnReach, s.freeCore = c.options.Reaching, func() bool { return false }
 	if hasAnnexes(&c.options) {
 		s.prompt = newAnnex(c, e, c.folder.scratch(worker)+".prompt")
 		s.patient = newAnnex(c, e, c.folder.scratch(worker)+".patient")

@@ -13,13 +13,14 @@
 enum { MAX_CALLS = 32, MAX_ARGUMENTS = 12 }; // as in internal/run/channel
 
 struct argument {
-  enum { VALUE, RESULT, DATA, SIZE, TEXT } kind;
+  enum { VALUE, OUT, RESULT, DATA, SIZE, TEXT } kind;
   u64 value; // for a RESULT, the index of its call
 };
 
 struct step {
   void *function;
   bool is_guarded; // it is left out if its first argument is 0
+  bool is_named;   // it has a result
   u32 count;
   struct argument arguments[MAX_ARGUMENTS];
 };
@@ -33,6 +34,9 @@ u64 input_as(u32 kind); // DATA, SIZE or TEXT
 
 // plan.c
 u32 read_plan(char *plan, struct step *steps); // it keeps the text
+
+// results.c
+void show_results(const struct step *steps, const u64 *results, u32 count);
 
 // calls.c
 extern bool is_due; // the program's main has begun, and the calls have not

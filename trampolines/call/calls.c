@@ -30,7 +30,7 @@ static u64 make_call(const struct step *s, const u64 *results) {
   u64 values[MAX_ARGUMENTS] = {0};
   for (u32 i = 0; i < s->count; i++) {
     const struct argument *a = &s->arguments[i];
-    if (a->kind == VALUE) values[i] = a->value;
+    if (a->kind == VALUE || a->kind == OUT) values[i] = a->value;
     else values[i] = a->kind == RESULT ? results[a->value] : input_as(a->kind);
   }
   return s->is_guarded && !values[0] ? 0 : invoke(s->function, values);
@@ -43,7 +43,9 @@ _Noreturn void make_calls(void) {
   is_due = false;
   prepare_input();
   u32 count = read_plan(plan, steps);
+  bool shows_results = getenv("SIEVERW_RESULTS");
   for (u32 i = 0; i < count; i++) results[i] = make_call(&steps[i], results);
+  if (shows_results) show_results(steps, results, count);
   fflush(stdout);
   exit_process(0);
 }

@@ -1,7 +1,7 @@
 // Reads the calls, which channel.Plan has written and checked.
 //
 //   plan      call;call;...
-//   call      [?]place argument argument ...
+//   call      [?][=]place argument argument ...   for one that is guarded, and one whose result has a name
 //   place     file:symbol  file+0xaddress     where the file is empty for the program, and * for any
 //   argument  data  size  text  path  out  0xnumber  #call  =string
 //
@@ -44,13 +44,14 @@ static struct argument read_argument(char *word) {
   if (!strcmp(word, "size")) return (struct argument){SIZE, 0};
   if (!strcmp(word, "text")) return (struct argument){TEXT, 0};
   if (!strcmp(word, "path")) return (struct argument){VALUE, (u64)input_path};
-  if (!strcmp(word, "out")) return (struct argument){VALUE, (u64)new_room(OUT_SIZE)};
+  if (!strcmp(word, "out")) return (struct argument){OUT, (u64)new_room(OUT_SIZE)};
   return (struct argument){VALUE, strtoul(word, NULL, HEXADECIMAL)};
 }
 
 static void read_step(char *text, struct step *s) {
   s->is_guarded = *text == '?';
-  char *place = strsep(&text, " ") + s->is_guarded;
+  s->is_named = text[s->is_guarded] == '=';
+  char *place = strsep(&text, " ") + s->is_guarded + s->is_named;
   s->function = strpbrk(place, ":+") ? find_function(place) : NULL;
   if (!s->function) fail("--call names a function that is not in this build of", place);
   while (text && s->count < MAX_ARGUMENTS) s->arguments[s->count++] = read_argument(strsep(&text, " "));

@@ -23,6 +23,9 @@ type Program struct {
 	// ForkRuns counts the runs that the snapshot passed on, and ForkReason says why it did so last.
 	ForkRuns   uint64
 	ForkReason string
+	// OnReach, if set, is given the inputs of each batch that reach a target, in their stored form.
+	OnReach  func([][]byte)
+	reaching [][]byte
 }
 
 // NewProgram returns a runner that uses an executor.
@@ -45,6 +48,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 		Sign: b.Sign, Logging: b.Log, EnoughTargets: b.EnoughTargets,
 	}
 	runs, cutShort := e.Run(options) // even then, the runs that had finished count
+	p.tellOfReaches(runs)
 	var results []*Result
 	for i := range runs {
 		if run := &runs[i]; run.Status == abi.StatusUnsupported || b.Keep(run) {
@@ -62,6 +66,7 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 				cutShort = err
 				continue
 			}
+			p.tellOfReaches([]abi.Run{*run})
 			if !b.Keep(run) {
 				continue
 			}
@@ -71,6 +76,21 @@ func (p *Program) Run(b Batch) ([]*Result, error) {
 		wanted = append(wanted, r)
 	}
 	return wanted, cutShort
+}
+
+func (p *Program) tellOfReaches(runs []abi.Run) {
+	if p.OnReach == nil {
+		return
+	}
+	p.reaching = p.reaching[:0]
+	for i := range runs {
+		if run := &runs[i]; run.Facts&abi.FactReached != 0 && run.Status != abi.StatusUnsupported && run.Status != abi.StatusTimedOut {
+			p.reaching = append(p.reaching, p.executor.Input(run))
+		}
+	}
+	if len(p.reaching) > 0 {
+		p.OnReach(p.reaching)
+	}
 }
 
 func (p *Program) fill(b Batch) {

@@ -102,19 +102,12 @@ func sectionBytes(im *image.Image, name string) []byte {
 	return nil
 }
 
-// buildID returns a file's build id, which may be empty.
-func buildID(im *image.Image) []byte {
-	const noteHeader = 16
-	note := sectionBytes(im, ".note.gnu.build-id")
-	return note[min(len(note), noteHeader):]
-}
-
 // findDebugFile looks where gdb does. A file counts only if its build id or its checksum shows that it belongs.
 func findDebugFile(m *program.Module, given []string) *image.Image {
 	if m.Image.Section(".debug_line") != nil {
 		return m.Image
 	}
-	id, link := buildID(m.Image), sectionBytes(m.Image, ".gnu_debuglink")
+	id, link := m.Image.BuildID(), sectionBytes(m.Image, ".gnu_debuglink")
 	linked, _, _ := bytes.Cut(link, []byte{0})
 	names := []string{"", filepath.Base(string(linked)), filepath.Base(m.Path) + ".debug", filepath.Base(m.Path) + ".dbg"}
 	if len(id) > 1 {
@@ -133,7 +126,7 @@ func findDebugFile(m *program.Module, given []string) *image.Image {
 				continue
 			}
 			sum := binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(im.Data))
-			if len(id) > 0 && bytes.Equal(id, buildID(im)) || bytes.HasSuffix(link, sum) {
+			if len(id) > 0 && bytes.Equal(id, im.BuildID()) || bytes.HasSuffix(link, sum) {
 				return im
 			}
 		}

@@ -83,7 +83,7 @@ func (f fitter) place() placement {
 	}
 	hasOffsets := false
 	for _, i := range f.candidates {
-		given, own := f.stack[i].buildID, hex.EncodeToString(buildID(f.Image))
+		given, own := f.stack[i].buildID, hex.EncodeToString(f.Image.BuildID())
 		if given != "" && given != own {
 			return nil
 		}

@@ -161,8 +161,10 @@ func (r resolver) resolve(spec string) ([]Target, error) {
 	switch {
 	case rest == "":
 		return nil, fmt.Errorf(`a target is empty; name a function or an address, which "sieverw inspect" lists`)
+	case strings.HasPrefix(rest, "diff:") && rest != strings.TrimSpace(spec):
+		return r.changedSince(strings.TrimPrefix(rest, "diff:"), r.scope[0])
 	case kind == "diff":
-		return r.changedSince(value)
+		return r.changedSince(value, nil)
 	case kind == "file":
 		return r.listedIn(value)
 	case kind == "trace":

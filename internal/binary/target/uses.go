@@ -3,7 +3,6 @@ package target
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/sieverw/sieverw/internal/binary/diff"
@@ -36,20 +35,18 @@ func (r resolver) callersOfImport(name string) ([]Place, error) {
 	return nil, errors.New(`is never called; "sieverw inspect" lists each function's imports`)
 }
 
-// changedSince gives a target for each function that differs from an old build: its changed blocks.
-func (r resolver) changedSince(path string) ([]Target, error) {
+// changedSince gives a target for each function of a module that differs from an old build: its changed blocks.
+// With no module, it takes the one that the file is a build of.
+func (r resolver) changedSince(path string, m *program.Module) ([]Target, error) {
 	old, err := program.Lift(path)
 	if err != nil {
 		return nil, err
 	}
-	m := r.Modules[0]
-	if !old.Image.IsProgram() {
-		base, _, _ := strings.Cut(filepath.Base(old.Name), ".so")
-		m = r.module(base)
-		if m == nil {
-			return nil, fmt.Errorf("target diff:%s is a library, and no new build of it was rewritten; "+
-				"add that with --lib", path)
-		}
+	if m == nil {
+		m = r.NewBuildOf(old.Image, old.Name)
+	}
+	if m == nil {
+		return nil, fmt.Errorf("target diff:%s is a library, and no new build of it was rewritten; add that with --lib", path)
 	}
 	var targets []Target
 	result := diff.Compare(old, m)

@@ -27,6 +27,8 @@ type Call struct {
 	Args     []string `json:"args"`     // as the caller library reads them
 	// Guarded has it left out if its first argument is 0: that is the result of a call which may refuse the input.
 	Guarded bool `json:"guarded,omitempty"`
+	// Named says that the user has given its result a name, so it has one.
+	Named bool `json:"named,omitempty"`
 
 	// These say where the function is, once the call is bound. Module is "" for one that was not rewritten.
 	Module string   `json:"module,omitempty"`
@@ -103,7 +105,7 @@ func (p *callParser) parse(text string) error {
 	if p.take(function); !hasList {
 		return p.fail("has no arguments; put them in brackets, as in 'parse(data, size)'")
 	}
-	call := Call{Text: text, Function: strings.TrimSpace(function)}
+	call := Call{Text: text, Function: strings.TrimSpace(function), Named: name != ""}
 	p.seesInput = append(p.seesInput, false)
 	if err := p.arguments(&call); err != nil {
 		return err
@@ -200,6 +202,9 @@ func Plan(calls []Call) string {
 	var steps []string
 	for _, c := range calls {
 		words := append([]string{c.Place}, c.Args...)
+		if c.Named {
+			words[0] = "=" + words[0]
+		}
 		if c.Guarded {
 			words[0] = "?" + words[0]
 		}

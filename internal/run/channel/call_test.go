@@ -20,8 +20,8 @@ func TestCallsAsTheyAreTyped(t *testing.T) {
 		"f data size":                        {" f ( data ,size ) ;\r\n"},
 		"f text 0x10 0xffffffffffffffff 0x0": {"f(text, 0x10, -1, NULL)"},
 		"f path =a%20b%3B%00%FF =%C3%A9 out": {`f(path, "a b;\0\xff", 'é', out)`},
-		"new;f #0 data":                      {"p = new()", "f(p, data)"},
-		"open data;?read #0;free 0x1 #0":     {"p=open(data)", "read(p)", "free(1, p)"},
+		"=new;f #0 data":                     {"p = new()", "f(p, data)"},
+		"=open data;?read #0;free 0x1 #0":    {"p=open(data)", "read(p)", "free(1, p)"},
 	} {
 		if got, err := planOf(texts...); got != want || err != nil {
 			t.Errorf("%q gives %q, %v", texts, got, err)

@@ -15,6 +15,9 @@ import (
 // InputVariable tells that library where the input file is.
 const InputVariable = "SIEVERW_INPUT"
 
+// ShowResults is the variable that has it print what the calls give back.
+const ShowResults = "SIEVERW_RESULTS=1"
+
 // keepCaller puts the library where the campaign keeps its copies, so that a command which repeats a finding has it too.
 func (w *Workspace) keepCaller() (err error) {
 	if len(w.Channel.Calls) == 0 {

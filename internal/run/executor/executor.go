@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/hooks"
+	"github.com/sieverw/sieverw/internal/run/peer"
 )
 
 // Kind names an executor.
@@ -73,7 +74,8 @@ type Executor struct {
 	Config
 	*shared
 	batch        *batch
-	streams      *streams // nil unless output is kept
+	streams      *Streams           // nil unless output is kept
+	said         *peer.Conversation // in the last batch, if that was a forked session
 	patcher      *hooks.Patcher
 	patchVersion uint32
 
@@ -105,7 +107,7 @@ func New(c Config) (*Executor, error) {
 	e := &Executor{Config: c, shared: memory}
 	e.stopsWith = &e.interrupted
 	if c.KeepsOutput {
-		e.streams, err = newStreams()
+		e.streams, err = NewStreams()
 	}
 	if err != nil {
 		memory.release()
@@ -121,7 +123,7 @@ func New(c Config) (*Executor, error) {
 func (e *Executor) Close() {
 	e.stopServer()
 	e.release()
-	e.streams.close()
+	e.streams.Close()
 }
 
 // Interrupt makes the batch in progress, and every later one, fail soon.
@@ -171,6 +173,7 @@ func (e *Executor) Run(o Options) ([]abi.Run, error) {
 	if err := e.renewServer(); err != nil {
 		return nil, err
 	}
+	e.said = nil
 	run := e.runFresh
 	if !o.Fresh && e.reason == "" {
 		run = e.runFromSnapshot

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -23,7 +24,37 @@ func (e *Executor) Output(run *abi.Run) Output {
 	start := min(int(run.OutputStart), len(e.outputs))
 	o := output.Parse(e.outputs[start:min(start+int(run.OutputSize), len(e.outputs))])
 	o.Cut = o.Cut || run.Facts&abi.FactOutputCut != 0
-	o.DropInput(e.Workspace.inputInScratch(), e.Workspace.MainPart(e.Input(run)))
+	if e.said != nil {
+		o.Replies = e.said.Replies()
+	}
+	e.Workspace.dropInput(&o, e.Input(run))
+	return o
+}
+
+func (w *Workspace) dropInput(o *Output, input []byte) {
+	o.DropInput(w.inputInScratch(), w.MainPart(input))
+}
+
+// record writes down what a real process has printed into two files, and has left in the workspace.
+func (w *Workspace) record(room []byte, printed *Streams) *output.Recorder {
+	r := output.NewRecorder(room)
+	for _, stream := range printed {
+		r.AddStream(stream)
+	}
+	r.AddTree(w.Scratch, output.ScratchPrefix)
+	r.AddTree(w.Temporary, output.TemporaryPrefix)
+	return r
+}
+
+// Output returns that of a process which has just run an input here.
+func (w *Workspace) Output(printed *Streams, input []byte) Output {
+	if w.room == nil {
+		w.room = make([]byte, abi.MaxOutput)
+	}
+	r := w.record(w.room, printed)
+	o := output.Parse(bytes.Clone(w.room[:r.Size()]))
+	o.Cut = o.Cut || r.IsCut()
+	w.dropInput(&o, input)
 	return o
 }
 
@@ -41,12 +72,7 @@ func (e *Executor) takeLeftovers(last *abi.Run) error {
 
 // recordOutput does for a forked run what the runtime does for one from the snapshot.
 func (e *Executor) recordOutput(run *abi.Run) {
-	r := output.NewRecorder(e.outputs[:abi.MaxOutput])
-	for _, stream := range e.streams {
-		r.AddStream(stream)
-	}
-	r.AddTree(e.Workspace.Scratch, output.ScratchPrefix)
-	r.AddTree(e.Workspace.Temporary, output.TemporaryPrefix)
+	r := e.Workspace.record(e.outputs[:abi.MaxOutput], e.streams)
 	run.OutputStart, run.OutputSize = 0, uint32(r.Size())
 	run.Facts &^= abi.FactOutputCut
 	if r.IsCut() {
@@ -73,21 +99,22 @@ func (e *Executor) describeFiles() {
 	}
 }
 
-// streams are the files that keep a forked run's standard output and standard error. With nil, those are discarded.
-type streams [2]*os.File
+// Streams are the files that keep a real run's standard output and standard error. With nil, those are discarded.
+type Streams [2]*os.File
 
-func newStreams() (*streams, error) {
+// NewStreams returns two empty ones.
+func NewStreams() (*Streams, error) {
 	out, outErr := memoryFile(0)
 	errs, errsErr := memoryFile(0)
-	s := &streams{out, errs}
+	s := &Streams{out, errs}
 	if err := errors.Join(outErr, errsErr); err != nil {
-		s.close()
+		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *streams) standardFiles(null *os.File) []*os.File {
+func (s *Streams) standardFiles(null *os.File) []*os.File {
 	if s == nil {
 		return []*os.File{null, null, null}
 	}
@@ -95,7 +122,7 @@ func (s *streams) standardFiles(null *os.File) []*os.File {
 }
 
 // rewind empties the files. Every run shares their offsets and flags with us.
-func (s *streams) rewind() {
+func (s *Streams) rewind() {
 	if s == nil {
 		return
 	}
@@ -106,7 +133,8 @@ func (s *streams) rewind() {
 	}
 }
 
-func (s *streams) close() {
+// Close frees them.
+func (s *Streams) Close() {
 	if s == nil {
 		return
 	}

@@ -27,6 +27,7 @@ func (e *Executor) beginSession(o Options) (end func()) {
 	}})
 	return func() {
 		said := talker.End()
+		e.said = said
 		shared.IsClient |= flag(said.IsClient)
 		if !said.Met {
 			e.signs.listens, e.signs.connects = said.Listens, said.Connects

@@ -37,6 +37,7 @@ type Workspace struct {
 	policy    sandbox.Policy // as it was given
 	public    string         // a folder of ours that holds the others, or ""
 	borrowed  *os.File       // an input file that other workspaces use too
+	room      []byte         // for Output
 }
 
 const usualInputName = "input"

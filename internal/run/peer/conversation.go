@@ -47,6 +47,16 @@ func (c *Conversation) add(from string, data []byte) {
 	c.Turns = append(c.Turns, Turn{from, append([]byte{}, data...)})
 }
 
+// Replies returns all that the program has said.
+func (c *Conversation) Replies() (all []byte) {
+	for _, turn := range c.Turns {
+		if turn.From == FromProgram {
+			all = append(all, turn.Data...)
+		}
+	}
+	return all
+}
+
 func notePlace(places *[]string, a address, kind int) {
 	if name := a.socket(kind).String(); a.isNamed() && len(*places) < maxPlaces && !slices.Contains(*places, name) {
 		*places = append(*places, name)

@@ -85,6 +85,27 @@ func (j *Judge) Glance(input []byte, timeout time.Duration) (Ending, error) {
 	return r.Ending, nil
 }
 
+// Record runs an input in the original, and keeps what that prints, writes and answers.
+func (j *Judge) Record(input []byte, timeout time.Duration) (Ending, executor.Output, error) {
+	build, err := j.Original()
+	if err != nil {
+		return Ending{}, executor.Output{}, err
+	}
+	printed, err := executor.NewStreams()
+	if err != nil {
+		return Ending{}, executor.Output{}, err
+	}
+	defer printed.Close()
+	r, err := j.runner.run(request{build: build, input: input, timeout: timeout, scrutiny: unheard, printed: printed})
+	if err != nil {
+		return Ending{}, executor.Output{}, err
+	}
+	if r.said != nil {
+		r.output.Replies = r.said.Replies()
+	}
+	return r.Ending, r.output, nil
+}
+
 // Try runs an input. The crash is nil if there was none.
 func (j *Judge) Try(input []byte, timeout time.Duration) (*Crash, *Outcome, error) {
 	build, err := j.firstBuild()

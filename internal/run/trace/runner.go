@@ -38,6 +38,8 @@ type request struct {
 	loader   string // if set, this loader lists the build's libraries, and nothing is run
 	// patient lets a run that ticks over use up its timeout. untilTouch ends a run at its first touch of the input.
 	patient, untilTouch bool
+	// printed, if set, takes what an unheard run prints, and has its files kept too.
+	printed *executor.Streams
 
 	// A traced run needs files and exits, unless it is for a survey.
 	files  *files
@@ -53,6 +55,7 @@ type result struct {
 	stderr        string
 	touched, idle bool
 	said          *peer.Conversation // nil without a socket
+	output        executor.Output
 	evidence
 }
 
@@ -170,7 +173,10 @@ func (r *runner) run(asked request) (*result, error) {
 	if r.setGroup(0) {
 		return nil, executor.ErrInterrupted
 	}
-	if err == nil && asked.scrutiny != unheard {
+	if asked.printed != nil {
+		ran.output = w.Output(asked.printed, asked.input)
+	}
+	if err == nil && (asked.scrutiny != unheard || asked.printed != nil) {
 		err = w.Reset(nil) // an executor may share the workspace
 	}
 	return ran, err

@@ -29,6 +29,9 @@ func (r *runner) openStreams(asked request) (_ *streams, err error) {
 		}
 		s.files[0] = s.input
 	}
+	if asked.printed != nil {
+		copy(s.files[1:], asked.printed[:])
+	}
 	if asked.scrutiny == unheard {
 		return s, nil
 	}

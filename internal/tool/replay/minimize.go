@@ -24,7 +24,7 @@ func (s *Session) Minimize(ctx context.Context, input []byte) ([]byte, string, e
 	if crash == nil && len(first.Reached) == 0 {
 		return nil, "", errors.New("the input neither crashes nor reaches a target, so there is nothing to keep; name a target with -t")
 	}
-	input = shrinkParts(s.how.Form(MaxLen), input, func(candidate []byte) (same bool) {
+	input = ShrinkParts(s.how.Form(MaxLen), input, func(candidate []byte) (same bool) {
 		if err == nil && ctx.Err() == nil {
 			same, err = s.behavesLike(candidate, first, crash)
 		}
@@ -60,8 +60,8 @@ func (s *Session) mayHaveCrashed(seen *Observation) bool {
 		seen.Status == abi.StatusExited && s.Judge.Exits().Has(int(seen.Code))
 }
 
-// shrinkParts drops the messages that a session can do without, and then shrinks each part.
-func shrinkParts(form channel.Form, input []byte, keeps func([]byte) bool) []byte {
+// ShrinkParts drops the messages that a session can do without, and then shrinks each part.
+func ShrinkParts(form channel.Form, input []byte, keeps func([]byte) bool) []byte {
 	parts := form.Parts(input)
 	dropMessages := func() {
 		for i := len(parts) - 1; i >= 0 && form.IsSession(); i-- {

@@ -76,6 +76,9 @@ func save(output executor.Output, folder string) (*SavedOutput, error) {
 	}
 	defer root.Close()
 	files := []executor.File{{Path: "stdout", Data: output.Stdout}, {Path: "stderr", Data: output.Stderr}}
+	if len(output.Replies) > 0 {
+		files = append(files, executor.File{Path: "replies", Data: output.Replies})
+	}
 	for _, file := range output.Files {
 		file.Path = placeOf(file.Path)
 		files = append(files, file)

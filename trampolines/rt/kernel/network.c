@@ -147,6 +147,7 @@ static i64 send_datagram(struct network_socket *s, const struct message *m) {
   const struct address to = m->to ? *m->to : s->remote;
   if (!peer_was_let_in()) note_place_of(NOTICE_CONNECTS, &s->socket, &to);
   meets_peer(s, &to);
+  if (is_peers_socket(&s->socket.file)) keep_reply(t);
   return t->size;
 }
 
@@ -159,7 +160,9 @@ i64 send_to_network(struct network_socket *s, const struct message *m) {
     if (!(m->flags & MSG_NOSIGNAL)) raise_signal(SIGPIPE);
     return -EPIPE;
   }
-  return readable_size(t, t->size) < t->size ? -EFAULT : (i64)t->size;
+  if (readable_size(t, t->size) < t->size) return -EFAULT;
+  keep_reply(t);
+  return t->size;
 }
 
 // A program that is told of an end again and again does not poll, but hangs.

@@ -30,6 +30,9 @@ i64 answer_netlink(struct network_socket *s, const struct transfer *request);
 i64 describe_interface(const struct call *c);
 bool is_interface_request(u32 request);
 
+// output.c
+void keep_reply(const struct transfer *t); // if output is kept
+
 // peer.c; scheduler.h has more
 void peer_sees_door(struct network_socket *s); // it listens, or takes datagrams, at the channel's place
 bool peer_is_calling(const struct network_socket *door);

@@ -1,8 +1,9 @@
 // Gives the fuzzer what a run has printed, and the files that it has left, as the records that abi.h describes.
+#include "network.h"
 #include "paths.h"
 
 static struct node *streams[LENGTH(setup.streams)];
-static struct node *scratch, *temporary;
+static struct node *scratch, *temporary, *replies;
 
 // It is never dropped, as it counts as open for good.
 struct node *stream_for(const struct stat *s) {
@@ -23,6 +24,13 @@ void find_output_folders(void) {
   temporary = node_at("/tmp");
   if (!temporary || !is_same_inode(&temporary->stat, &own)) temporary = node_at((const char *)setup.temporary);
   if (!scratch || !temporary) step_aside(REASON_FILES, 0);
+  if (!setup.channel.socket) return;
+  replies = make_memory_file();
+  replies->open_count++;
+}
+
+void keep_reply(const struct transfer *t) {
+  if (replies && t->size && file_size(replies) < MAX_OUTPUT) store_bytes(replies, file_size(replies), t, t->size);
 }
 
 struct report {
@@ -104,6 +112,13 @@ static void add_tree(struct report *r, struct node *top, const char *prefix) {
   }
 }
 
+static void add_replies(struct report *r) {
+  static const char name[] = "replies"; // as in package output
+  r->length = sizeof name - 1;
+  copy(r->path, name, r->length);
+  add_record(r, replies);
+}
+
 void report_output(void) {
   if (!setup.output_size || run->status == STATUS_UNSUPPORTED) return;
   run->output_start = MIN(control->output_used, setup.output_size - MAX_OUTPUT);
@@ -113,6 +128,7 @@ void report_output(void) {
   r.end = start + MAX_OUTPUT;
   r.length = 0;
   for (u32 i = 0; i < LENGTH(streams); i++) add_record(&r, streams[i]);
+  if (replies) add_replies(&r);
   add_tree(&r, scratch, ".");
   add_tree(&r, temporary, "/tmp");
   run->output_size = r.at - start;

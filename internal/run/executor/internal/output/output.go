@@ -18,6 +18,7 @@ import (
 // Output is what a run printed, and the files that it left.
 type Output struct {
 	Stdout, Stderr []byte
+	Replies        []byte // all that it sent to the peer of a session
 	Files          []File // in the order of their paths
 	// Cut says that something is missing, as there was more than abi.MaxOutput, or a path of over abi.MaxPath bytes.
 	Cut bool
@@ -36,6 +37,8 @@ const (
 	TemporaryPrefix = "/tmp"
 )
 
+const repliesPath = "replies"
+
 const headerSize = int(unsafe.Sizeof(abi.OutputRecord{}))
 
 // Parse reads a run's records, whose bytes the result shares. The program may have written over them,
@@ -49,6 +52,8 @@ func Parse(records []byte) Output {
 			o.Stdout = data
 		case ok && i == 1:
 			o.Stderr = data
+		case ok && path == repliesPath:
+			o.Replies = data
 		case ok && isPlain(path):
 			o.Files = append(o.Files, File{strings.TrimPrefix(path, ScratchPrefix+"/"), modeOf(header.Mode), data})
 		default:
