@@ -79,12 +79,12 @@ campaign is undirected. It exits with 3 if --stop-on was given and the budget en
 }
 
 // fuzzOptions reads the flags. What their values may be is for the library to say.
-func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
+func fuzzOptions(c *cli.Context, command []string, moreTargets ...string) (fuzzer.Options, error) {
 	o := fuzzer.Options{
-		Command:        c.Args().Slice(),
+		Command:        command,
 		Folder:         c.String("output"),
 		Seeds:          c.String("input"),
-		Targets:        targetsOf(c),
+		Targets:        append(targetsOf(c), moreTargets...),
 		Ordered:        c.Bool("ordered"),
 		DebugFiles:     debugFilesOf(c),
 		Dictionaries:   c.StringSlice("dictionary"),
@@ -129,7 +129,7 @@ func fuzzOptions(c *cli.Context) (fuzzer.Options, error) {
 }
 
 func fuzz(c *cli.Context) error {
-	o, err := fuzzOptions(c)
+	o, err := fuzzOptions(c, c.Args().Slice())
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func newApp() *cli.App {
    sieverw fuzz -t libexpat.so.1:XML_ErrorString -i seeds -o out --stop-on reach -- ./xmlwf.sieve @@`,
 		Commands: []*cli.Command{
 			rewriteCommand(), inspectCommand(), fuzzCommand(), triageCommand(), replayCommand(), minimizeCommand(),
-			reportCommand(), diffCommand(), compareCommand(), statusCommand(), completionCommand(),
+			reportCommand(), diffCommand(), patchCommand(), compareCommand(), statusCommand(), completionCommand(),
 		},
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},

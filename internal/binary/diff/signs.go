@@ -3,6 +3,7 @@ package diff
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -32,6 +33,15 @@ func (d Detail) Rank() int {
 		return 0
 	}
 	return len(ranking) - slices.Index(ranking, d.Signs[0])
+}
+
+// Words lists the signs.
+func (d Detail) Words() string {
+	words := make([]string, len(d.Signs))
+	for i, sign := range d.Signs {
+		words[i] = string(sign)
+	}
+	return strings.Join(words, ", ")
 }
 
 // stretch is the blocks of a function that its partner lacks.
