@@ -98,6 +98,9 @@ func newDataComparison(p pairing) *dataComparison {
 			continue
 		}
 		for _, u := range d.usesOf(old, cfg.FuncID(f)) {
+			if !u.isAccess {
+				continue
+			}
 			if d.votes[u.addresses[0]] == nil {
 				d.votes[u.addresses[0]] = map[uint64]int{}
 			}
@@ -110,7 +113,8 @@ func newDataComparison(p pairing) *dataComparison {
 // dataUse is where a block of the new build uses an object, and which the old build uses there.
 type dataUse struct {
 	addresses
-	block cfg.BlockID
+	block    cfg.BlockID
+	isAccess bool
 }
 
 // usesOf matches blocks by their place if the functions have one shape, and else those that are the only ones of their print.
@@ -128,8 +132,8 @@ func (d *dataComparison) usesOf(old, current cfg.FuncID) (uses []dataUse) {
 		if len(others) != 1 || len(d.before.prints[others[0]].data) != len(used) {
 			continue
 		}
-		for i, addr := range d.before.prints[others[0]].data {
-			uses = append(uses, dataUse{addresses{addr, used[i]}, id})
+		for i, was := range d.before.prints[others[0]].data {
+			uses = append(uses, dataUse{addresses{was.addr, used[i].addr}, id, was.isAccessed})
 		}
 	}
 	return uses
@@ -139,7 +143,7 @@ func (d *dataComparison) usesOf(old, current cfg.FuncID) (uses []dataUse) {
 func (d *dataComparison) changesIn(old, current cfg.FuncID) (blocks []cfg.BlockID, detail Detail) {
 	for _, u := range d.usesOf(old, current) {
 		sign, at := ChangedTable, d.difference(u.addresses, maxDepth)
-		if d.isOtherVariable(u.addresses) {
+		if u.isAccess && d.isOtherVariable(u.addresses) {
 			sign, at = OtherVariable, &u.addresses
 		}
 		if at != nil && len(blocks) == 0 {

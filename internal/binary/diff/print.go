@@ -28,8 +28,14 @@ type print struct {
 	exact, loose uint64 // with its registers, and without
 	callees      []cfg.FuncID
 	texts        []uint64 // the prints of the strings that it names
-	data         []uint64 // the addresses of its other data
+	data         []datum  // its other data
 	ordinal      int32    // among the function's blocks that do something, or -1
+}
+
+// datum is an address that a block names. One that it only takes may be the end of another object.
+type datum struct {
+	addr       uint64
+	isAccessed bool
 }
 
 func (p *print) add(value uint64) { p.exact, p.loose = mix(p.exact, value), mix(p.loose, value) }
@@ -200,7 +206,11 @@ func (b *build) constantsOf(in *program.Instruction, p *print) (imm, disp uint64
 	if b.Image.FindsGOT(in.Addr, &in.Inst) {
 		imm, disp = 0, 0
 	} else if in.RIPRelative() {
+		before := len(p.data)
 		disp = b.printAddress(in.RIPTarget(in.Addr), p)
+		if len(p.data) > before && disp == 0 {
+			p.data[before].isAccessed = !in.IsLea()
+		}
 	} else if b.Image.Fixed() && in.DispLen == 4 && b.Image.Span().Contains(disp) {
 		disp = b.printAddress(disp, p)
 	}
@@ -215,7 +225,7 @@ func (b *build) printAddress(addr uint64, p *print) uint64 {
 	}
 	if r := b.Image.RelocAt(addr); r != nil && r.Sym != 0 {
 		if own, ok := b.Exported(addr); ok {
-			p.data = append(p.data, own)
+			p.data = append(p.data, datum{addr: own})
 		}
 		return maphash.String(seed, b.Image.DynSyms[r.Sym].Name)
 	}
@@ -223,7 +233,7 @@ func (b *build) printAddress(addr uint64, p *print) uint64 {
 		p.texts = append(p.texts, printText(text))
 		return p.texts[len(p.texts)-1]
 	}
-	p.data = append(p.data, addr)
+	p.data = append(p.data, datum{addr: addr})
 	return 0
 }
 

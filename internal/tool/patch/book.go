@@ -2,6 +2,7 @@ package patch
 
 import (
 	"math/bits"
+	"regexp"
 	"sync"
 
 	"github.com/sieverw/sieverw/cfg"
@@ -40,10 +41,13 @@ func (b *book) lock() (unlock func()) {
 	return b.mutex.Unlock
 }
 
-// relay passes a campaign's event on, unless an earlier campaign has told it.
+// routine matches the events of a campaign that the book tells in its own way.
+var routine = regexp.MustCompile(`^(reached |resuming |crash: |hang: |FUZZ: )`)
+
+// relay passes a campaign's warning or advice on, unless an earlier campaign has given it.
 func (b *book) relay(event string) {
 	defer b.lock()()
-	if !b.told[event] {
+	if !b.told[event] && !routine.MatchString(event) {
 		b.told[event] = true
 		b.log("%s", event)
 	}
@@ -84,15 +88,18 @@ func (b *book) takeStatus(side int, status *fuzzer.Status) {
 			continue
 		}
 		c, t := b.result.Changes[index], status.Targets[i]
-		c.Reached = c.Reached || t.Reached
-		if side == current || c.Addr == 0 {
+		if t.Reached {
+			b.reach(c)
+		} else if !c.Reached && (side == current || c.Addr == 0) {
 			c.Blocked = t.Blocked
 		}
 	}
-	for _, c := range b.result.Changes {
-		if c.Reached {
-			c.Blocked = nil
-		}
+}
+
+func (b *book) reach(c *Change) {
+	if !c.Reached {
+		c.Reached, c.Blocked = true, nil
+		b.log("reached %s", c.Label())
 	}
 }
 
@@ -106,7 +113,7 @@ func (b *book) count(all []suspicion) (worth []int) {
 		own := sort{s.kind, s.places, noChange}
 		for _, index := range s.reached {
 			c := b.result.Changes[index]
-			c.Reached, c.Blocked = true, nil
+			b.reach(c)
 			c.Inputs++
 			if s.kind == "" {
 				c.agreed++
