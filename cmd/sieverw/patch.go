@@ -66,25 +66,26 @@ func testPatch(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("json") || endsInJSON {
-		fmt.Fprintln(os.Stderr, result.Summary())
-		return printJSON(result)
-	}
-	printPatch(result)
+	err = showPatch(result, c.Bool("json") || endsInJSON)
 	if !result.Identical {
-		say("to see the changes side by side: %s", text.Command("sieverw", "report", fuzzing.Folder))
+		fmt.Fprintln(os.Stderr, "to see the changes side by side:", text.Safe(text.Command("sieverw", "report", fuzzing.Folder)))
 	}
+	return err
+}
+
+func showPatch(r *patch.Result, asJSON bool) error {
+	if asJSON {
+		fmt.Fprintln(os.Stderr, r.Summary())
+		return printJSON(r)
+	}
+	printPatch(r)
 	return nil
 }
 
 func printPatch(r *patch.Result) {
 	const shown = 20
 	for _, c := range r.Changes[:min(len(r.Changes), shown)] {
-		state := "not reached"
-		if c.Reached {
-			state = "reached by " + text.Count(c.Inputs, "input")
-		}
-		say("%s", strings.Join(slices.DeleteFunc([]string{c.Label(), c.Words(), state}, func(s string) bool { return s == "" }), ": "))
+		say("%s", strings.Join(slices.DeleteFunc([]string{c.Label(), c.Words(), c.State()}, func(s string) bool { return s == "" }), ": "))
 		if c.Blocked != nil {
 			say("  %s: %s", display.Obstacle(&c.Blocked.Branch), c.Blocked.Advice)
 		}

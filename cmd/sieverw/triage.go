@@ -5,64 +5,94 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/sieverw/sieverw/internal/base/atomicfile"
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/tool/patch"
 	"github.com/sieverw/sieverw/internal/tool/replay"
-	"github.com/sieverw/sieverw/internal/tool/report"
 )
 
-func oldFlag() cli.Flag {
-	return &cli.StringFlag{Name: "old", Usage: "also replay on the old build `FILE`", DefaultText: "that of a diff: target"}
+func otherBuildFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "old", Usage: "also replay on the old build `FILE`", DefaultText: "that of a diff: target"},
+		&cli.StringFlag{Name: "new", Usage: "also replay on the later build `FILE`, if the campaign's is the old one"},
+	}
+}
+
+func otherBuildOf(c *cli.Context, subject *record.Subject) replay.OtherBuild {
+	path := cmp.Or(c.String("old"), c.String("new"))
+	if path == "" {
+		return replay.OtherBuild{Path: subject.Campaign.OldBuild}
+	}
+	path, _ = filepath.Abs(path) // it fails only if the working folder is gone
+	return replay.OtherBuild{Path: path, IsLater: c.IsSet("new")}
 }
 
 func triageCommand() *cli.Command {
 	return &cli.Command{
 		Name: "triage", Usage: "replay a campaign's crashes and group them by cause", ArgsUsage: "DIR", Action: triage,
 		Description: "Addresses are those of the original files. Example:\n\n   sieverw triage out --old parser-1.2",
-		Flags:       []cli.Flag{oldFlag(), jsonFlag()},
+		Flags:       append(otherBuildFlags(), jsonFlag()),
 	}
 }
 
-func triageFolder(c *cli.Context) (*replay.Triage, *record.Subject, error) {
+// triageFolder lets use have the result while the program is still open.
+func triageFolder(c *cli.Context, use func(*replay.Session, *replay.Triage, *record.Subject) error) error {
 	if err := wantArgs(c, 1); err != nil {
-		return nil, nil, err
+		return err
+	}
+	if c.IsSet("old") && c.IsSet("new") {
+		return usage(c, "the campaign has one of the two builds; give only --old or --new")
 	}
 	subject, err := record.Source{Folder: c.Args().First()}.Load()
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	s, err := replay.Resume(subject)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer s.Close()
 	s.Tell = func(news string) { fmt.Fprintln(os.Stderr, news) }
-	old := subject.Campaign.OldBuild
-	if c.IsSet("old") {
-		old, _ = filepath.Abs(c.String("old"))
-	}
-	t, err := s.Triage(c.Context, c.Args().First(), old)
-	return t, subject, err
-}
-
-func triage(c *cli.Context) error {
-	t, subject, err := triageFolder(c)
+	t, err := s.Triage(c.Context, c.Args().First(), otherBuildOf(c, subject))
 	if err != nil {
 		return err
 	}
-	if c.Bool("json") {
-		return printJSON(t)
+	isNew := func(g *replay.Group) bool { return g.Verdict == replay.New }
+	if !c.IsSet("old") && !c.IsSet("new") && slices.ContainsFunc(t.Groups, isNew) {
+		other := text.Quote(subject.Campaign.OldBuild)
+		s.Tell(text.Safe("note: " + other + " is taken for the old build; if it is the later one, give --new " + other))
 	}
+	return use(s, t, subject)
+}
+
+func triage(c *cli.Context) error {
+	if c.NArg() == 1 && patch.IsFolder(c.Args().First()) {
+		result, err := patch.Read(c.Args().First())
+		if err != nil {
+			return err
+		}
+		return showPatch(result, c.Bool("json"))
+	}
+	return triageFolder(c, func(_ *replay.Session, t *replay.Triage, subject *record.Subject) error {
+		if c.Bool("json") {
+			return printJSON(t)
+		}
+		printTriage(t, len(subject.Targets) > 0)
+		return nil
+	})
+}
+
+func printTriage(t *replay.Triage, directed bool) {
 	say("%s", text.Count(len(t.Groups), "cause"))
 	for i, g := range t.Groups {
 		fmt.Println()
 		say("%d. %s", i+1, g.Title)
-		printGroup(g, len(subject.Targets) > 0)
+		printGroup(g, directed)
 	}
 	for _, path := range t.NotRepeated {
 		say("did not crash this time: %s", path)
@@ -71,7 +101,6 @@ func triage(c *cli.Context) error {
 	if len(t.Changed) > 0 {
 		say("%s", replay.DescribeChanges(t.Changed))
 	}
-	return nil
 }
 
 func printUnconfirmed(t *replay.Triage) {
@@ -105,47 +134,6 @@ func printGroup(g *replay.Group, directed bool) {
 	printCrash(g.Crash)
 	printRefusals(&replay.Result{Refused: g.Refused}, "  ")
 	say("  %s; to repeat: %s", text.Count(len(g.Inputs), "input"), g.Command)
-}
-
-func reportCommand() *cli.Command {
-	return &cli.Command{
-		Name: "report", Usage: "write a campaign up as one HTML file", ArgsUsage: "DIR", Action: writeReport,
-		Description: "Example:\n\n   sieverw report out -o parser.html --drcov parser.drcov",
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`", DefaultText: "DIR/report.html"},
-			&cli.StringFlag{Name: "drcov", Usage: "also write the coverage to `FILE`, for Lighthouse and Ghidra"},
-			oldFlag(),
-		},
-	}
-}
-
-func writeReport(c *cli.Context) error {
-	path := cmp.Or(c.String("output"), filepath.Join(c.Args().First(), "report.html"))
-	if err := cmp.Or(wantArgs(c, 1), report.CheckOutputs(path, c.String("drcov"))); err != nil {
-		return err
-	}
-	t, subject, err := triageFolder(c)
-	if err != nil {
-		return err
-	}
-	r := report.New(c.Args().First(), subject.Campaign, subject.Program, t)
-	page, leftOut, err := r.HTML()
-	if err != nil {
-		return err
-	}
-	if err := atomicfile.Write(path, page, 0o644); err != nil {
-		return err
-	}
-	if len(leftOut) > 0 {
-		say("the page leaves out %s", strings.Join(leftOut, "; "))
-	}
-	if c.IsSet("drcov") {
-		if err := atomicfile.Write(c.String("drcov"), r.Drcov(), 0o644); err != nil {
-			return err
-		}
-	}
-	say("wrote %s", path)
-	return nil
 }
 
 func minimizeCommand() *cli.Command {

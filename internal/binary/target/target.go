@@ -286,12 +286,11 @@ func Warnings(p *program.Program, targets []Target) (warnings []string) {
 	if len(targets) == 0 {
 		return nil
 	}
-	start := cfg.Target{Node: cfg.Node(p.Graph.Blocks()), IsFunction: true} // the root's first step follows the blocks
-	mayRun := p.Graph.Analyze([]cfg.Target{start}, cfg.SoundView).InWhole
+	mayRun := MayRun(p)
 	var others []string
 	for _, t := range targets {
 		switch {
-		case slices.ContainsFunc(t.Places, func(place Place) bool { return mayRun(place.Node) }):
+		case mayRun(t):
 		case len(warnings) == explained:
 			others = append(others, t.Name)
 		default:
@@ -304,6 +303,15 @@ func Warnings(p *program.Program, targets []Target) (warnings []string) {
 		warnings = append(warnings, some(others)+" cannot be reached either")
 	}
 	return warnings
+}
+
+// MayRun returns a quick test of whether the sound graph has a way to a target. Where that says no, Unreachable has the last word.
+func MayRun(p *program.Program) func(Target) bool {
+	start := cfg.Target{Node: cfg.Node(p.Graph.Blocks()), IsFunction: true} // the root's first step follows the blocks
+	a := p.Graph.Analyze([]cfg.Target{start}, cfg.SoundView)
+	return func(t Target) bool {
+		return slices.ContainsFunc(t.Places, func(place Place) bool { return a.InWhole(place.Node) })
+	}
 }
 
 // Unreachable says why not even the sound graph has a way to a target, or "" if it has one.

@@ -15,8 +15,13 @@ import (
 // InputVariable tells that library where the input file is.
 const InputVariable = "SIEVERW_INPUT"
 
-// ShowResults is the variable that has it print what the calls give back.
-const ShowResults = "SIEVERW_RESULTS=1"
+// ShowingResults returns an invocation that prints what its calls give back, if it has any.
+func (i Invocation) ShowingResults() Invocation {
+	if len(i.Channel.Calls) > 0 {
+		i.Env = overridden(i.Env, "SIEVERW_RESULTS=1")
+	}
+	return i
+}
 
 // keepCaller puts the library where the campaign keeps its copies, so that a command which repeats a finding has it too.
 func (w *Workspace) keepCaller() (err error) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/internal/binary/program"
-	"github.com/sieverw/sieverw/internal/run/channel"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
@@ -139,9 +138,6 @@ func (j *Judge) TryFile(path string, input []byte, timeout time.Duration) (*Cras
 
 // TryOld runs an input on an old build of the program, or with an old build of a library loaded in place of the new.
 func (j *Judge) TryOld(path string, input []byte, timeout time.Duration) (*Crash, error) {
-	if channel.HasCallByAddress(j.workspace.Channel.Calls) {
-		return nil, errors.New("a --call names a function that is not exported, which cannot be found in another build; leave out --old")
-	}
 	build := Build{Path: path}
 	if f := j.open(path); f != nil && !f.image.IsProgram() {
 		original, err := j.Original()

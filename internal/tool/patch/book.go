@@ -7,6 +7,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer"
+	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/tool/patch/internal/behaviour"
 )
 
@@ -33,7 +34,24 @@ func newBook(j *job) *book {
 	for _, d := range j.result.Differences {
 		b.learn(d)
 	}
+	b.markUnreachable()
 	return b
+}
+
+// markUnreachable marks the changes that neither build has a way to.
+func (b *book) markUnreachable() {
+	mayRun := map[int]bool{}
+	for side, subject := range b.subjects {
+		hasWay := target.MayRun(subject.Program)
+		for i, index := range b.changesOf(side) {
+			if index != noChange && !mayRun[index] {
+				mayRun[index] = hasWay(subject.Targets[i]) || target.Unreachable(subject.Program, subject.Targets[i]) == ""
+			}
+		}
+	}
+	for index, may := range mayRun {
+		b.result.Changes[index].Unreachable = !may && !b.result.Changes[index].Reached
+	}
 }
 
 func (b *book) lock() (unlock func()) {
@@ -42,7 +60,7 @@ func (b *book) lock() (unlock func()) {
 }
 
 // routine matches the events of a campaign that the book tells in its own way.
-var routine = regexp.MustCompile(`^(reached |resuming |crash: |hang: |FUZZ: )`)
+var routine = regexp.MustCompile(`^(reached |resuming |crash: |hang: |FUZZ: |warning: diff:.* cannot be reached)`)
 
 // relay passes a campaign's warning or advice on, unless an earlier campaign has given it.
 func (b *book) relay(event string) {
@@ -90,7 +108,7 @@ func (b *book) takeStatus(side int, status *fuzzer.Status) {
 		c, t := b.result.Changes[index], status.Targets[i]
 		if t.Reached {
 			b.reach(c)
-		} else if !c.Reached && (side == current || c.Addr == 0) {
+		} else if !c.Reached && !c.Unreachable && (side == current || c.Addr == 0) {
 			c.Blocked = t.Blocked
 		}
 	}
@@ -98,7 +116,7 @@ func (b *book) takeStatus(side int, status *fuzzer.Status) {
 
 func (b *book) reach(c *Change) {
 	if !c.Reached {
-		c.Reached, c.Blocked = true, nil
+		c.Reached, c.Unreachable, c.Blocked = true, false, nil
 		b.log("reached %s", c.Label())
 	}
 }

@@ -20,12 +20,12 @@ import (
 // The kinds in the order of their weight.
 var kinds = []Kind{Fixed, New, Still, Hang, Status, Output}
 
-// Meets reports whether every change is reached, or some difference is a crash, as the goal asks.
+// Meets reports whether every change is reached that can be, or some difference is a crash, as the goal asks.
 func (r *Result) Meets(goal fuzzer.Goal) bool {
 	if goal == fuzzer.Crash {
 		return slices.ContainsFunc(r.Differences, func(d *Difference) bool { return d.Kind.isCrash() })
 	}
-	return goal == fuzzer.Reach && !slices.ContainsFunc(r.Changes, func(c *Change) bool { return !c.Reached })
+	return goal == fuzzer.Reach && !slices.ContainsFunc(r.Changes, func(c *Change) bool { return !c.Reached && !c.Unreachable })
 }
 
 // crashCause is the same for two crashes that make one difference.

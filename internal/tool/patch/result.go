@@ -56,6 +56,8 @@ type Change struct {
 	Reached bool            `json:"reached"`
 	Inputs  uint64          `json:"inputs"` // that reached it, and were compared
 	Blocked *fuzzer.Blocked `json:"blocked,omitempty"`
+	// Unreachable says that nothing in the program leads to it, as with a library's function that it does not use.
+	Unreachable bool `json:"unreachable,omitempty"`
 	diff.Detail
 
 	agreed uint64 // of those inputs, in this sitting
@@ -70,6 +72,17 @@ func (c *Change) Label() string {
 		return c.Module + ":" + c.Name
 	}
 	return fmt.Sprintf("%s:%v", c.Module, c.Addr)
+}
+
+// State says in a few words how far it was tested.
+func (c *Change) State() string {
+	switch {
+	case c.Reached:
+		return "reached by " + text.Count(c.Inputs, "input")
+	case c.Unreachable:
+		return "this program never runs it"
+	}
+	return "not reached"
 }
 
 // Kind says how two builds differ on an input.
@@ -122,18 +135,29 @@ func (r *Result) Verdict(d *Difference) string {
 	return ""
 }
 
+// Counts returns how many changes were reached, and how many cannot be.
+func (r *Result) Counts() (reached, unreachable int) {
+	for _, c := range r.Changes {
+		if c.Reached {
+			reached++
+		} else if c.Unreachable {
+			unreachable++
+		}
+	}
+	return reached, unreachable
+}
+
 // Summary says in a line how much was tested.
 func (r *Result) Summary() string {
 	if r.Identical {
 		return "the two builds are identical, so there is nothing to test"
 	}
-	reached := 0
-	for _, c := range r.Changes {
-		if c.Reached {
-			reached++
-		}
+	reached, unreachable := r.Counts()
+	others := ""
+	if unreachable > 0 {
+		others = fmt.Sprintf(", and this program never runs %d", unreachable)
 	}
-	return fmt.Sprintf("%d of %s reached; %s compared; %s", reached, text.Count(len(r.Changes), "change"),
+	return fmt.Sprintf("%d of %s reached%s; %s compared; %s", reached, text.Count(len(r.Changes), "change"), others,
 		text.Count(r.Compared, "input"), text.Count(len(r.Differences), "difference"))
 }
 

@@ -17,12 +17,9 @@ import (
 	"github.com/sieverw/sieverw/internal/campaign/record"
 )
 
-// A round has these campaigns, one after another, with their shares of its budget. Each takes in what the others have queued.
-var round = []struct {
-	side       int
-	isVariants bool // it starts from the mended crashes; with none, the new build's own campaign goes on
-	share      float64
-}{{current, false, 0.3}, {old, false, 0.35}, {current, false, 0.15}, {current, true, 0.2}}
+// A round fuzzes the old build, then the new, and then seeks variants. Each campaign takes in what the one before has queued.
+// These are the shares of the round's budget at which the first two end. With no mended crash, the second takes the rest.
+const oldEnds, newEnds = 0.4, 0.8
 
 // With no budget, the first round takes firstRound, and each later one twice as long, up to longestRound.
 const firstRound, longestRound = 20 * time.Second, 20 * time.Minute
@@ -86,29 +83,33 @@ func (s *searcher) start(ctx context.Context) error {
 
 // runRound ends by the time given, if that is not 0.
 func (s *searcher) runRound(ctx context.Context, began time.Time, length time.Duration) error {
-	const leastTime = 100 * time.Millisecond
 	spent := 0.0
-	for _, step := range round {
-		if ctx.Err() != nil || s.book.meets(s.Fuzz.StopOn) {
-			break
+	step := func(side int, end float64, run func(context.Context, int, fuzzer.Options) error) error {
+		const leastTime = 100 * time.Millisecond
+		if ctx.Err() != nil || s.book.meets(s.Fuzz.StopOn) || end == spent {
+			return nil
 		}
-		spent += step.share
-		o := s.optionsFor(step.side)
+		o := s.optionsFor(side)
 		if length > 0 {
-			o.Duration = max(time.Until(began.Add(time.Duration(spent*float64(length)))), leastTime)
+			o.Duration = max(time.Until(began.Add(time.Duration(end*float64(length)))), leastTime)
 		}
 		if o.Runs > 0 {
-			o.Runs = max(uint64(step.share*float64(o.Runs)), 1)
+			o.Runs = max(uint64((end-spent)*float64(o.Runs)), 1)
 		}
-		run := s.fuzzSide
-		if step.isVariants && s.book.hasMended() {
-			run = s.seekVariants
-		}
-		if err := cmp.Or(run(ctx, step.side, o), s.result.save(s.Fuzz.Folder)); err != nil {
-			return err
-		}
+		spent = end
+		return cmp.Or(run(ctx, side, o), s.result.save(s.Fuzz.Folder))
 	}
-	return nil
+	if err := step(old, oldEnds, s.fuzzSide); err != nil {
+		return err
+	}
+	end := 1.0
+	if s.book.hasMended() {
+		end = newEnds
+	}
+	if err := step(current, end, s.fuzzSide); err != nil {
+		return err
+	}
+	return step(current, 1, s.seekVariants)
 }
 
 func (s *searcher) fuzzSide(ctx context.Context, side int, o fuzzer.Options) error {

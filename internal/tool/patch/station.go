@@ -26,10 +26,7 @@ type station struct {
 const noChange = -1
 
 func openStation(subject *record.Subject, how executor.Invocation, scratch string, maxLen int) (*station, error) {
-	if len(how.Channel.Calls) > 0 {
-		how.Env = append(slices.Clone(how.Env), executor.ShowResults)
-	}
-	workspace, err := executor.NewWorkspace(how, scratch)
+	workspace, err := executor.NewWorkspace(how.ShowingResults(), scratch)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -28,6 +29,10 @@ func (s *Session) Command(crash *trace.Crash, input string) string {
 
 // command has the program started by a talker, if it has a socket: that is the script's path, as a word.
 func (s *Session) command(crash *trace.Crash, input, talker string) string {
+	return s.commandIn(&script{}, crash, input, talker)
+}
+
+func (s *Session) commandIn(sh *script, crash *trace.Crash, input, talker string) string {
 	build := crash.Build
 	if build.Fleeting {
 		build = trace.Build{Path: s.Program.Modules[0].File}
@@ -35,7 +40,6 @@ func (s *Session) command(crash *trace.Crash, input, talker string) string {
 	input, _ = filepath.Abs(input) // it fails only if the working folder is gone
 	w := s.Executor.Workspace
 	data, _ := ReadInput(input) // it has just been read
-	var sh script
 	folder := `"$d"`
 	if w.Folder != "" {
 		folder = sh.quote(w.Folder)
@@ -43,20 +47,25 @@ func (s *Session) command(crash *trace.Crash, input, talker string) string {
 	file := sh.placeFiles(w, input, data)
 	args, variables := w.WordsOf(data)
 	words := []string{"env", "-C", folder}
-	for _, variable := range append(build.Env(w.Settings()), variables...) {
+	for _, variable := range build.Env(w.Settings()) {
 		words = append(words, sh.quote(variable))
+	}
+	for _, variable := range variables {
+		words = append(words, sh.quoteText(variable))
 	}
 	if len(w.Channel.Calls) > 0 {
 		words = append(words, executor.InputVariable+"="+file)
 	}
 	// env can set no argv[0], and takes a path with an equals sign for a variable. A library's host has no use for its name.
-	if build.Path != w.Name && !s.Program.IsLibrary() || strings.Contains(build.Path, "=") {
-		words = append(words, "bash", "-c", `'exec -a "$0" "$@"'`, sh.quote(w.Name))
+	if sh.checker != "" {
+		words = append(words, sh.checker)
+	} else if build.Path != w.Name && !s.Program.IsLibrary() || strings.Contains(build.Path, "=") {
+		words = append(words, "bash", "-c", `'exec -a "$0" "$@"'`, sh.quote(cmp.Or(sh.name, w.Name)))
 	}
 	words = append(words, sh.quote(build.Path))
 	for i, arg := range w.Args {
 		if slices.Contains(w.Channel.Args, i+1) {
-			words = append(words, sh.quote(args[i]))
+			words = append(words, sh.quoteText(args[i]))
 		} else {
 			words = append(words, sh.argument(arg, file))
 		}
@@ -78,6 +87,10 @@ func (s *Session) command(crash *trace.Crash, input, talker string) string {
 type script struct {
 	steps        []string
 	needsNewline bool
+
+	// These are for another machine.
+	elsewhere     func(path string) (word string)
+	name, checker string // argv[0], and what the program is run under
 }
 
 // placeFiles adds the steps that put the files of an input in their places, and returns the input file as a word.
@@ -135,8 +148,8 @@ func (sh *script) argument(arg, file string) string {
 	return strings.Join(pieces, file)
 }
 
-// quote is text.Quote, but for the line ends that close a word: the substitution which that uses would drop them.
-func (sh *script) quote(word string) string {
+// quoteText is text.Quote, but for the line ends that close a word: the substitution which that uses would drop them.
+func (sh *script) quoteText(word string) string {
 	body := strings.TrimRight(word, "\n")
 	sh.needsNewline = sh.needsNewline || body != word
 	return text.Quote(body) + strings.Repeat(`"$nl"`, len(word)-len(body))

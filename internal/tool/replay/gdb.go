@@ -5,10 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
 // Debug runs an input under gdb, on this terminal and outside the sandbox. result is the input's.
@@ -36,7 +38,7 @@ func (s *Session) Debug(input []byte, result *Result) error {
 	if settings := append(build.Env(w.Settings()), variables...); len(settings) > 0 { // gdb and its shell must not get them
 		args = append(args, "-ex", "set exec-wrapper env "+text.Command(settings...))
 	}
-	gdb := exec.Command("gdb", append(args, "-ex", strings.TrimSpace(start), "-ex", "backtrace 16", build.Path)...)
+	gdb := exec.Command("gdb", slices.Concat(args, []string{"-ex", strings.TrimSpace(start)}, backtrace(result.Crash), []string{build.Path})...)
 	if gdb.Err != nil {
 		return fmt.Errorf("%w; install the package gdb", gdb.Err)
 	}
@@ -66,4 +68,20 @@ func (s *Session) Debug(input []byte, result *Result) error {
 		defer stop()
 	}
 	return gdb.Run()
+}
+
+// backtrace returns the arguments that have gdb show one. A heap error stops in rewritten code, which only the judge can unwind.
+func backtrace(crash *trace.Crash) (args []string) {
+	const shown = 16
+	if crash == nil || crash.Heap == nil || len(crash.Stack) == 0 {
+		return []string{"-ex", fmt.Sprint("backtrace ", shown)}
+	}
+	lines := []string{"This is the stack at the original's addresses. gdb's own is wrong in rewritten code."}
+	for i, frame := range crash.Stack[:min(len(crash.Stack), shown)] {
+		lines = append(lines, fmt.Sprintf("#%-2d %s", i, text.Safe(frame.String())))
+	}
+	for _, line := range lines {
+		args = append(args, "-ex", "echo "+strings.ReplaceAll(line, `\`, `\\`)+`\n`)
+	}
+	return args
 }

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -62,23 +61,26 @@ type triager struct {
 	*Session
 	Triage
 	progress progress
-	oldBuild string
+	other    *rival // nil without another build
 }
 
 // Triage replays a campaign's crashes, its unconfirmed findings, and the queue entries that it had no time to judge.
-// With an old build, it also replays what reached a target there, as that shows what a patch fixed.
-func (s *Session) Triage(ctx context.Context, folder, oldBuild string) (*Triage, error) {
+// With another build, it also replays what reached a target there, as that shows what a patch fixed.
+func (s *Session) Triage(ctx context.Context, folder string, other OtherBuild) (*Triage, error) {
 	defer context.AfterFunc(ctx, s.interrupt)()
-	t := &triager{Session: s, oldBuild: oldBuild}
+	t := &triager{Session: s}
 	t.Triage = Triage{Groups: []*Group{}, NotRepeated: []string{}, Unconfirmed: []Unconfirmed{}, Changed: s.changed}
 	if record.Read(folder, record.StatusFile, &t.progress) != nil {
 		t.progress = progress{} // then every entry is judged
 	}
 	kinds := []corpus.Kind{corpus.Crashes, corpus.Unconfirmed, corpus.Queued}
-	if oldBuild != "" {
-		if _, err := os.Stat(oldBuild); err != nil {
+	if other.Path != "" {
+		r, err := s.openRival(ctx, other)
+		if err != nil {
 			return nil, err
 		}
+		defer r.close()
+		t.other = r
 		kinds = []corpus.Kind{corpus.Crashes, corpus.Unconfirmed, corpus.Reached, corpus.Queued}
 	}
 	for _, kind := range kinds {
@@ -126,7 +128,7 @@ func (t *triager) take(path string, kind corpus.Kind) error {
 		name := filepath.Base(path)
 		t.Unconfirmed = append(t.Unconfirmed, Unconfirmed{path, corpus.Field(name, "kind"), corpus.Field(name, "why"), *result})
 	}
-	crash, verdict, err := t.compare(input, result.Crash)
+	crash, verdict, err := t.other.compare(input, result.Crash)
 	if crash != nil {
 		t.add(crash, verdict, path, len(input), result.Reached)
 	} else if kind == corpus.Crashes {
@@ -135,7 +137,7 @@ func (t *triager) take(path string, kind corpus.Kind) error {
 	return err
 }
 
-// worthTrying returns the entries of the queue that may crash, or that reach a target if there is an old build.
+// worthTrying returns the entries of the queue that may crash, or that reach a target if there is another build.
 func (t *triager) worthTrying(ctx context.Context, queue []string) ([]string, error) {
 	const worthTelling = 200 // fewer take a second or so
 	judged := len(queue)
@@ -151,7 +153,7 @@ func (t *triager) worthTrying(ctx context.Context, queue []string) ([]string, er
 	}
 	var worth []string
 	for i, path := range queue {
-		if i < judged && t.oldBuild == "" {
+		if i < judged && t.other == nil {
 			continue
 		}
 		input, err := ReadInput(path)
@@ -163,26 +165,11 @@ func (t *triager) worthTrying(ctx context.Context, queue []string) ([]string, er
 			return nil, err
 		}
 		mayCrash := i >= judged && (suspect[i-judged] || seen.Handled != 0)
-		if mayCrash || t.oldBuild != "" && len(seen.Reached) > 0 {
+		if mayCrash || t.other != nil && len(seen.Reached) > 0 {
 			worth = append(worth, path)
 		}
 	}
 	return worth, nil
-}
-
-// compare tries the old build, if there is one. It returns the crash to show, if either has one.
-func (t *triager) compare(input []byte, now *trace.Crash) (_ *trace.Crash, verdict string, _ error) {
-	if t.oldBuild == "" {
-		return now, "", nil
-	}
-	before, err := t.Judge.TryOld(t.oldBuild, input, t.Timeout)
-	switch {
-	case now == nil:
-		return before, Fixed, err
-	case before == nil:
-		return now, New, err
-	}
-	return now, StillThere, err
 }
 
 func (t *triager) add(crash *trace.Crash, verdict, path string, size int, reached []string) {

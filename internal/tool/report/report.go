@@ -50,10 +50,11 @@ const (
 
 // page is what the template shows.
 type page struct {
-	Name, Command, Digest string
-	Status                fuzzer.Status
-	Stuck                 []string
-	Triage                *replay.Triage
+	Name, Command string
+	Modules       []module
+	Status        fuzzer.Status
+	Stuck         []string
+	Triage        *replay.Triage
 
 	Groups, Unconfirmed, NotRepeated, Reached, Hangs []template.HTML
 
@@ -62,12 +63,20 @@ type page struct {
 	LeftOut         []string
 }
 
+type module struct {
+	Name string
+	record.Identity
+}
+
 // HTML returns the page, and what it leaves out.
 func (r *Report) HTML() (html []byte, leftOut []string, err error) {
 	name := r.view.Shown()[0].Name
 	p := &page{
 		Name: name, Command: text.Command(append([]string{name}, r.campaign.Invocation.Args...)...),
-		Digest: r.campaign.Digest, Triage: r.triage,
+		Triage: r.triage,
+	}
+	for _, m := range r.view.Shown() {
+		p.Modules = append(p.Modules, module{m.Name, record.Identify(m.Image)})
 	}
 	if err := r.addFindings(p); err != nil {
 		return nil, nil, err

@@ -16,6 +16,8 @@ import (
 var (
 	//go:embed page.html
 	pageSource string
+	//go:embed patch.html
+	patchSource string
 	//go:embed graph.js
 	graphScript string
 )
@@ -57,3 +59,5 @@ var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
 		return template.URL("data:application/octet-stream;base64," + base64.StdEncoding.EncodeToString(data))
 	},
 }).Parse(pageSource))
+
+var patchTemplate = template.Must(pageTemplate.New("patch").Parse(patchSource))
