@@ -7,7 +7,7 @@ build:
 	$(GOBUILD) -o bin/sieverw ./cmd/sieverw
 
 # Each of these is described in docs/development.md.
-.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-hard bench-bugs bench-servers bench-libraries bench-parts dist
+.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-hard bench-bugs bench-patches bench-servers bench-libraries bench-parts dist
 demo: build
 	examples/demo/run
 
@@ -63,6 +63,12 @@ bench-servers:
 
 bench-libraries: build
 	tests/libraries/bench
+
+bench-patches: build
+	examples/parsers/fetch
+	$(GO) run ./tests/patches
+	tests/patches/alike
+	tests/patches/updates
 
 bench-parts:
 	$(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests ./internal/campaign/share

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"debug/elf"
 	"hash/maphash"
 	"slices"
 
@@ -203,7 +204,7 @@ func (b *build) constantsOf(in *program.Instruction, p *print) (imm, disp uint64
 	} else if b.lines[in.Addr] {
 		imm &^= lineBits
 	}
-	if b.Image.FindsGOT(in.Addr, &in.Inst) {
+	if b.Image.FindsGOT(in.Addr, &in.Inst) || b.takesEndOfData(in) {
 		imm, disp = 0, 0
 	} else if in.RIPRelative() {
 		before := len(p.data)
@@ -215,6 +216,16 @@ func (b *build) constantsOf(in *program.Instruction, p *print) (imm, disp uint64
 		disp = b.printAddress(disp, p)
 	}
 	return imm, disp
+}
+
+// takesEndOfData is for start-up code. Whether a variable begins at that address depends on padding.
+func (b *build) takesEndOfData(in *program.Instruction) bool {
+	if !in.IsLea() || !in.RIPRelative() {
+		return false
+	}
+	addr := in.RIPTarget(in.Addr)
+	r := b.Image.RelocAt(addr)
+	return r != nil && r.Type == elf.R_X86_64_COPY && b.Image.SectionAt(addr) == ".bss" && b.Image.SectionAt(addr-1) != ".bss"
 }
 
 // printAddress stands for an address by what is there: a string, an import or a function. Other data is all alike, and only noted.

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer"
 	"github.com/sieverw/sieverw/internal/base/atomicfile"
+	"github.com/sieverw/sieverw/internal/binary/diff"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
@@ -145,6 +147,15 @@ func (b *book) likeliest(reached []int) *int {
 	return &index
 }
 
+// sourcesOf returns those of some changes that have a new string which the new build's line holds.
+func (b *book) sourcesOf(d *Difference, changes []int) []int {
+	isInLine := func(line diff.Line) bool {
+		words, err := strconv.Unquote(line.Note)
+		return err == nil && line.Differs && d.Mismatch != nil && strings.Contains(d.Mismatch.New, words)
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(i int) bool { return !slices.ContainsFunc(b.result.Changes[i].After, isInLine) })
+}
+
 // behaviourAt returns the index of the difference that is no crash and has a change for its cause, or -1.
 func (b *book) behaviourAt(change *int) int {
 	return slices.IndexFunc(b.result.Differences, func(d *Difference) bool {
@@ -163,7 +174,7 @@ func (b *book) hasBehaviour(kind Kind, reached []int) bool {
 func (b *book) addBehaviour(f finding) error {
 	defer b.lock()()
 	d := &f.Difference
-	d.Change = b.likeliest(f.reached)
+	d.Change = cmp.Or(b.likeliest(b.sourcesOf(d, f.reached)), b.likeliest(f.reached))
 	b.learn(d)
 	replaced := b.behaviourAt(d.Change)
 	if replaced >= 0 && !outweighs(d.Kind, b.result.Differences[replaced].Kind) {
