@@ -57,11 +57,11 @@ func TestEachVerdictOfAPatch(t *testing.T) {
 	if len(again.Differences) != len(r.Differences) || again.Compared <= r.Compared {
 		t.Errorf("it goes on as %+v", again)
 	}
+	b.expect(b.run("sieverw", "patch", "new", "old", "-o", "out").stderr, "two other builds")
 	b.expect(b.must("sieverw", "triage", "out"), `(?s)1\. fixed: at the change new:mended.*no variant.*the file saved`)
 	b.must("sieverw", "report", "out", "--bundle", "vendor.zip")
 	b.expect(b.read("out/report.html"), `(?s)new:answer: a changed bound.*<mark>\w+ +cmp [^<]*0xc8.*<i>printf.*<mark>\w+ +cmp [^<]*0xc9`)
 	b.expect(b.repeatBundle("old new"), `(?s)1\. fixed.*old build ends with status 134\s+the new build ends with status 0.*2\. new.*status 136`)
-	b.expect(b.run("sieverw", "patch", "new", "old", "-o", "out").stderr, "two other builds")
 }
 
 // repeatBundle runs the script of vendor.zip on copies of some files, once the campaign is gone.

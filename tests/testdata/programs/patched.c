@@ -89,4 +89,5 @@ int main(int count, char **words) {
   if (in[0] == 's') save();
   if (in[0] == 'p') sink = parse(in, size);
   if (in[0] == 'i' || in[0] == 'u') store(in, size);
+  return 0;
 }
