@@ -20,7 +20,7 @@ import (
 
 var (
 	count = flag.Int("edits", 18, "for each project")
-	draw  = flag.String("draw", "first", "another word gives other edits")
+	draw  = flag.String("draw", "second", "another word gives other edits; the first draw is for tuning")
 )
 
 const sources, work = "build/sources/clean", "build/patches/edits"
