@@ -30,6 +30,8 @@ type searcher struct {
 	book *book
 	pool *pool
 	seen map[string]bool // the campaigns' files that were compared
+	// leastTime is what both campaigns took to start. One with less might end before its first run.
+	leastTime time.Duration
 }
 
 func (j *job) search(ctx context.Context) error {
@@ -40,11 +42,12 @@ func (j *job) search(ctx context.Context) error {
 		return err
 	}
 	defer s.pool.close()
+	s.leastTime = time.Since(began)
 	if j.Fuzz.Duration > 0 || j.Fuzz.Runs > 0 {
-		return s.runRound(ctx, began, j.Fuzz.Duration)
+		return s.runRound(ctx, j.Fuzz.Duration)
 	}
 	for length := firstRound; ctx.Err() == nil && !s.book.meets(j.Fuzz.StopOn); length = min(2*length, longestRound) {
-		if err := s.runRound(ctx, time.Now(), length); err != nil {
+		if err := s.runRound(ctx, length); err != nil {
 			return err
 		}
 	}
@@ -81,17 +84,16 @@ func (s *searcher) start(ctx context.Context) error {
 	return cmp.Or(err, s.result.save(s.Fuzz.Folder))
 }
 
-// runRound ends by the time given, if that is not 0.
-func (s *searcher) runRound(ctx context.Context, began time.Time, length time.Duration) error {
-	spent := 0.0
+// runRound takes the time given, if that is not 0.
+func (s *searcher) runRound(ctx context.Context, length time.Duration) error {
+	began, spent := time.Now(), 0.0
 	step := func(side int, end float64, run func(context.Context, int, fuzzer.Options) error) error {
-		const leastTime = 100 * time.Millisecond
 		if ctx.Err() != nil || s.book.meets(s.Fuzz.StopOn) || end == spent {
 			return nil
 		}
 		o := s.optionsFor(side)
 		if length > 0 {
-			o.Duration = max(time.Until(began.Add(time.Duration(end*float64(length)))), leastTime)
+			o.Duration = max(time.Until(began.Add(time.Duration(end*float64(length)))), s.leastTime)
 		}
 		if o.Runs > 0 {
 			o.Runs = max(uint64((end-spent)*float64(o.Runs)), 1)
