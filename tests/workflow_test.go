@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 // A reader follows them all in one folder.
 func TestTutorials(t *testing.T) {
 	t.Parallel()
-	need(t, "gdb", "/usr/sbin/lighttpd", "/usr/lib/x86_64-linux-gnu/libexpat.so.1")
+	need(t, "gdb", "unzip", "/usr/sbin/lighttpd", "/usr/lib/x86_64-linux-gnu/libexpat.so.1")
 	pages, _ := filepath.Glob(root + "/docs/tutorial-*.md")
 	if len(pages) != 5 {
 		t.Fatalf("found %v", pages)
