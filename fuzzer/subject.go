@@ -85,7 +85,8 @@ func (s *subject) openProgram(ctx context.Context, o *Options, tell *teller) err
 
 func (s *subject) bindCalls(o *Options, tell *teller) (err error) {
 	calls := &s.invocation.Channel.Calls
-	if *calls, err = channel.Bind(*calls, s.program, o.DebugFiles...); err != nil {
+	*calls, err = channel.Bind(*calls, s.program, o.DebugFiles...)
+	if err != nil {
 		return err
 	}
 	s.program = channel.Calling(s.program, *calls)

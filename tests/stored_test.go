@@ -25,3 +25,18 @@ func TestStoredFilesStillOpen(t *testing.T) {
 		}
 	}
 }
+
+// Each archive has the record and the inputs of a patch's test, as one version of the format wrote them.
+func TestStoredPatchesStillOpen(t *testing.T) {
+	archives, _ := filepath.Glob(root + "/tests/testdata/stored/patch/*.tar.gz")
+	if len(archives) == 0 {
+		t.Fatal("no archives")
+	}
+	for _, archive := range archives {
+		b := newBench(t)
+		b.sh("tar xf %q; mv out moved", archive)
+		b.expect(b.must(sieverw, "triage", "moved"), `(?s)1\. fixed.*input: moved/differences/id:.*4\. output.*5 of 5 changes reached`)
+		b.must(sieverw, "report", "moved")
+		b.expect(b.read("moved/report.html"), `\|m1\|`)
+	}
+}

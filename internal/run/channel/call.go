@@ -93,7 +93,8 @@ func (p *callParser) parse(text string) error {
 	p.take("")
 	name := ""
 	if match := assignment.FindStringSubmatch(p.rest); match != nil {
-		if name = match[1]; name == "out" || slices.Contains(inputWords, name) {
+		name = match[1]
+		if name == "out" || slices.Contains(inputWords, name) {
 			return p.fail("names its result %s, which is taken; choose another name", name)
 		}
 		p.take(match[0])
@@ -102,7 +103,8 @@ func (p *callParser) parse(text string) error {
 	if strings.TrimSpace(function) == "" {
 		return p.fail("has no function; write the likes of 'parse(data, size)'")
 	}
-	if p.take(function); !hasList {
+	p.take(function)
+	if !hasList {
 		return p.fail("has no arguments; put them in brackets, as in 'parse(data, size)'")
 	}
 	call := Call{Text: text, Function: strings.TrimSpace(function), Named: name != ""}
@@ -110,7 +112,8 @@ func (p *callParser) parse(text string) error {
 	if err := p.arguments(&call); err != nil {
 		return err
 	}
-	if p.take(";"); p.rest != "" {
+	p.take(";")
+	if p.rest != "" {
 		return p.fail("goes on after its closing bracket; give each call a --call of its own")
 	}
 	p.results[name] = len(p.calls)

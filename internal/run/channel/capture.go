@@ -64,7 +64,8 @@ func eachPacket(data []byte, visit func(gopacket.Packet)) error {
 	for err == nil {
 		var frame []byte
 		var link layers.LinkType
-		if frame, link, err = next(); err == nil {
+		frame, link, err = next()
+		if err == nil {
 			visit(gopacket.NewPacket(frame, link, gopacket.DecodeOptions{Lazy: true, NoCopy: true}))
 		}
 	}

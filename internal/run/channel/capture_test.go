@@ -108,7 +108,8 @@ func TestALengthInACaptureCostsNoMemory(t *testing.T) {
 		for at := 4; at+4 <= len(whole); at += 4 {
 			runtime.ReadMemStats(&before)
 			sessionReader("tcp:21").Read([]byte(whole[:at] + "\xf0\xff\xff\x7f" + whole[at+4:]))
-			if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 1<<20 {
+			runtime.ReadMemStats(&after)
+			if after.TotalAlloc-before.TotalAlloc > 1<<20 {
 				t.Fatalf("a length at %d costs %d bytes", at, after.TotalAlloc-before.TotalAlloc)
 			}
 		}

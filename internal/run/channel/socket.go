@@ -21,7 +21,8 @@ func ParseSocket(spec string) (Socket, error) {
 	kind, place, _ := strings.Cut(strings.TrimSpace(spec), ":")
 	port, err := strconv.ParseUint(place, 10, 16)
 	isPort := err == nil && port != 0
-	switch kind = strings.ToLower(kind); {
+	kind = strings.ToLower(kind)
+	switch {
 	case kind == "tcp" && isPort:
 		return Socket{Kind: abi.SocketTCP, Port: uint16(port)}, nil
 	case kind == "udp" && isPort:

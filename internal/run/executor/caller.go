@@ -30,7 +30,8 @@ func (w *Workspace) keepCaller() (err error) {
 	}
 	fleeting := w.Scratch + CopiesSuffix
 	for _, folder := range []string{cmp.Or(w.Copies, fleeting), fleeting} { // a campaign may be read-only
-		if w.caller, err = copies.Folder(folder).Keep(trampolines.CallLibraryName, trampolines.CallLibrary()); err == nil {
+		w.caller, err = copies.Folder(folder).Keep(trampolines.CallLibraryName, trampolines.CallLibrary())
+		if err == nil {
 			break
 		}
 	}

@@ -77,6 +77,7 @@ int main(int argc, char **argv) {
     if (argc == 1 || strcmp(argv[1], t->name)) continue;
     stack_top = (u64)(argv - 1);
     make_campaign(argv[2]);
+    setup.channel.has_main = true;
     if (setjmp(run_ended)) EXPECT(run->status << 8 | run->code, -1); // no test ends its run unless it expects to
     t->function();
     _exit(0);
