@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
@@ -30,11 +31,13 @@ static void note_vectors(struct record *r, const struct iovec *vector) {
 }
 
 // The details are the words. One that is the value of a symbol becomes the symbol's number, negated.
-static void note_structure(struct record *r, uint8_t *bytes, uint64_t size) {
+// A set of signals may happen to equal the process id, as 512 does for SIGUSR1.
+static void note_structure(struct record *r, uint32_t call, uint8_t *bytes, uint64_t size) {
+  bool has_signals = call == SYS_rt_sigpending || call == SYS_rt_sigprocmask || call == SYS_rt_sigaction;
   for (uint64_t i = 0; i < DETAILS && i * sizeof(uint64_t) < size; i++) {
     uint64_t *word = &r->details[i], left = size - i * sizeof *word, width = left < sizeof *word ? left : sizeof *word;
     memcpy(word, bytes + i * sizeof *word, width);
-    for (int symbol = PROCESS_ID; symbol < SYMBOLS; symbol++)
+    for (int symbol = has_signals ? HANDLER : PROCESS_ID; symbol < SYMBOLS; symbol++)
       if (*word == symbols[symbol] && width == sizeof *word) *word = -symbol;
     memcpy(bytes + i * sizeof *word, word, width);
   }
@@ -114,7 +117,7 @@ void note_output(struct record *r, const struct step *s, const uint64_t *args) {
   switch (s->output) {
   case BYTES: note_bytes(r, output, r->result); break;
   case VECTORS: note_vectors(r, output); break;
-  case STRUCTURE: note_structure(r, output, s->args[s->output_arg].extent); break;
+  case STRUCTURE: note_structure(r, s->number, output, s->args[s->output_arg].extent); break;
   case STAT: note_stat(r, output); break;
   case STATX: note_statx(r, output); break;
   case ENTRIES: note_entries(r, output); break;
