@@ -180,7 +180,7 @@ func TestTriageGivesBothBuildsTheSameChecks(t *testing.T) {
 	b.sh(`printf 'i\010' > seeds/a; printf uv > seeds/b; sieverw rewrite new -o plain.sieve; for side in old new; do sieverw rewrite $side --heap-checks; done`)
 	for _, c := range [][3]string{{"new", "old", "--old"}, {"plain", "old.sieve", "--old"}, {"old", "new", "--new"}} {
 		b.sh("rm -rf out")
-		b.fuzz(10, "-i", "seeds", "-t", "diff:"+c[1], "--", "./"+c[0]+".sieve", "iu", "@@")
+		b.fuzz(10, "-i", "seeds", "-t", "diff:"+c[1], "-t", "store", "--", "./"+c[0]+".sieve", "iu", "@@")
 		var triage replay.Triage
 		b.decode(b.must("sieverw", "triage", "out", c[2], c[1], "--json"), &triage)
 		var verdicts []string
