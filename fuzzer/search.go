@@ -65,7 +65,8 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		MeanLength: func() float64 { return s.runs.Stats().MeanLength }, Shares: m.uses(Shares), Depth: m.depth(),
 	})
 	s.examiner = finding.NewExaminer(finding.Config{
-		Book: c.book, Clock: timer, Runs: s.runs, Judge: markedJudge{at.judge, c.subject.form}, IsCrashExit: c.subject.crashExits.Has, IsQueued: s.cover.Has,
+		Book: c.book, Clock: timer, Runs: s.runs, Judge: markedJudge{at.judge, c.subject.form},
+		IsCrashExit: c.subject.crashExits.Has, IsQueued: s.cover.Has,
 		Pace: finding.NewPace(timer, func() int { return len(s.queue.Entries) }, at.freeCore), OnReach: s.onReach,
 		Prompt: at.prompt.opener(), Patient: at.patient.opener(),
 		Review: func(results ...*runner.Result) error { return s.reviewer.Review(results...) }, // the one call upward

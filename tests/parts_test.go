@@ -51,7 +51,8 @@ func TestArgumentsVariablesAndFilesAreParts(t *testing.T) {
 		}
 	}
 	b.sh("rm -rf out")
-	b.fuzz(200_000, "--stop-on", "crash", "--env", "WAY=files", "--input-file", b.path("outside.conf"), "--", "./program.sieve", b.path("outside.conf"), "@@")
+	b.fuzz(200_000, "--stop-on", "crash", "--env", "WAY=files", "--input-file", b.path("outside.conf"),
+		"--", "./program.sieve", b.path("outside.conf"), "@@")
 	if b.read("outside.conf") != "mode=new\n" {
 		t.Errorf("the user's file has become %q", b.read("outside.conf"))
 	}

@@ -22,7 +22,8 @@ func patching(t *testing.T, flags string) *bench {
 func (b *bench) patch(runs int, words ...string) *patch.Result {
 	b.Helper()
 	r := &patch.Result{}
-	b.decode(b.must(append([]string{"sieverw", "patch", "-i", "seeds", "-o", "out", "--seed", "1", "--json", "--runs", fmt.Sprint(runs)}, words...)...), r)
+	command := []string{"sieverw", "patch", "-i", "seeds", "-o", "out", "--seed", "1", "--json", "--runs", fmt.Sprint(runs)}
+	b.decode(b.must(append(command, words...)...), r)
 	return r
 }
 
@@ -177,7 +178,8 @@ func TestBadBuildsGetALine(t *testing.T) {
 
 func TestTriageGivesBothBuildsTheSameChecks(t *testing.T) {
 	b := patching(t, "")
-	b.sh(`printf 'i\010' > seeds/a; printf uv > seeds/b; sieverw rewrite new -o plain.sieve; for side in old new; do sieverw rewrite $side --heap-checks; done`)
+	b.sh(`printf 'i\010' > seeds/a; printf uv > seeds/b; sieverw rewrite new -o plain.sieve
+		for side in old new; do sieverw rewrite $side --heap-checks; done`)
 	for _, c := range [][3]string{{"new", "old", "--old"}, {"plain", "old.sieve", "--old"}, {"old", "new", "--new"}} {
 		b.sh("rm -rf out")
 		b.fuzz(10, "-i", "seeds", "-t", "diff:"+c[1], "-t", "store", "--", "./"+c[0]+".sieve", "iu", "@@")

@@ -20,7 +20,9 @@ func TestEachPathOfACommandGetsAWord(t *testing.T) {
 	if err := os.WriteFile(rules, []byte("x"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	for path, want := range map[string]string{rules: "/my_rules", folder: `"${PATH_`, folder + "/result": `"$work"/result`, "/dev/null": "", "/a/b/": ""} {
+	for path, want := range map[string]string{
+		rules: "/my_rules", folder: `"${PATH_`, folder + "/result": `"$work"/result`, "/dev/null": "", "/a/b/": "",
+	} {
 		if got := b.places.wordFor(path); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("%s gives %s", path, got)
 		}

@@ -3,6 +3,7 @@ package patch
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sieverw/sieverw/fuzzer"
@@ -64,6 +65,18 @@ func TestACrashThatIsPartlyMendedIsOneDifference(t *testing.T) {
 		input, _ := os.ReadFile(d.Input)
 		if gone, _ := os.ReadFile(d.Mended); len(stored.Differences) != 1 || d.Kind != Still || string(input)+string(gone) != "leftgone" {
 			t.Errorf("got %+v", d)
+		}
+	}
+}
+
+func TestAFixIsNotSaidToHoldBesideAnotherCrash(t *testing.T) {
+	first, second := 0, 1
+	mended, other := &Difference{Kind: Fixed, Change: &first}, &Difference{Kind: New, NewCrash: &trace.Crash{}}
+	r := &Result{Differences: []*Difference{mended, other}, VariantRuns: 9}
+	for change, want := range map[*int]string{&first: "may not hold", &second: "no variant", nil: "no variant"} {
+		other.Change = change
+		if got := r.Verdict(mended); !strings.Contains(got, want) {
+			t.Errorf("got %q, not %q", got, want)
 		}
 	}
 }

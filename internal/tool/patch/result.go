@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
@@ -124,9 +125,14 @@ func (r *Result) Cause(d *Difference) string {
 
 // Verdict says whether the fix of a crash holds, or is "".
 func (r *Result) Verdict(d *Difference) string {
+	crashesThere := func(other *Difference) bool {
+		return other.NewCrash != nil && other.Change != nil && d.Change != nil && *other.Change == *d.Change
+	}
 	switch {
 	case d.Mended != "":
 		return "the fix does not hold: it mends only inputs like " + d.Mended
+	case d.Kind == Fixed && slices.ContainsFunc(r.Differences, crashesThere):
+		return "the new build has another crash at the same change, so the fix may not hold"
 	case d.Kind == Fixed && r.VariantRuns > 0:
 		return "no variant crashed the new build there, in " + text.Count(r.VariantRuns, "run")
 	case d.Kind == Fixed:
