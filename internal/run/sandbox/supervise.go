@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -41,11 +42,14 @@ func (c Calls) request(number uintptr, argument unsafe.Pointer) (int, bool) {
 	}
 }
 
-// IsPending reports whether one waits to be taken.
+// IsPending reports whether one waits to be taken. It must never say so wrongly, as Take would then wait for the next.
 func (c Calls) IsPending() bool {
 	polled := []unix.PollFd{{Fd: int32(c), Events: unix.POLLIN}}
-	_, err := unix.Poll(polled, 0)
-	return err != nil || polled[0].Revents&unix.POLLIN != 0
+	for {
+		if _, err := unix.Poll(polled, 0); !errors.Is(err, unix.EINTR) {
+			return polled[0].Revents&unix.POLLIN != 0
+		}
+	}
 }
 
 // Call is one that waits for its answer. A signal may end that wait at any time, and then no method has any effect.
