@@ -10,6 +10,7 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
@@ -121,7 +122,13 @@ func (r *Run) Equal(site uint32, size uint8, a, b uint64) bool {
 	binary.LittleEndian.PutUint64(c.A[:], a)
 	binary.LittleEndian.PutUint64(c.B[:], b)
 	r.log(c)
-	return a == b
+	return a == b || r.hasHook(site, hooks.Pass)
+}
+
+func (r *Run) hasHook(site, kind uint32) bool {
+	return slices.ContainsFunc(r.runner.Plan.Hooks, func(b hooks.Block) bool {
+		return slices.ContainsFunc(b.Hooks, func(h hooks.Hook) bool { return h.ID == site && h.Kind == kind })
+	})
 }
 
 // HasPrefix is Equal for strings.
@@ -138,7 +145,7 @@ func (r *Run) log(c abi.Compare) {
 	r.visits[c.Site]++
 	for _, block := range r.runner.Plan.Hooks {
 		for _, hook := range block.Hooks {
-			if int(c.Visit) < r.Options.Log.PerSite && hook.ID == c.Site {
+			if int(c.Visit) < r.Options.Log.PerSite && hook.ID == c.Site && hook.Kind != hooks.Pass {
 				r.Result.Log = append(r.Result.Log, c)
 				r.Result.CompareCount++
 			}

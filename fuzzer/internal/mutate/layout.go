@@ -95,27 +95,6 @@ func (f Field) Growth(data []byte, units int) (Edit, bool) {
 	return Edit{At: end, With: make([]byte, by)}, true
 }
 
-// Inherited returns the fields that another input still has, given where it differs.
-func (l Layout) Inherited(from, to []byte, changed Span) Layout {
-	if len(from) == len(to) {
-		return slices.DeleteFunc(slices.Clone(l), func(f Field) bool { return f.Value(from) != f.Value(to) })
-	}
-	var kept Layout
-	by := len(to) - len(from)
-	for _, f := range l {
-		if f.At+f.Size <= changed.Start && f.Start <= changed.Start {
-			kept = append(kept, f)
-		} else if f.At >= changed.End-by {
-			f.At += by
-			if f.Start > 0 {
-				f.Start += by
-			}
-			kept = append(kept, f)
-		}
-	}
-	return slices.DeleteFunc(kept, func(f Field) bool { return f.Start < 0 })
-}
-
 // region draws a field whose region lies in the input.
 func (m *Mutator) region() (f Field, end int, ok bool) {
 	if len(m.layout) == 0 {
@@ -158,7 +137,7 @@ func (m *Mutator) shrinkRegion() {
 }
 
 // What may come before a chunk's length, and after its region.
-var tagSizes, sumSizes = [...]int{0, 1, 2, 4}, [...]int{0, 0, 4}
+var tagSizes, sumSizes = [...]int{0, 1, 2, tagSize}, [...]int{0, 0, sumSize}
 
 // repeatChunk puts a copy of a length and its region after them.
 func (m *Mutator) repeatChunk() {

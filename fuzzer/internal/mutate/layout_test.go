@@ -73,7 +73,7 @@ func FuzzLayout(f *testing.F) {
 		m := Mutator{Rand: r, Syntax: true, Other: func() []byte { return data }}
 		for range 200 {
 			got := m.Havoc(make([]byte, 0, len(data)+64), &Parent{Data: data, Layout: layout, Text: r.OneIn(2), Hot: []int{r.Below(99)}})
-			for _, field := range layout.Inherited(data, got, Difference(data, got)) {
+			for _, field := range layout.Inherited(data, got) {
 				if field.At < 0 || field.At+field.Size > len(got) || field.Start < 0 {
 					t.Fatalf("%+v lies outside %q", field, got)
 				}

@@ -135,8 +135,13 @@ func (f *Finder) Number(have, want uint64, size int, emit func(Edit)) {
 		var a, b [len("-9223372036854775808")]byte
 		f.spelled(strconv.AppendInt(a[:0], signed(have, size), 10), strconv.AppendInt(b[:0], signed(want, size), 10), isDigit, emit)
 		f.spelled(strconv.AppendUint(a[:0], have, 16), strconv.AppendUint(b[:0], want, 16), isHex, emit)
+		if have >= octal { // below that it is the decimal
+			f.spelled(strconv.AppendUint(a[:0], have, octal), strconv.AppendUint(b[:0], want, octal), isDigit, emit)
+		}
 	}
 }
+
+const octal = 8
 
 func isHex(b byte) bool { return isDigit(b) || b|32-'a' < 6 }
 

@@ -57,6 +57,14 @@ func Context(text []byte, s Span) (before, after []byte) {
 	return tokenBefore(text, s.Start), text[next:min(next+1, len(text))]
 }
 
+// Owner returns the word that a mark joins to a span, as a module's name is joined to a function's. It is empty if there is none.
+func Owner(text []byte, s Span) []byte {
+	if s.Start < 2 || !isOperator(text[s.Start-1]) || !inWord(text[s.Start-2]) {
+		return nil
+	}
+	return tokenBefore(text, s.Start-1)
+}
+
 // Reversals returns up to about so many edits that each put back some bytes of an earlier input, at their old places.
 func Reversals(data, earlier []byte, most int) []Edit {
 	shared, differing := min(len(data), len(earlier)), 0

@@ -10,7 +10,6 @@ import (
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
@@ -39,8 +38,7 @@ type Entry struct {
 	Restored bool // it has taken the place of another, with less of the damage
 	Cut      bool // it is what the focus stage left of another
 
-	Checksums []hooks.ComparisonID // those that its mutants must pass
-	RunCost   time.Duration        // of one mutant
+	RunCost time.Duration // of one mutant
 }
 
 // Hits returns its trace.
@@ -81,7 +79,7 @@ type Op string
 // The ways.
 const (
 	Havoc   Op = "op:havoc"
-	Repair  Op = "op:repair"
+	Recode  Op = "op:recode"
 	Solve   Op = "op:solve"
 	Infer   Op = "op:infer"
 	Survey  Op = "op:survey"
@@ -132,13 +130,13 @@ func (q *Queue) Add(e *Entry, from Origin) {
 	e.Index, e.Text = len(q.Entries), mutate.IsText(e.Data)
 	e.Change = mutate.Span{End: len(e.Data)}
 	if parent := from.Parent; parent != nil {
-		e.Depth, e.Checksums = parent.Depth+1, parent.Checksums
+		e.Depth = parent.Depth + 1
 		e.Root = parent.Root
 		if parent.Root == nil || parent.Accepted {
 			e.Root = parent
 		}
 		e.Change = mutate.Difference(parent.Data, e.Data)
-		e.Layout = parent.Layout.Inherited(parent.Data, e.Data, e.Change)
+		e.Layout = parent.Layout.Inherited(parent.Data, e.Data)
 		e.inheritFromRoot()
 	}
 	q.Entries = append(q.Entries, e)
@@ -154,7 +152,7 @@ func (q *Queue) Add(e *Entry, from Origin) {
 // inheritFromRoot gives an entry the fields that it shares with its root, if those are more than it has.
 func (e *Entry) inheritFromRoot() {
 	if root := e.Root; len(root.Layout) > len(e.Layout) {
-		if layout := root.Layout.Inherited(root.Data, e.Data, mutate.Difference(root.Data, e.Data)); len(layout) > len(e.Layout) {
+		if layout := root.Layout.Inherited(root.Data, e.Data); len(layout) > len(e.Layout) {
 			e.Layout = layout
 		}
 	}
@@ -180,7 +178,7 @@ func (q *Queue) Shorten(e *Entry, data []byte) {
 	if at := bytes.Index(data, change); at >= 0 && len(change) > 0 {
 		e.Change = mutate.Span{Start: at, End: at + len(change)}
 	}
-	e.Layout = e.Layout.Inherited(e.Data, data, mutate.Difference(e.Data, data))
+	e.Layout = e.Layout.Inherited(e.Data, data)
 	e.Data, e.Hot = data, nil
 	q.ranking.Rate(&e.Entry)
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,6 +43,7 @@ type Meter struct {
 	clock  clock.Clock
 	budget *Budget
 	plan   sieve.Plan
+	passes []*hooks.Comparison // as Passing gives them
 	stats  Stats
 
 	mutex     sync.Mutex
@@ -78,13 +80,33 @@ func (m *Meter) MeanCost() time.Duration {
 // Apply sets the plan of later runs.
 func (m *Meter) Apply(plan sieve.Plan) {
 	m.plan = plan
-	m.runner.Apply(plan)
+	m.applyWith(nil)
+}
+
+// Pass makes later runs take some comparisons for equal, and no others.
+func (m *Meter) Pass(comparisons []*hooks.Comparison) {
+	if len(comparisons)+len(m.passes) == 0 {
+		return
+	}
+	m.passes = nil
+	for _, c := range comparisons {
+		m.passes = append(m.passes, c.Passing())
+	}
+	m.applyWith(nil)
 }
 
 // Logging has some comparisons log their operands, until undo is called.
 func (m *Meter) Logging(comparisons []*hooks.Comparison) (undo func()) {
-	m.runner.Apply(m.plan.Logging(comparisons))
-	return func() { m.runner.Apply(m.plan) }
+	m.applyWith(comparisons)
+	return func() { m.applyWith(nil) }
+}
+
+func (m *Meter) applyWith(logging []*hooks.Comparison) {
+	plan := m.plan
+	if len(m.passes)+len(logging) > 0 {
+		plan = plan.With(slices.Concat(m.passes, logging))
+	}
+	m.runner.Apply(plan)
 }
 
 // Edges returns the indirect edges that runs have logged since the last call.

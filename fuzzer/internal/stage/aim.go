@@ -31,7 +31,7 @@ func newAim(t *Tools, s *solver) *aim {
 
 func (a *aim) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
-	if !a.tools.Solving || len(e.Checksums) > 0 {
+	if !a.tools.Solving {
 		return false
 	}
 	if len(e.Fresh) > 0 && e.Depth > 0 && !a.begun[e] {

@@ -7,90 +7,162 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
 const (
-	narrowestChecksum = 2 // bytes; one byte is equal by chance too often
-	checksumTests     = 6 // changed inputs, of which leastSums must give different sums
-	leastSums         = 2
+	narrowestChecksum = 2  // bytes; one byte is equal by chance too often
+	checksumTests     = 10 // changed inputs, of which leastSums must give different sums
+	leastSums         = 3
 	maxDoubts         = 2 // how often a comparison may fail that test before it is left alone
+	// Every other test changes a byte within besideSum of a stored value, since a sum may cover only a little of an input.
+	besideSum = 12
 )
 
-// checksums knows which comparisons test one.
+// checksums knows which comparisons test one. During a turn the search is blind to those: they always pass.
+// So every stage gets through them at full speed, and only the few inputs that are worth keeping have theirs mended.
+// This file finds them, and mend.go has the way back to real runs.
 type checksums struct {
-	tools  *Tools
-	known  map[hooks.ComparisonID]bool
-	doubts map[hooks.ComparisonID]int
+	tools   *Tools
+	known   []*checksum
+	doubts  map[hooks.ComparisonID]int
+	isBlind bool
+}
+
+// checksum is a comparison that tests one, and how often inputs could be made to pass it.
+type checksum struct {
+	id             hooks.ComparisonID
+	mended, failed int
 }
 
 func newChecksums(t *Tools) *checksums {
-	return &checksums{t, map[hooks.ComparisonID]bool{}, map[hooks.ComparisonID]int{}}
+	return &checksums{tools: t, doubts: map[hooks.ComparisonID]int{}}
+}
+
+// at returns nil for a comparison that tests none.
+func (s *checksums) at(id hooks.ComparisonID) *checksum {
+	if i := slices.IndexFunc(s.known, func(c *checksum) bool { return c.id == id }); i >= 0 {
+		return s.known[i]
+	}
+	return nil
+}
+
+// setBlind says whether later runs pass the known ones, until undo is called.
+func (s *checksums) setBlind(isBlind bool) (undo func()) {
+	was := s.isBlind
+	s.isBlind = isBlind
+	s.apply()
+	return func() {
+		s.isBlind = was
+		s.apply()
+	}
+}
+
+func (s *checksums) apply() {
+	var passed []*hooks.Comparison
+	for _, c := range s.known {
+		if s.isBlind {
+			passed = append(passed, s.tools.Comparisons.At(c.id))
+		}
+	}
+	s.tools.Runs.Pass(passed)
+}
+
+// arePassed reports whether runs are other than the program's own.
+func (s *checksums) arePassed() bool { return s.isBlind && len(s.known) > 0 }
+
+func (s *checksums) mayBeOne(id hooks.ComparisonID) bool {
+	c := s.tools.Comparisons.At(id)
+	return c.Kind == hooks.Compared && c.CanPass() && !c.Constant && !c.Ordered && s.doubts[id] < maxDoubts && s.at(id) == nil
+}
+
+// findInSeed comes before a seed's first turn, in which the other stages would learn nothing behind a checksum.
+func (s *checksums) findInSeed(turn *schedule.Turn) error {
+	t, e := s.tools, turn.Entry
+	if !t.Solving || e.Root != nil || e.Text || turn.Spent > 0 {
+		return nil
+	}
+	log, err := t.logAt(t.comparisonsIn(t.Cover.Blocks(e.Hits()), s.mayBeOne), e.Data, turn.Arm)
+	if err != nil {
+		return err
+	}
+	return s.find(e.Data, turn.Arm, log)
 }
 
 // candidate is a comparison that holds, with one operand stored in the input.
 type candidate struct {
-	stored uint64
-	sums   map[uint64]bool // how far the other operand was from it, in changed inputs
+	stored []uint64
+	sums   map[uint64]bool // how far the other operand was from one of those, in changed inputs
 }
 
-// find returns the comparisons of a log that test a checksum. Such a one holds now, has one
+// find takes in the comparisons of a log that test a checksum. Such a one holds now, has one
 // operand stored in the input, and fails, with that operand unchanged, when a byte elsewhere changes.
-func (s *checksums) find(input []byte, arm uint32, log []abi.Compare) ([]hooks.ComparisonID, error) {
-	// A search through a table compares equal too, but only after it has compared unequal.
-	searches := map[hooks.ComparisonID]bool{}
-	for i := range log {
-		if id := idOf(&log[i]); differ(&log[i]) && !s.known[id] {
-			searches[id] = true
+func (s *checksums) find(input []byte, arm uint32, log []abi.Compare) error {
+	ids, candidates, places := s.candidatesIn(input, log)
+	if len(ids) == 0 {
+		return nil
+	}
+	defer s.apply()
+	defer s.tools.logging(ids)()
+	for i := range checksumTests {
+		r := s.tools.Mutator.Rand
+		at := r.Below(len(input))
+		if i%2 == 0 {
+			at = min(max(places[r.Below(len(places))]-besideSum+r.Below(2*besideSum), 0), len(input)-1)
+		}
+		if err := s.test(input, at, arm, candidates); err != nil {
+			return err
 		}
 	}
-	finder := mutate.NewFinder(s.tools.Mutator.Rand, input)
-	var found, untested []hooks.ComparisonID
-	candidates := map[hooks.ComparisonID]*candidate{}
-	for i := range log {
-		c, id, site := &log[i], idOf(&log[i]), s.tools.siteOf(&log[i])
-		switch {
-		case searches[id] || c.Size < narrowestChecksum || site.Constant || site.Ordered || differ(c):
-		case candidates[id] != nil || slices.Contains(found, id):
-		case s.known[id]:
-			found = append(found, id)
-		case s.doubts[id] < maxDoubts && len(storedAt(finder, operands{c.A[:], c.A[:]}, c.Size)) > 0:
-			candidates[id] = &candidate{binary.LittleEndian.Uint64(c.A[:]), map[uint64]bool{}}
-			untested = append(untested, id)
-		}
-	}
-	if len(untested) == 0 {
-		return found, nil
-	}
-	defer s.tools.logging(untested)()
-	for range checksumTests {
-		if err := s.test(input, arm, candidates); err != nil {
-			return found, err
-		}
-	}
-	for _, id := range untested {
+	for _, id := range ids {
 		if len(candidates[id].sums) >= leastSums {
-			s.known[id] = true
-			found = append(found, id)
+			s.known = append(s.known, &checksum{id: id})
 		} else {
 			s.doubts[id]++
 		}
 	}
-	return found, nil
+	return nil
+}
+
+// candidatesIn also returns where their values lie.
+func (s *checksums) candidatesIn(input []byte, log []abi.Compare) (ids []hooks.ComparisonID, _ map[hooks.ComparisonID]*candidate, places []int) {
+	// A search through a table compares equal too, but only after it has compared unequal.
+	searches := map[hooks.ComparisonID]bool{}
+	for i := range log {
+		searches[idOf(&log[i])] = searches[idOf(&log[i])] || differ(&log[i])
+	}
+	finder := mutate.NewFinder(s.tools.Mutator.Rand, input)
+	candidates := map[hooks.ComparisonID]*candidate{}
+	for i := range log {
+		c, id := &log[i], idOf(&log[i])
+		if searches[id] || c.Size < narrowestChecksum || !s.mayBeOne(id) {
+			continue
+		}
+		edits := storedAt(finder, operands{c.A[:], c.A[:]}, c.Size)
+		if len(edits) == 0 {
+			continue
+		}
+		if candidates[id] == nil {
+			ids, candidates[id] = append(ids, id), &candidate{sums: map[uint64]bool{}}
+		}
+		candidates[id].stored = append(candidates[id].stored, binary.LittleEndian.Uint64(c.A[:]))
+		places = append(places, edits[0].At)
+	}
+	return ids, candidates, places
 }
 
 // test changes one byte, and notes what the candidates then compare with their stored values.
-func (s *checksums) test(input []byte, arm uint32, candidates map[hooks.ComparisonID]*candidate) error {
-	changed, r := slices.Clone(input), s.tools.Mutator.Rand
-	at := r.Below(len(changed))
-	changed[at] ^= byte(1 + r.Below(math.MaxUint8))
+func (s *checksums) test(input []byte, at int, arm uint32, candidates map[hooks.ComparisonID]*candidate) error {
+	changed := slices.Clone(input)
+	changed[at] ^= byte(1 + s.tools.Mutator.Below(math.MaxUint8))
 	log, err := s.tools.logOf(changed, arm)
 	for i := range log {
 		c := candidates[idOf(&log[i])]
 		a, b := binary.LittleEndian.Uint64(log[i].A[:]), binary.LittleEndian.Uint64(log[i].B[:])
 		// A sum jumps about. A count or a length stays small.
-		if c != nil && a != b && max(a, b) > math.MaxUint8 && (a == c.stored || b == c.stored) {
+		if c != nil && a != b && max(a, b) > math.MaxUint8 && (slices.Contains(c.stored, a) || slices.Contains(c.stored, b)) {
 			c.sums[max(a, b)-min(a, b)] = true
 		}
 	}

@@ -49,7 +49,7 @@ func (f *focus) Run(turn *schedule.Turn) error {
 	if least == nil || float64(len(least.Input)) > mostKept*float64(len(e.Data)) {
 		return err
 	}
-	return f.tools.Reviewer.KeepCut(least)
+	return f.tools.checksums.keep(least, f.tools.Reviewer.KeepCut)
 }
 
 // piecesFromTheEnd cuts all of some data up, so that the last piece is a whole one.

@@ -20,16 +20,17 @@ func newHavoc(t *Tools) *havoc { return &havoc{t, timeShare{tools: t}} }
 
 func (*havoc) Wants(*schedule.Turn) bool { return true }
 
-// Run puts the checksums right in half of an entry's turns. The others are faster, and test the code before the checksum.
+// heedOneIn of havoc's turns are not blind to checksums, for the code that a wrong one leads to.
+const heedOneIn = 8
+
 func (h *havoc) Run(turn *schedule.Turn) error {
 	defer h.time.measure()()
 	t, e := h.tools, turn.Entry
-	if len(e.Checksums) > 0 && t.Mutator.OneIn(2) {
-		_, err := t.tryRepaired(havocOf(t, turn, repairBatch, queue.Repair))
-		return err
+	if t.checksums.arePassed() && t.Mutator.OneIn(heedOneIn) {
+		defer t.checksums.setBlind(false)()
 	}
 	began := t.Clock.Now()
-	ran, err := t.try(havocOf(t, turn, runsPerTurn(e), queue.Havoc))
+	ran, err := t.try(havocOf(t, turn))
 	if ran > 0 {
 		e.RunCost = (e.RunCost + (t.Clock.Now()-began)/time.Duration(ran)) / 2
 	}
@@ -44,8 +45,8 @@ func (o overdue) Wants(turn *schedule.Turn) bool {
 	return turn.Spent > 0 && float64(o.time.spent) < share*float64(o.tools.timeInTurns()-headStart)
 }
 
-func havocOf(t *Tools, turn *schedule.Turn, count int, op queue.Op) mutants {
+func havocOf(t *Tools, turn *schedule.Turn) mutants {
 	e, parent := turn.Entry, turn.Entry.Parent()
 	next := func(buffer []byte) []byte { return t.Mutator.Havoc(buffer, parent) }
-	return mutants{count, turn.Arm, queue.Origin{Parent: e, Op: op}, next}
+	return mutants{runsPerTurn(e), turn.Arm, queue.Origin{Parent: e, Op: queue.Havoc}, next}
 }

@@ -55,7 +55,7 @@ func (s *inference) isDueAtObstacle(turn *schedule.Turn) bool {
 func (s *inference) Wants(turn *schedule.Turn) bool {
 	t, e := s.tools, turn.Entry
 	switch {
-	case !t.Inference || len(e.Checksums) > 0: // with a checksum, no change gets as far as the comparison
+	case !t.Inference:
 		return false
 	case s.isDueAtObstacle(turn):
 		return s.time.isWithin(s.time.earned(minInferShare, maxInferShare) + obstacleShare)

@@ -30,7 +30,7 @@ func newRestore(t *Tools) *restore { return &restore{t, timeShare{tools: t}, map
 
 func (s *restore) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
-	isSpoilt := !e.Text && !e.Accepted && !e.Restored && len(e.Fresh) > 0 && e.Root != nil && len(e.Checksums) == 0
+	isSpoilt := !e.Text && !e.Accepted && !e.Restored && len(e.Fresh) > 0 && e.Root != nil
 	return s.tools.Structure && isSpoilt && !s.done[e] && s.time.isWithin(restoreShare)
 }
 
@@ -64,5 +64,5 @@ func (s *restore) revert(e *queue.Entry, arm uint32) error {
 	if err != nil || news.size == 0 || restored < leastRestored {
 		return err
 	}
-	return t.Reviewer.KeepRestored(r, e)
+	return t.checksums.keep(r, func(r *runner.Result) error { return t.Reviewer.KeepRestored(r, e) })
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
-	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
@@ -22,18 +21,17 @@ const (
 // solve is an entry's first real turns: it is trimmed and coloured, its comparisons are logged, and edits that
 // may pass them are run.
 type solve struct {
-	tools     *Tools
-	solver    *solver
-	checksums *checksums
-	time      timeShare
-	begun     map[*queue.Entry]bool
-	waiting   map[*queue.Entry][]attempt
-	count     int // of waiting attempts
+	tools   *Tools
+	solver  *solver
+	time    timeShare
+	begun   map[*queue.Entry]bool
+	waiting map[*queue.Entry][]attempt
+	count   int // of waiting attempts
 }
 
 func newSolve(t *Tools, s *solver) *solve {
 	return &solve{
-		tools: t, solver: s, checksums: newChecksums(t), time: timeShare{tools: t},
+		tools: t, solver: s, time: timeShare{tools: t},
 		begun: map[*queue.Entry]bool{}, waiting: map[*queue.Entry][]attempt{},
 	}
 }
@@ -85,12 +83,11 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil {
 		return err
 	}
-	log, err := t.logAt(t.comparisonsIn(t.Cover.Blocks(run.Trace), s.isWanted), coloured, arm)
+	log, err := t.logAt(t.comparisonsIn(t.Cover.Blocks(run.Trace), s.solver.choose), coloured, arm)
 	if err != nil {
 		return err
 	}
-	e.Checksums, err = s.checksums.find(coloured, arm, log)
-	if err != nil {
+	if err := t.checksums.find(coloured, arm, log); err != nil {
 		return err
 	}
 	spelled, err := s.solver.spell(coloured, arm, log)
@@ -100,10 +97,6 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	attempts, err := s.solver.attemptsFor(e, coloured, arm, log)
 	s.setWaiting(e, slices.Insert(attempts, 0, spelled...))
 	return err
-}
-
-func (s *solve) isWanted(id hooks.ComparisonID) bool {
-	return s.checksums.known[id] || s.solver.choose(id)
 }
 
 func (s *solve) setWaiting(e *queue.Entry, attempts []attempt) {
@@ -119,11 +112,7 @@ func (s *solve) setWaiting(e *queue.Entry, attempts []attempt) {
 func (s *solve) runWaiting(e *queue.Entry, arm uint32) error {
 	end := s.tools.allow(maxAttempts)
 	for attempts := s.waiting[e]; len(attempts) > 0; {
-		try, count := s.tools.try, runsPerTurn(e)
-		if len(e.Checksums) > 0 {
-			try, count = s.tools.tryRepaired, repairBatch
-		}
-		ran, err := try(editsOf(e, arm, attempts[:min(len(attempts), count)]))
+		ran, err := s.tools.try(editsOf(e, arm, attempts[:min(len(attempts), runsPerTurn(e))]))
 		attempts = attempts[max(ran, 1):]
 		s.setWaiting(e, attempts)
 		if err != nil {

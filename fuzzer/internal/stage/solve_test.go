@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"slices"
 	"strings"
@@ -116,24 +115,6 @@ func TestDamagedRecordsAreDropped(t *testing.T) {
 	}, hooks.Comparison{})
 	if log, err := b.tools.logOf(nil, 0); len(log) != 1 || err != nil {
 		t.Errorf("kept %v, %v", log, err)
-	}
-}
-
-func TestChecksumsAreFoundAndRepaired(t *testing.T) {
-	sealed := binary.LittleEndian.AppendUint32([]byte(seed), crc32.ChecksumIEEE([]byte(seed)))
-	b := newBench(t, string(sealed), func(in []byte, run *fake.Run) {
-		in = padded(in)
-		if !run.Equal(0, 4, uint64(crc32.ChecksumIEEE(in[:len(seed)])), uint64(binary.LittleEndian.Uint32(in[len(seed):]))) {
-			return
-		}
-		run.Hit(marked)
-		if run.Equal(1, 4, number(in), 0xdeadbeef) {
-			run.Hit(goal)
-		}
-	}, hooks.Comparison{}, hooks.Comparison{Constant: true})
-	b.solve()
-	if !slices.Equal(b.entry.Checksums, []hooks.ComparisonID{0}) || len(b.found) != 1 {
-		t.Errorf("checksums %v, and passed %d times", b.entry.Checksums, len(b.found))
 	}
 }
 

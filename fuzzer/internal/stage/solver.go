@@ -179,7 +179,7 @@ func (s *solver) attemptsFor(e *queue.Entry, input []byte, arm uint32, log []abi
 		c := &log[i]
 		late = late || i%recordsPerClock == 0 && end.passed()
 		u := s.urgencyOf(idOf(c))
-		if late && !u.open {
+		if late && !u.open || s.tools.checksums.at(idOf(c)) != nil {
 			continue
 		}
 		found.add(c, 0, u)
@@ -232,6 +232,11 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 		f.attempts = append(f.attempts, attempt{edit, u.delay(tries) + count, false})
 		if resize, ok := f.entry.Layout.Meaning(f.entry.Data, edit); ok {
 			f.attempts = append(f.attempts, attempt{resize, u.delay(tries) + count, true})
+		}
+		if u.open && s.tools.Structure {
+			for _, chunk := range f.entry.Layout.NewChunks(f.entry.Data, edit) {
+				f.attempts = append(f.attempts, attempt{chunk, u.delay(tries) + count, true})
+			}
 		}
 		count++
 	}

@@ -33,10 +33,11 @@ type Table struct {
 
 // NewTable returns the stages of a campaign.
 func NewTable(t *Tools) *Table {
+	t.checksums = newChecksums(t)
 	solver, random := newSolver(t), newHavoc(t)
 	return &Table{
 		tools: t,
-		first: []Stage{newRestore(t), newAim(t, solver), newSweep(t), newInference(t)},
+		first: []Stage{newRecode(t), newRestore(t), newAim(t, solver), newSweep(t), newInference(t)},
 		others: []Stage{
 			overdue{random},
 			newSurveyor(t),
@@ -54,6 +55,10 @@ func (table *Table) Run(turn *schedule.Turn) error {
 	t, began := table.tools, table.tools.Clock.Now()
 	t.betweenTurns += began - table.lastTurn
 	defer func() { table.lastTurn = t.Clock.Now() }()
+	defer t.checksums.setBlind(true)()
+	if err := t.checksums.findInSeed(turn); err != nil {
+		return err
+	}
 	isTaken := false
 	for _, s := range table.first {
 		if t.Clock.Now()-began < schedule.TurnTime && s.Wants(turn) {
@@ -93,6 +98,7 @@ type Tools struct {
 	Solving, Focus       bool
 	Inference, Structure bool
 
+	checksums    *checksums
 	betweenTurns time.Duration
 }
 
@@ -114,6 +120,7 @@ type Slow interface {
 type Cover interface {
 	Covered(cfg.Node) bool
 	Blocks(abi.Trace) []cfg.Node
+	Forget(abi.Trace)
 }
 
 // Guide is what stages need of a guide.Guide.
@@ -156,7 +163,7 @@ func (t *Tools) try(m mutants) (int, error) {
 	options := runner.Options{From: m.from, Arm: m.arm, Learn: true, Cut: t.Slow.CutFor(m.from.Parent)}
 	results, ran, err := t.Runs.Run(runner.Batch{Options: options, Size: m.count, Next: m.next, Keep: t.Reviewer.Wants})
 	if err == nil && len(results) > 0 {
-		err = t.Admit(t.Slow.Divert(results...)...)
+		err = t.checksums.admit(results)
 	}
 	return ran, err
 }
@@ -179,7 +186,7 @@ func (t *Tools) admitNews(results []*runner.Result) error {
 	if len(results) == 0 {
 		return nil
 	}
-	return t.Admit(t.Slow.Divert(results...)...)
+	return t.checksums.admit(results)
 }
 
 // runsPerTurn is how many of an entry's mutants fill a turn.

@@ -136,7 +136,7 @@ func TestTurnsGoThroughTheTableInOrder(t *testing.T) {
 	for range 6 {
 		b.check(table.Run(b.turnAt(start)))
 	}
-	want := []queue.Op{queue.Solve, queue.Sweep, queue.Infer, queue.Focus, queue.Trim, queue.Colour, queue.Solve, queue.Havoc}
+	want := []queue.Op{queue.Recode, queue.Solve, queue.Sweep, queue.Infer, queue.Focus, queue.Trim, queue.Colour, queue.Solve, queue.Havoc}
 	if !slices.Equal(ops, want) {
 		t.Errorf("got %v, want %v", ops, want)
 	}

@@ -31,7 +31,7 @@ func newStrain(t *Tools) *strain {
 
 func (s *strain) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
-	return s.tools.Around != nil && e.Reached && len(e.Checksums) == 0 && !s.done[e] && s.time.isWithin(strainShare)
+	return s.tools.Around != nil && e.Reached && !s.done[e] && s.time.isWithin(strainShare)
 }
 
 func (s *strain) Run(turn *schedule.Turn) error {

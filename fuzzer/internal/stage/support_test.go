@@ -46,6 +46,7 @@ func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), compar
 	})
 	for i := range comparisons {
 		comparisons[i].Node, comparisons[i].Hook = cfg.Node(start), hooks.Hook{Kind: abi.HookCompare, ID: uint32(i)}
+		comparisons[i].Next = 1
 	}
 	timer, entries := &clock.Virtual{}, queue.New(fake.Counters)
 	coverage := cover.New(fake.Relation{}, fake.Counters, cover.Virgin{All: b.runner.Virgin, Accepted: make([]byte, fake.Counters)}, cover.NewTotal(fake.Counters))
@@ -55,6 +56,7 @@ func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), compar
 		Queue: entries, Cover: coverage, Reviewer: b, Admit: b.Review, Guide: b, Comparisons: b, Arm: func(sieve.Arming) uint32 { return 0 },
 		Words: b, Motion: motion.New(timer), MaxLen: fake.MaxLen, Solving: true, Focus: true, Inference: true, Structure: true,
 	}
+	b.tools.checksums = newChecksums(b.tools)
 	b.tools.Slow = slow.New(slow.Config{Clock: timer, Runs: b.tools.Runs})
 	r, err := b.tools.Runs.One([]byte(seed), runner.Options{Trace: true})
 	b.check(err)
@@ -83,6 +85,7 @@ func (b *bench) turnAt(counter abi.Counter) *schedule.Turn {
 // solve gives the entry its turns at that stage.
 func (b *bench) solve() {
 	b.Helper()
+	defer b.tools.checksums.setBlind(true)()
 	s := newSolve(b.tools, newSolver(b.tools))
 	b.check(s.Run(b.turn()))
 	for s.count > 0 {

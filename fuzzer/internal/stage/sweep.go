@@ -18,7 +18,9 @@ const (
 	maxNearSwept, maxCalled = 24, 4
 	// nearTries is how many entries try a token from near a target between the same two tokens.
 	nearTries = 4
-	laterTry  = 16 // how many ranks further back each of those puts it
+	// sequelsPerRank puts the ways of going on from a small change before most tokens.
+	sequelsPerRank = 8
+	laterTry       = 16 // how many ranks further back each of those puts it
 )
 
 // sweep puts tokens in the place of an entry's words, one after another. Where a word of the program's has led to new code,
@@ -52,6 +54,11 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 {
 		for _, slot := range s.slots(e, e.Change, maxChangedSlots) {
 			edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
+		}
+	}
+	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 && e.Root != nil {
+		for rank, edit := range mutate.Sequels(e.Data, e.Change) {
+			edits = append(edits, rankedEdit{Edit: edit, rank: rank / sequelsPerRank})
 		}
 	}
 	if s.sweptAt[e] == 0 && (e.Accepted || e.Root == nil) {
@@ -105,11 +112,12 @@ func (s *sweep) slots(e *queue.Entry, within mutate.Span, most int) []mutate.Spa
 // appendUntried appends an edit for each token that fewer than so many entries have had in a slot like this one.
 func (s *sweep) appendUntried(edits []rankedEdit, e *queue.Entry, slot mutate.Span, tokens [][]byte, most uint8) []rankedEdit {
 	type attempt struct {
-		before, after, token uint64
-		accepted             bool
+		owner, before, after, token uint64
+		accepted                    bool
 	}
 	before, after := mutate.Context(e.Data, slot)
 	key := attempt{before: maphash.Bytes(s.seed, before), after: maphash.Bytes(s.seed, after), accepted: e.Accepted}
+	key.owner = maphash.Bytes(s.seed, mutate.Owner(e.Data, slot))
 	for rank, token := range tokens {
 		key.token = maphash.Bytes(s.seed, token)
 		if hash := maphash.Comparable(s.seed, key); s.tries[hash] < most {

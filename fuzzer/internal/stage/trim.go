@@ -31,6 +31,9 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	if err != nil || !run.Finished() {
 		return err
 	}
+	if own := counterSetOf(e.Hits()); t.checksums.arePassed() && own.countIn(run.Trace) < own.size {
+		return nil // it is there for what a wrong checksum does
+	}
 	v := alike(t, e, run, queue.Trim)
 	if needsOnlyItsOwn(turn) {
 		hasOwn, accepted := hitsAll(ownHits(t.Queue, e, run.Trace)), runner.Accepted(&run.Run)
@@ -50,12 +53,12 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	if least == nil || err != nil {
 		return err
 	}
-	return t.Reviewer.Shorten(e, least)
+	return t.checksums.keep(least, func(r *runner.Result) error { return t.Reviewer.Shorten(e, r) })
 }
 
 func mayLosePieces(e *queue.Entry) bool {
-	if len(e.Checksums) > 0 || len(e.Data) <= shortestTrim {
-		return false // with a checksum, every piece makes a difference
+	if len(e.Data) <= shortestTrim {
+		return false
 	}
 	return e.Text || e.Accepted && len(e.Layout) == 0 || len(e.Data) > longestKeptWhole
 }

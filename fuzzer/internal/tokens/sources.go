@@ -3,6 +3,7 @@ package tokens
 import (
 	"bytes"
 	"encoding/binary"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,9 +57,15 @@ func (r *reader) read(sources []source, n cfg.Node) ([]source, int) {
 		r.code = m.Instructions(id, r.code)
 		r.mentions = m.AppendMentions(r.mentions[:0], id, r.code)
 		sources = r.appendConstants(r.appendStrings(sources, m, block), m, block)
+		if b := &m.Blocks[id]; b.Exit == cfg.CallImport && takesPath.MatchString(m.Imports[b.Callee].Name) {
+			sources = append(sources, source{block, os.DevNull, constant})
+		}
 	}
 	return sources, int(f.End - f.Entry)
 }
+
+// takesPath matches the imports that look for a file. An input may name one, and the null device is there wherever the input goes.
+var takesPath = regexp.MustCompile(`^(__x|l|f)?(open|stat|access)(64)?$`)
 
 // appendStrings appends the strings that the block in hand uses.
 // A block that passes one along with a function may be registering it.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
@@ -61,7 +62,8 @@ func (d *Dictionary) Gather(p *program.Program, heap []byte, allowed, covered fu
 	for _, m := range p.Modules {
 		inData := readTables(m)
 		d.reader.names = append(d.reader.names, inData.namesOfNumbers())
-		d.sources = append(d.sources, inData.namesOfFunctions(p)...)
+		named := inData.namesOfFunctions(p)
+		d.sources = slices.Concat(d.sources, named, inData.qualifiedNames(p, named))
 		for _, tokens := range inData.tokens {
 			d.addGeneral(true, tokens...)
 		}
@@ -168,7 +170,7 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 		}
 	}
 	best := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int {
-		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(min(len(b), 2), min(len(a), 2)), cmp.Compare(a, b)) // one byte says least
+		return cmp.Or(cmp.Compare(ranks[a], ranks[b]), cmp.Compare(substance(b), substance(a)), cmp.Compare(a, b))
 	})
 	old := d.near
 	d.near = nil
@@ -179,6 +181,15 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 		d.aims++
 	}
 	d.offer()
+}
+
+// substance is higher for a token that says more: one byte says least, and a name with its owner's most.
+func substance(token string) int {
+	const more = 2
+	if at := strings.IndexByte(token, '.'); at > 0 && isName(token[:at]) && isName(token[at+1:]) {
+		return more + 1
+	}
+	return min(len(token), more)
 }
 
 // Near returns the tokens that Aim has picked.

@@ -25,8 +25,17 @@ type Comparison struct {
 	Bias     uint64 // was taken from the first operand just before, as for a range or a switch
 	Cases    bool   // the constant is the last case of a switch
 	Kind     Kind
+	Next     uint64 // the instruction after it, if that is in its block; or 0
 
 	ways []cfg.Node // once they have been asked for
+}
+
+// CanPass reports whether there is a Passing.
+func (c *Comparison) CanPass() bool { return c.Next != 0 }
+
+// Passing returns a stand-in whose hook has the program take the operands for equal.
+func (c *Comparison) Passing() *Comparison {
+	return &Comparison{Node: c.Node, Hook: Hook{Addr: c.Next, Kind: Pass, ID: c.Hook.ID}}
 }
 
 // Kind says what the operands of a Comparison are.
@@ -131,6 +140,9 @@ func (c *Comparisons) find(n cfg.Node) []Comparison {
 	for _, site := range compare.Sites(code) {
 		compared := comparisonAt(n, site, Compared)
 		compared.Cases = guardsSwitch && site.IsConstant() && site.Unsigned() <= MaxCase
+		if next := slices.IndexFunc(code, func(in program.Instruction) bool { return in.Addr > site.Addr }); next >= 0 {
+			compared.Next = code[next].Addr
+		}
 		found = append(found, compared)
 	}
 	add := func(kind Kind, sites ...compare.Site) {

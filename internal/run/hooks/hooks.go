@@ -22,6 +22,9 @@ type Hook struct {
 	A, B     trampolines.Argument
 }
 
+// Pass is the Kind of a hook that calls nothing, and only sets the flags as two equal operands do.
+const Pass = 1 << (32 - abi.HookShift)
+
 // Block is a block and its hooks, in order of address.
 type Block struct {
 	Node  cfg.Node

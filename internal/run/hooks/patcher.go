@@ -65,7 +65,7 @@ func keyOf(b Block) stubKey {
 	key := stubKey{node: b.Node}
 	for i := range b.Hooks {
 		h := &b.Hooks[i]
-		key.hooks = (key.hooks ^ h.Addr<<32 ^ uint64(h.Kind<<abi.HookShift|h.ID)) * goldenRatio
+		key.hooks = (key.hooks ^ h.Addr<<32 ^ (uint64(h.Kind)<<abi.HookShift | uint64(h.ID))) * goldenRatio
 		key.hooks ^= key.hooks >> 29
 	}
 	return key
@@ -172,7 +172,7 @@ func (p *Patcher) makeStub(block Block) (abi.Patch, bool) {
 	addr, hooks, goesOn, afterLoop := start, block.Hooks, true, false
 	for goesOn {
 		for ; len(hooks) > 0 && (hooks[0].Addr == 0 || m.CopyOf(id, hooks[0].Addr) <= addr); hooks = hooks[1:] {
-			probes.HookWith(hooks[0].Kind, hooks[0].ID, hooks[0].A, hooks[0].B)
+			writeHook(probes, &hooks[0])
 		}
 		var in x86.Inst
 		code := m.Rewritten.At(addr)
@@ -197,6 +197,14 @@ func (p *Patcher) makeStub(block Block) (abi.Patch, bool) {
 	stub.Link(stubAddr, func(s asm.Symbol) uint64 { return uint64(s) })
 	p.stubsUsed[m.Index] += copy(p.stubs[m.Index][used:], stub.Bytes)
 	return newPatch(m, start, asm.Jump(start, stubAddr, false)), true
+}
+
+func writeHook(probes trampolines.Probes, h *Hook) {
+	if h.Kind == Pass {
+		probes.Compare(4, x86.RAX, asm.Reg(x86.RAX))
+		return
+	}
+	probes.HookWith(h.Kind, h.ID, h.A, h.B)
 }
 
 // moveInstruction reports whether control can go on past it. The only calls

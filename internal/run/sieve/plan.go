@@ -31,8 +31,8 @@ func (p Plan) ApplyTo(e *executor.Executor) {
 	e.SetHooks(p.Hooks)
 }
 
-// Logging returns a plan in which some comparisons log their operands as well. p must come from a Sieve.
-func (p Plan) Logging(comparisons []*hooks.Comparison) Plan {
+// With returns a plan that has the hooks of some comparisons as well. p must come from a Sieve.
+func (p Plan) With(comparisons []*hooks.Comparison) Plan {
 	var logging []hooks.Block
 	index := map[cfg.Node]int{}
 	for _, c := range comparisons {

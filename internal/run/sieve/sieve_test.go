@@ -118,7 +118,7 @@ func TestARunTripsWhereItLeavesTheWayUntilThatIsWidened(t *testing.T) {
 
 func TestLoggingKeepsThePlansOwnHooks(t *testing.T) {
 	plan := newSieve(Off).Plan()
-	logging := plan.Logging([]*hooks.Comparison{{Node: goal, Hook: hooks.Hook{Addr: 4, Kind: abi.HookCompare}}})
+	logging := plan.With([]*hooks.Comparison{{Node: goal, Hook: hooks.Hook{Addr: 4, Kind: abi.HookCompare}}})
 	if got := kinds(logging, goal); !slices.Equal(got, []uint32{abi.HookTarget, abi.HookCompare}) ||
 		len(kinds(plan, goal)) != 1 {
 		t.Errorf("logging has %v, and the plan itself %v", got, kinds(plan, goal))

@@ -1,0 +1,31 @@
+package mutate
+
+// A lexer takes a text byte by byte, often through a table, so that no comparison shows what it wants next.
+// These are one or more of each kind that lexers tell apart.
+const (
+	sequelBytes = "1aAx \n_" + marks + "\"'()[]{}"
+	// longestLead is the longest change after which a lexer is likely to be in the middle of something.
+	longestLead = 12
+)
+
+// Sequels returns edits that each go on from a small change of a text in another way, the likeliest first:
+// in place of the rest of the word, before the next byte, and in place of that.
+func Sequels(text []byte, changed Span) []Edit {
+	at, end := changed.End, changed.End
+	if at-changed.Start > longestLead {
+		return nil
+	}
+	for end < len(text) && inWord(text[end]) {
+		end++
+	}
+	var edits []Edit
+	for _, size := range unique(end-at, 0, min(1, len(text)-at)) {
+		if size > 0 {
+			edits = append(edits, Edit{At: at, Size: size})
+		}
+		for i := range len(sequelBytes) {
+			edits = append(edits, Edit{at, size, []byte(sequelBytes[i : i+1])})
+		}
+	}
+	return edits
+}

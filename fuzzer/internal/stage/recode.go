@@ -1,0 +1,76 @@
+package stage
+
+import (
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
+	"github.com/sieverw/sieverw/fuzzer/internal/queue"
+	"github.com/sieverw/sieverw/fuzzer/internal/runner"
+	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+)
+
+const (
+	recodeShare = 0.05
+	// recodeTries is how many seeds are asked whether the program knows an encoding.
+	recodeTries = 4
+)
+
+// recode runs each text that has new code in the other encodings that the program knows. A reader often has code of its own for
+// each, and no small change of a text gets there with its syntax whole.
+type recode struct {
+	tools *Tools
+	time  timeShare
+	known []mutate.Encoding
+	asked int // seeds
+	next  int // the index of the first entry that has not been looked at
+}
+
+func newRecode(t *Tools) *recode { return &recode{tools: t, time: timeShare{tools: t}} }
+
+func (s *recode) Wants(*schedule.Turn) bool {
+	t := s.tools
+	for s.next < len(t.Queue.Entries) && !s.takes(t.Queue.Entries[s.next]) {
+		s.next++
+	}
+	return t.Structure && t.Mutator.Parts == mutate.OnePart && s.next < len(t.Queue.Entries) && s.time.isWithin(recodeShare)
+}
+
+func (s *recode) takes(e *queue.Entry) bool {
+	return e.Text && (s.isToAsk(e) || len(s.known) > 0 && len(e.Fresh) > 0)
+}
+
+func (s *recode) isToAsk(e *queue.Entry) bool {
+	return e.Root == nil && len(s.known) == 0 && s.asked < recodeTries
+}
+
+// Run takes the entries in the order in which they came, whoever's turn it is.
+func (s *recode) Run(turn *schedule.Turn) (err error) {
+	defer s.time.measure()()
+	t := s.tools
+	for until := t.Clock.Now() + schedule.TurnTime; err == nil && t.Clock.Now() < until && s.Wants(turn); s.next++ {
+		e := t.Queue.Entries[s.next]
+		if s.isToAsk(e) {
+			err = s.ask(e)
+			continue
+		}
+		write := func(buffer []byte, i int) []byte { return s.known[i].Append(buffer, e.Data) }
+		_, err = t.try(mutants{len(s.known), t.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Recode}, from(0, write)})
+	}
+	return err
+}
+
+// ask takes an encoding for known if the run of a seed in it hits most of what the seed does, and new code too.
+func (s *recode) ask(seed *queue.Entry) error {
+	s.asked++
+	own := counterSetOf(seed.Hits())
+	v := variants{tools: s.tools, entry: seed, arm: s.tools.Arm(seed.Arming()), op: queue.Recode, passes: func(r *runner.Result) bool {
+		shared := own.countIn(r.Trace)
+		return r.Finished() && 2*shared > own.size && shared < len(r.Trace) && (r.Tripped() || runner.Accepted(&r.Run) == seed.Accepted)
+	}}
+	write := func(buffer []byte, i int) []byte { return mutate.Encodings[i].Append(buffer, seed.Data) }
+	passed, err := v.tryAll(len(mutate.Encodings), write, s.tools.allow(len(mutate.Encodings)))
+	for i, r := range passed {
+		if r != nil {
+			s.known = append(s.known, mutate.Encodings[i])
+		}
+	}
+	return err
+}
