@@ -8,11 +8,14 @@ const (
 	longestLead = 12
 )
 
+// HasSequels reports whether a change is small enough.
+func HasSequels(changed Span) bool { return changed.End-changed.Start <= longestLead }
+
 // Sequels returns edits that each go on from a small change of a text in another way, the likeliest first:
 // in place of the rest of the word, before the next byte, and in place of that.
 func Sequels(text []byte, changed Span) []Edit {
 	at, end := changed.End, changed.End
-	if at-changed.Start > longestLead {
+	if !HasSequels(changed) {
 		return nil
 	}
 	for end < len(text) && inWord(text[end]) {

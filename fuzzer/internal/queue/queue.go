@@ -83,6 +83,7 @@ const (
 	Solve   Op = "op:solve"
 	Infer   Op = "op:infer"
 	Survey  Op = "op:survey"
+	Sequel  Op = "op:sequel"
 	Sweep   Op = "op:sweep"
 	Restore Op = "op:restore"
 	Strain  Op = "op:strain"

@@ -69,6 +69,9 @@ type Turn struct {
 	began time.Duration
 }
 
+// Begin says that the time until now was not the entry's.
+func (t *Turn) Begin(now time.Duration) { t.began = now }
+
 // Schedule is one worker's.
 type Schedule struct {
 	config         Config

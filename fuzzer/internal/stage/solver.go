@@ -229,15 +229,7 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 			return
 		}
 		s.listed[id] = true
-		f.attempts = append(f.attempts, attempt{edit, u.delay(tries) + count, false})
-		if resize, ok := f.entry.Layout.Meaning(f.entry.Data, edit); ok {
-			f.attempts = append(f.attempts, attempt{resize, u.delay(tries) + count, true})
-		}
-		if u.open && s.tools.Structure {
-			for _, chunk := range f.entry.Layout.NewChunks(f.entry.Data, edit) {
-				f.attempts = append(f.attempts, attempt{chunk, u.delay(tries) + count, true})
-			}
-		}
+		f.addEdit(edit, u.delay(tries)+count, u.open)
 		count++
 	}
 	if ofNumbers(c) {
@@ -251,6 +243,20 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 			s.barren[c.Site] = 0
 		}
 	}
+}
+
+// addEdit lists first the forms of an edit that keep the entry's structure. Of those that pass, the first gets the place in the queue.
+func (f *search) addEdit(edit mutate.Edit, delay int, isOpen bool) {
+	e := f.entry
+	if isOpen {
+		for _, chunk := range e.Layout.NewChunks(e.Data, edit) {
+			f.attempts = append(f.attempts, attempt{chunk, delay, true})
+		}
+	}
+	if resize, ok := e.Layout.Meaning(e.Data, edit); ok {
+		f.attempts = append(f.attempts, attempt{resize, delay, true})
+	}
+	f.attempts = append(f.attempts, attempt{edit, delay, false})
 }
 
 func (f *search) findNumber(site *hooks.Comparison, o operands, size int, places []int, emit func(mutate.Edit)) {

@@ -28,7 +28,9 @@ type Table struct {
 	tools *Tools
 	// The first follow up new code. They often have little to do, so they share a turn. Of the others, one has it all.
 	first, others []Stage
-	lastTurn      time.Duration // when it ended
+	// These have lists of their own, and work before any turn without taking it.
+	aside    []Stage
+	lastTurn time.Duration // when it ended
 }
 
 // NewTable returns the stages of a campaign.
@@ -37,7 +39,8 @@ func NewTable(t *Tools) *Table {
 	solver, random := newSolver(t), newHavoc(t)
 	return &Table{
 		tools: t,
-		first: []Stage{newRecode(t), newRestore(t), newAim(t, solver), newSweep(t), newInference(t)},
+		aside: []Stage{newRecode(t), newSequel(t)},
+		first: []Stage{newRestore(t), newAim(t, solver), newSweep(t), newInference(t)},
 		others: []Stage{
 			overdue{random},
 			newSurveyor(t),
@@ -59,7 +62,19 @@ func (table *Table) Run(turn *schedule.Turn) error {
 	if err := t.checksums.findInSeed(turn); err != nil {
 		return err
 	}
-	isTaken := false
+	for _, s := range table.aside {
+		if s.Wants(turn) {
+			if err := s.Run(turn); err != nil {
+				return err
+			}
+		}
+	}
+	turn.Begin(t.Clock.Now())
+	return table.spend(turn)
+}
+
+func (table *Table) spend(turn *schedule.Turn) error {
+	t, began, isTaken := table.tools, table.tools.Clock.Now(), false
 	for _, s := range table.first {
 		if t.Clock.Now()-began < schedule.TurnTime && s.Wants(turn) {
 			isTaken = true

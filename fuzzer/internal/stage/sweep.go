@@ -18,9 +18,7 @@ const (
 	maxNearSwept, maxCalled = 24, 4
 	// nearTries is how many entries try a token from near a target between the same two tokens.
 	nearTries = 4
-	// sequelsPerRank puts the ways of going on from a small change before most tokens.
-	sequelsPerRank = 8
-	laterTry       = 16 // how many ranks further back each of those puts it
+	laterTry  = 16 // how many ranks further back each of those puts it
 )
 
 // sweep puts tokens in the place of an entry's words, one after another. Where a word of the program's has led to new code,
@@ -54,11 +52,6 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 {
 		for _, slot := range s.slots(e, e.Change, maxChangedSlots) {
 			edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
-		}
-	}
-	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 && e.Root != nil {
-		for rank, edit := range mutate.Sequels(e.Data, e.Change) {
-			edits = append(edits, rankedEdit{Edit: edit, rank: rank / sequelsPerRank})
 		}
 	}
 	if s.sweptAt[e] == 0 && (e.Accepted || e.Root == nil) {

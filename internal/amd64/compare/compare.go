@@ -36,7 +36,7 @@ func (s *Site) Unsigned() uint64 {
 func Sites(block []x86.Instruction) []Site {
 	var sites []Site
 	for i := range block {
-		in, last := &block[i], &block[len(block)-1]
+		in := &block[i]
 		if !is(in, opCmp) && (!isDifference(in) || !decides(block[i+1:])) {
 			continue
 		}
@@ -44,11 +44,22 @@ func Sites(block []x86.Instruction) []Site {
 		if !canRead(in, a) || !canRead(in, b) || a.At.Register() == x86.RSP {
 			continue
 		}
-		testsEquality := last.Flow() == x86.Branch && (last.Cond() == x86.Equal || last.Cond() == x86.NotEqual)
 		bias := biasBefore(block[:i], a.At.Register())
-		sites = append(sites, Site{Addr: in.Addr, A: a, B: b, Ordered: !testsEquality, Bias: bias})
+		sites = append(sites, Site{Addr: in.Addr, A: a, B: b, Ordered: !testsEquality(block[i+1:]), Bias: bias})
 	}
 	return sites
+}
+
+// testsEquality reports whether the first instruction that goes by a condition, in the rest of a block, asks only that.
+func testsEquality(rest []x86.Instruction) bool {
+	const conditions, moveIf, setIf = 0x0f, 0x40, 0x90
+	for i := range rest {
+		in := &rest[i]
+		if row := in.Op &^ conditions; in.Flow() == x86.Branch || in.Enc == x86.Legacy && in.Map == 1 && (row == moveIf || row == setIf) {
+			return in.Cond() == x86.Equal || in.Cond() == x86.NotEqual
+		}
+	}
+	return false
 }
 
 // Constant returns the value that a cmp instruction holds, and its size in bytes. For any other, the size is zero.

@@ -39,6 +39,8 @@ func TestSites(t *testing.T) {
 		"lea -0x41(%rdi), %eax; cmp $25, %al; ja": {"8d47bf 3c19 7700",
 			[]Site{{Addr: 3, A: reg(x86.RAX, 1), B: Operand{Constant: 25}, Ordered: true, Bias: 0x41}}},
 		"xor %rcx, %rax; or %rdx, %rax; jne": {"4831c8 4809d0 7500", []Site{{A: reg(x86.RAX, 8), B: reg(x86.RCX, 8)}}},
+		"cmp %rsi, %rdi; setne %al; ret":     {"4839f7 0f95c0 c3", []Site{{A: reg(x86.RDI, 8), B: reg(x86.RSI, 8)}}},
+		"cmp %rsi, %rdi; setb %al; jne":      {"4839f7 0f92c0 7500", []Site{{A: reg(x86.RDI, 8), B: reg(x86.RSI, 8), Ordered: true}}},
 		"xor %eax, %eax; je":                 {"31c0 7400", nil},
 		"sub %ecx, %eax; ret":                {"29c8 c3", nil},
 		"cmp $1, %ah; je":                    {"80fc01 7400", nil},
