@@ -125,9 +125,10 @@ func (s *subject) studyCode(o *Options, _ *teller) error {
 	if len(s.targets) == 0 {
 		return nil
 	}
-	s.pointers = parallel.Later(func() *pointers.Model { return pointers.NewModel(s.program) })
+	sites := parallel.Later(func() *pointers.Sites { return pointers.ReadSites(s.program) })
+	s.pointers = parallel.Later(func() *pointers.Model { return sites().Model() })
 	if o.Tripwires == On {
-		s.graph = pointers.Graph(s.program)
+		s.graph = sites().Graph()
 	}
 	s.routes = hooks.Routes(s.targets)
 	hooks.AddSteps(s.routes, s.graph)

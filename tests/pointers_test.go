@@ -54,7 +54,7 @@ func TestPointersAreFollowedAndBounded(t *testing.T) {
 		t.Run(compiler, func(t *testing.T) {
 			t.Parallel()
 			n := buildNamed(t, compiler, "handlers.c")
-			model := pointers.NewModel(n.Program)
+			model := pointers.ReadSites(n.Program).Model()
 			for function, want := range map[string]string{
 				"on_start": "install, call_start", "on_end": "install, call_end", "on_event": "subscribe, call_event",
 				"in_global": "set_global, call_global", "second": "call_masked, call_masked", "named_c": "call_named, call_named",

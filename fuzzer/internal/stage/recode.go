@@ -49,28 +49,32 @@ func (s *recode) Run(turn *schedule.Turn) (err error) {
 		e := t.Queue.Entries[s.next]
 		if s.isToAsk(e) {
 			err = s.ask(e)
-			continue
 		}
-		write := func(buffer []byte, i int) []byte { return s.known[i].Append(buffer, e.Data) }
-		_, err = t.try(mutants{len(s.known), t.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Recode}, from(0, write)})
+		if err == nil && len(s.known) > 0 {
+			write := func(buffer []byte, i int) []byte { return s.known[i].Append(buffer, e.Data) }
+			_, err = t.try(mutants{len(s.known), t.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Recode}, from(0, write)})
+		}
 	}
 	return err
 }
 
 // ask takes an encoding for known if the run of a seed in it hits most of what the seed does, and new code too.
+// What a refusal runs is left for later: the first entries get the most time, and should be valid.
 func (s *recode) ask(seed *queue.Entry) error {
 	s.asked++
-	own := counterSetOf(seed.Hits())
-	v := variants{tools: s.tools, entry: seed, arm: s.tools.Arm(seed.Arming()), op: queue.Recode, passes: func(r *runner.Result) bool {
-		shared := own.countIn(r.Trace)
-		return r.Finished() && 2*shared > own.size && shared < len(r.Trace) && (r.Tripped() || runner.Accepted(&r.Run) == seed.Accepted)
-	}}
-	write := func(buffer []byte, i int) []byte { return mutate.Encodings[i].Append(buffer, seed.Data) }
-	passed, err := v.tryAll(len(mutate.Encodings), write, s.tools.allow(len(mutate.Encodings)))
-	for i, r := range passed {
-		if r != nil {
-			s.known = append(s.known, mutate.Encodings[i])
+	t, own := s.tools, counterSetOf(seed.Hits())
+	options := runner.Options{From: queue.Origin{Parent: seed, Op: queue.Recode}, Arm: t.Arm(seed.Arming()), Trace: true}
+	for _, encoding := range mutate.Encodings {
+		r, err := t.Runs.One(encoding.Append(make([]byte, 0, min(encoding.Room(seed.Data), t.MaxLen)), seed.Data), options)
+		if err != nil {
+			return err
+		}
+		if !r.Finished() {
+			return t.checksums.admit([]*runner.Result{r})
+		}
+		if shared := own.countIn(r.Trace); 2*shared > own.size && shared < len(r.Trace) && (r.Tripped() || runner.Accepted(&r.Run) == seed.Accepted) {
+			s.known = append(s.known, encoding)
 		}
 	}
-	return err
+	return nil
 }

@@ -30,7 +30,7 @@ func TestFindsAreRecodedOnlyForAProgramThatKnowsTheEncoding(t *testing.T) {
 		for s.Wants(b.turn()) {
 			b.check(s.Run(b.turn()))
 		}
-		if (len(b.found) == 1) != knows || b.runner.Ran > 4 {
+		if (len(b.found) == 1) != knows || b.runner.Ran > 5 {
 			t.Errorf("knows %v: %d finds in %d runs", knows, len(b.found), b.runner.Ran)
 		}
 	}

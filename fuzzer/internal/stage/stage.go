@@ -36,11 +36,11 @@ type Table struct {
 // NewTable returns the stages of a campaign.
 func NewTable(t *Tools) *Table {
 	t.checksums = newChecksums(t)
-	solver, random := newSolver(t), newHavoc(t)
+	solver, random, words := newSolver(t), newHavoc(t), newSweep(t)
 	return &Table{
 		tools: t,
-		aside: []Stage{newRecode(t), newSequel(t)},
-		first: []Stage{newRestore(t), newAim(t, solver), newSweep(t), newInference(t)},
+		aside: []Stage{newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}},
+		first: []Stage{newRestore(t), newAim(t, solver), words, newInference(t)},
 		others: []Stage{
 			overdue{random},
 			newSurveyor(t),

@@ -7,10 +7,12 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
 	minSweepShare, maxSweepShare = 0.06, 0.17
+	seedSweepShare               = 0.1
 	sweepRuns                    = 300
 	// How many words of an entry are replaced: of those that are new in it, and of all.
 	maxChangedSlots, maxSlots = 12, 128
@@ -29,10 +31,11 @@ type sweep struct {
 	sweptAt map[*queue.Entry]int // the dictionary's aim then, plus one
 	tries   map[uint64]uint8     // by token and context
 	seed    maphash.Seed
+	ofSeed  *sweeping // or nil
 }
 
 func newSweep(t *Tools) *sweep {
-	return &sweep{t, timeShare{tools: t}, map[*queue.Entry]int{}, map[uint64]uint8{}, maphash.MakeSeed()}
+	return &sweep{tools: t, time: timeShare{tools: t}, sweptAt: map[*queue.Entry]int{}, tries: map[uint64]uint8{}, seed: maphash.MakeSeed()}
 }
 
 func (s *sweep) Wants(turn *schedule.Turn) bool {
@@ -66,11 +69,44 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 		}
 	}
 	slices.SortStableFunc(edits, func(a, b rankedEdit) int { return a.rank - b.rank })
-	write := func(buffer []byte, i int) []byte {
-		s.tries[edits[i].key]++
-		return edits[i].Apply(buffer, e.Data)
+	left := &sweeping{e, e.Data, edits}
+	if e.Root == nil && len(t.Words.Near()) > 0 {
+		s.ofSeed = left
 	}
-	return t.tryFor(t.allowOwn(e, sweepRuns), mutants{len(edits), turn.Arm, queue.Origin{Parent: e, Op: queue.Sweep}, from(0, write)})
+	return s.goOn(left, turn.Arm)
+}
+
+// sweeping is the edits of an entry that are still to be run.
+type sweeping struct {
+	entry *queue.Entry
+	data  []byte
+	edits []rankedEdit
+}
+
+func (s *sweep) goOn(left *sweeping, arm uint32) error {
+	next := func(buffer []byte) []byte {
+		edit := left.edits[0]
+		left.edits = left.edits[1:]
+		s.tries[edit.key]++
+		return edit.Apply(buffer, left.data)
+	}
+	return s.tools.tryFor(s.tools.allowOwn(left.entry, sweepRuns), mutants{len(left.edits), arm, queue.Origin{Parent: left.entry, Op: queue.Sweep}, next})
+}
+
+// seedSweep finishes the last sweep of a seed toward a target, whoever's turn it is.
+// Where valid inputs are slow, a seed gets few turns, and yet its variants are the likeliest to get there.
+type seedSweep struct {
+	sweep *sweep
+	time  timeShare
+}
+
+func (s *seedSweep) Wants(*schedule.Turn) bool {
+	return s.sweep.ofSeed != nil && len(s.sweep.ofSeed.edits) > 0 && s.time.isWithin(seedSweepShare)
+}
+
+func (s *seedSweep) Run(*schedule.Turn) error {
+	defer s.time.measure()()
+	return s.sweep.goOn(s.sweep.ofSeed, s.sweep.tools.Arm(sieve.Usual))
 }
 
 // rankedEdit puts a token in a slot. Every slot gets its likeliest token before any gets its second.

@@ -27,11 +27,15 @@ const (
 )
 
 // Graph returns a program's graph with no observed edges, whose sound view knows what calls through pointers can go to.
-func Graph(p *program.Program) *cfg.Graph {
+func Graph(p *program.Program) *cfg.Graph { return ReadSites(p).Graph() }
+
+// Graph is the function of that name, for sites that are read already.
+func (all *Sites) Graph() *cfg.Graph {
+	p := all.program
 	modules := make([]*cfg.Module, len(p.Modules))
 	for i, m := range p.Modules {
 		bounded := m.Module.Module
-		bounded.Bounds = boundsOf(p, m)
+		bounded.Bounds = boundsOf(p, m, all.byModule[i])
 		modules[i] = &bounded
 	}
 	return cfg.Link(modules...)
@@ -45,7 +49,7 @@ type bounder struct {
 	hasOwnTables bool
 }
 
-func boundsOf(p *program.Program, m *program.Module) *cfg.Bounds {
+func boundsOf(p *program.Program, m *program.Module, sites []site) *cfg.Bounds {
 	b := bounder{&cfg.Bounds{Sites: map[cfg.BlockID][]cfg.Pool{}, Members: map[cfg.Pool][]cfg.BlockID{}}, p, m, false}
 	b.NoExitHandlers = !m.Static && !slices.ContainsFunc(m.Imports, b.mayInstallHandler)
 	b.hasOwnTables = !slices.ContainsFunc(m.Image.Relocs, func(r image.Reloc) bool {
@@ -53,7 +57,7 @@ func boundsOf(p *program.Program, m *program.Module) *cfg.Bounds {
 		return (isSymbolic || r.Type == elf.R_X86_64_IRELATIVE) && m.Image.Constant(r.Addr)
 	}) && (!m.Image.Fixed() || m.Static || !slices.ContainsFunc(m.Image.DynSyms, hasStubAsAddress))
 	b.fillPools()
-	for _, s := range sitesOf(m) {
+	for _, s := range sites {
 		if pools, ok := b.poolsOf(s); ok {
 			b.Sites[s.block] = pools
 		}

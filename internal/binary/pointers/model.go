@@ -56,11 +56,12 @@ type Model struct {
 	parents map[cfg.Node]int32 // by site: the offset at which it loads the structure whose field it calls
 }
 
-// NewModel reads all of a program's code.
-func NewModel(p *program.Program) *Model {
+// Model reads all of the program's code.
+func (all *Sites) Model() *Model {
+	p := all.program
 	model := &Model{byEntry: map[cfg.Node]*Function{}, sites: map[home][]cfg.Node{}, parents: map[cfg.Node]int32{}}
 	for _, m := range p.Modules {
-		users, sites := model.readCode(p, m), sitesOf(m)
+		users, sites := model.readCode(p, m), all.byModule[m.Index]
 		for _, s := range sites { // a fixed program names a table in the call itself
 			if from := s.to.from; m.Image.Fixed() && from != nil && from.isAddress && !from.isExact() && users[from.low] == nil {
 				users[from.low] = []cfg.Node{p.Graph.Node(m.Index, s.block)}

@@ -19,6 +19,21 @@ type site struct {
 
 func isSite(b cfg.Block) bool { return b.Exit == cfg.CallIndirect || b.Exit == cfg.JumpIndirect }
 
+// Sites is what is known of a program's calls through pointers.
+type Sites struct {
+	program  *program.Program
+	byModule [][]site
+}
+
+// ReadSites reads the code before each.
+func ReadSites(p *program.Program) *Sites {
+	all := &Sites{program: p}
+	for _, m := range p.Modules {
+		all.byModule = append(all.byModule, sitesOf(m))
+	}
+	return all
+}
+
 // sitesOf returns those of a module, in order.
 func sitesOf(m *program.Module) []site {
 	var sites []site
@@ -112,9 +127,9 @@ func (r *functionReader) constants() *machine {
 	for id := r.function.Entry; id < r.function.End; id++ {
 		r.code = r.module.Instructions(id, r.code)
 		for k := range r.code {
-			in := &r.code[k]
+			in, written := &r.code[k], r.code[k].Writes()
 			for reg := range x86.Reg(len(writes)) {
-				if !isPreserved(reg) || !in.Writes().Has(reg) || in.IsPopRegister() && r.leaves(id) {
+				if !written.Has(reg) || !isPreserved(reg) || in.IsPopRegister() && r.leaves(id) {
 					continue
 				}
 				writes[reg]++
