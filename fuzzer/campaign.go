@@ -34,6 +34,7 @@ type campaign struct {
 	board      *exchange.Board
 	store      *exchange.Store
 	neighbours *exchange.Neighbours
+	steering   *steering
 	seeded     *gate
 	cores      *cpu.Watch
 	isClient   atomic.Bool // the program has called its peer, as the first worker has seen at its start
@@ -44,16 +45,24 @@ func openCampaign(ctx context.Context, o Options, stop func()) (*campaign, error
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
+	tell := &teller{onLog: o.Log, onProgress: o.Progress}
+	if len(o.Command) == 0 {
+		var err error
+		o, err = o.continuing(tell)
+		if err != nil {
+			return nil, err
+		}
+	}
 	o = o.withDefaults()
 	c := &campaign{
-		options: o, began: time.Now(), teller: &teller{onLog: o.Log, onProgress: o.Progress},
+		options: o, began: time.Now(), teller: tell,
 		board: exchange.NewBoard(o.Workers), seeded: newGate(), cores: cpu.NewWatch(o.Workers),
 	}
 	err := c.prepareUnlessStopped(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c.folder, err = claimFolder(o.Folder, c.subject)
+	c.folder, err = claimFolder(o.Folder, c.subject, o.settings())
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +72,7 @@ func openCampaign(ctx context.Context, o Options, stop func()) (*campaign, error
 	c.total = cover.NewTotal(int(c.subject.program.Counters))
 	c.book = finding.NewBook(finding.BookConfig{
 		Targets: c.subject.targetNames(), Save: c.saveFinding, Remove: c.folder.inputs.Remove,
+		IsSite:  func(i int) bool { return c.subject.targets[i].Callee != "" },
 		Seconds: c.seconds, Log: c.teller.log,
 		StopOnReach: o.StopOn == Reach, StopOnCrash: o.StopOn == Crash,
 		Stop: func() {
@@ -72,6 +82,7 @@ func openCampaign(ctx context.Context, o Options, stop func()) (*campaign, error
 			}
 		},
 	})
+	c.steering = newSteering(c)
 	c.resume()
 	for _, warning := range sandbox.Missing() {
 		c.teller.log("warning: %s", warning)

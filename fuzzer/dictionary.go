@@ -21,15 +21,21 @@ const (
 	maxTokenFiles = 100_000
 )
 
-func (s *subject) readDictionaries(o *Options, tell *teller) error {
-	for _, name := range o.Dictionaries {
+func (s *subject) readTokens(o *Options, tell *teller) (err error) {
+	s.dictionaryFiles = dictionaryFiles(o.Dictionaries)
+	s.tokens, err = readDictionaries(o.Dictionaries, tell)
+	return err
+}
+
+func readDictionaries(names []string, tell *teller) (all [][]byte, _ error) {
+	for _, name := range names {
 		tokens, err := readDictionary(name, tell.log)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		s.tokens = append(s.tokens, tokens...)
+		all = append(all, tokens...)
 	}
-	return nil
+	return all, nil
 }
 
 // cutLevel splits FILE@LEVEL, unless a file has that whole name.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/corpus"
@@ -54,7 +55,12 @@ func (e *earlier) past() finding.Past {
 	past := finding.Past{
 		Findings: e.findings, FirstReaches: map[string]float64{}, Unsaved: max(e.status.Unconfirmed-e.status.UnconfirmedSaved, 0),
 	}
+	past.Proofs = map[string]finding.Proof{}
 	for _, t := range e.status.Targets {
+		name := filepath.Base(t.Input)
+		if t.Call != nil && t.Controlled != nil && slices.ContainsFunc(e.findings, func(f finding.Earlier) bool { return f.Name == name }) {
+			past.Proofs[t.Name] = finding.Proof{Input: name, Controlled: append([]Argument{}, t.Arguments...)}
+		}
 		if t.FirstSeconds != nil {
 			past.FirstReaches[t.Name] = *t.FirstSeconds
 		}

@@ -17,22 +17,23 @@ import (
 
 // folder is a campaign's folder, locked, and what earlier campaigns left in it.
 type folder struct {
-	path    string
-	subject *subject
-	inputs  *corpus.Folder
-	earlier earlier
-	copier  copier
-	ours    atomic.Bool    // its records may be replaced
-	needs   executor.Needs // as the first worker has found them at its start
+	path     string
+	subject  *subject
+	settings *record.Settings
+	inputs   *corpus.Folder
+	earlier  earlier
+	copier   copier
+	ours     atomic.Bool    // its records may be replaced
+	needs    executor.Needs // as the first worker has found them at its start
 }
 
 // claimFolder locks a folder, checks that it is this program's, and reads what is there.
-func claimFolder(path string, s *subject) (*folder, error) {
+func claimFolder(path string, s *subject, settings *record.Settings) (*folder, error) {
 	inputs, err := corpus.Lock(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{path: path, subject: s, inputs: inputs}
+	f := &folder{path: path, subject: s, settings: settings, inputs: inputs}
 	if err := f.open(); err != nil {
 		f.close()
 		return nil, err
@@ -104,6 +105,7 @@ func (f *folder) describe(hang time.Duration) error {
 	s := f.subject
 	described := record.Campaign{
 		Invocation: s.invocation, Targets: target.Store(s.program, s.targets), Timeout: hang.Seconds(), OldBuild: s.oldBuild,
+		Settings: f.settings,
 	}
 	described.Invocation.Needs = f.needs
 	return described.Save(f.path, s.program)

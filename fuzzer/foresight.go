@@ -19,20 +19,29 @@ type foresight struct {
 	search   *search
 	coverage *program.CoverageMap
 	due      time.Duration
-	basis    [3]int // how much coverage, and how many edges and hints, the last forecast rests on
+	basis    [4]int // how much coverage, and how many edges, hints and changes of the agenda, the last forecast rests on
 }
 
 // work does nothing on a nil foresight.
 func (f *foresight) work() error {
-	if f == nil || f.search.clock.Now() < f.due {
+	if f == nil || f.search.clock.Now() < f.due || f.basisNow() == f.basis {
+		return nil
+	}
+	return f.renew()
+}
+
+func (f *foresight) basisNow() [4]int {
+	s := f.search
+	return [4]int{s.cover.Growth(), len(s.sieve.Graph().Observed()), s.waypoints.Hints().Count, s.agenda.Changes()}
+}
+
+// renew does nothing on a nil foresight.
+func (f *foresight) renew() error {
+	if f == nil {
 		return nil
 	}
 	s := f.search
-	began, hints := s.clock.Now(), s.waypoints.Hints()
-	basis := [3]int{s.cover.Growth(), len(s.sieve.Graph().Observed()), hints.Count}
-	if basis == f.basis {
-		return nil
-	}
+	began, basis, hints := s.clock.Now(), f.basisNow(), s.waypoints.Hints()
 	err := s.reviewer.Foresee(cfg.Guess{Ran: s.cover.Covered, Untaken: f.coverage.Untaken(s.cover.InRuns()), Hints: hints.All})
 	took := s.clock.Cost(began, forecastPerBlock*time.Duration(s.sieve.Graph().Blocks()))
 	f.basis, f.due = basis, s.clock.Now()+forecastParts*took

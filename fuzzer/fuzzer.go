@@ -47,6 +47,7 @@ func Run(ctx context.Context, o Options) (*Status, error) {
 	}
 	helpers.Go(task(stop, func() error { return progress.report(helping) }))
 	helpers.Go(task(stop, func() error { return trade(helping, c) }))
+	helpers.Go(task(stop, func() error { return c.steering.watch(helping) }))
 	err = workers.Wait()
 	dismiss()
 	err = cmp.Or(err, helpers.Wait())

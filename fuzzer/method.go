@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/agenda"
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -51,16 +52,20 @@ func (m method) aimed() []target.Target {
 	return aimed
 }
 
-func (m method) sieveConfig(comparisons *hooks.Comparisons) sieve.Config {
+func (m method) sieveConfig(comparisons *hooks.Comparisons, plan *agenda.Agenda) sieve.Config {
 	c := sieve.Config{
 		Program: m.subject.program, Coverage: m.subject.coverage, Watched: m.subject.targets, Aimed: m.aimed(),
 		Graph: m.subject.graph.Clone(), Mode: m.mode(), Idle: !m.uses(Tripping), Frontier: m.uses(Frontier), Relevance: m.uses(Relevance),
+		Reached: m.book.Reached,
+	}
+	if plan != nil {
+		c.InHand = plan.Has
 	}
 	if m.uses(Distance) {
 		c.Routes = m.subject.routes
 	}
 	if m.seeksValues() {
-		c.Values, c.Reached = comparisons, m.book.Reached
+		c.Values = comparisons
 	}
 	return c
 }
@@ -69,19 +74,27 @@ func (m method) foresees() bool { return m.uses(Forecast) }
 
 func (m method) seeksValues() bool { return m.uses(Values) && m.options.StopOn != Reach }
 
-// around returns a stage.Tools.Around.
-func (m method) around(comparisons *hooks.Comparisons) func(abi.Trace) []cfg.Node {
-	if !m.seeksValues() {
-		return nil
-	}
-	return func(trace abi.Trace) (blocks []cfg.Node) {
-		for _, i := range target.In(trace, m.subject.targets) {
-			for _, place := range m.subject.targets[i].Places {
-				blocks = append(blocks, comparisons.Around(place)...)
-			}
+// takesGroups reports whether many targets are taken a few at a time.
+func (m method) takesGroups() bool { return m.uses(Groups) && !m.subject.targets[0].Ordered }
+
+// breaking is a stage.Breaking.
+type breaking struct {
+	targets     []target.Target
+	agenda      *agenda.Agenda
+	comparisons *hooks.Comparisons
+}
+
+func (b breaking) In(trace abi.Trace) []int {
+	return slices.DeleteFunc(target.In(trace, b.targets), func(i int) bool { return !b.agenda.Has(i) })
+}
+
+func (b breaking) Around(targets []int) (blocks []cfg.Node) {
+	for _, i := range targets {
+		for _, place := range b.targets[i].Places {
+			blocks = append(blocks, b.comparisons.Around(place)...)
 		}
-		return blocks
 	}
+	return blocks
 }
 
 func (m method) depth() schedule.Depth {

@@ -13,12 +13,14 @@ import (
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/campaign/record"
+	"github.com/sieverw/sieverw/internal/run/control"
 )
 
 // moment is what a campaign's pieces showed at one time, from which a Status is made.
 type moment struct {
 	campaign *campaign
 	running  bool
+	branches *branches
 	views    []view // the first worker's speaks for all, where they are not added up
 	findings finding.Summary
 	audit    finding.Audit
@@ -73,7 +75,7 @@ func (m *moment) addRuns(s *Status) {
 func (m *moment) addTargets(s *Status) {
 	s.Targets, s.Reached = []TargetStatus{}, len(m.findings.Targets) > 0
 	for i, t := range m.findings.Targets {
-		shown := TargetStatus{Name: t.Name, Reached: t.Reached, Inputs: t.Inputs}
+		shown := TargetStatus{Name: t.Name, Reached: t.Reached, Inputs: t.Inputs, Call: m.callAt(i, t.Controlled)}
 		if t.Reached {
 			shown.FirstSeconds, shown.Input = &t.First, m.pathOf(corpus.Reached, t.Input)
 			if s.FirstReachSeconds == nil || t.First < *s.FirstReachSeconds {
@@ -91,6 +93,26 @@ func (m *moment) addTargets(s *Status) {
 	}
 }
 
+// callAt returns nil for a target that is no call site.
+func (m *moment) callAt(index int, controlled []Argument) *Call {
+	p, t := m.campaign.subject.program, &m.campaign.subject.targets[index]
+	if t.Callee == "" {
+		return nil
+	}
+	module, id := p.Locate(t.Places[0].Node)
+	call := &Call{Callee: t.Callee, Function: module.FunctionName(module.Blocks[id].Func), Arguments: controlled}
+	if controlled != nil {
+		call.Controlled = []int{}
+	}
+	for _, a := range controlled {
+		call.Controlled = append(call.Controlled, a.Number)
+	}
+	if control.RiskOf(t.Callee, controlled) == control.ControlledCommand {
+		call.Warning = control.CommandWarning
+	}
+	return call
+}
+
 func (m *moment) pathOf(kind corpus.Kind, name string) string {
 	if name == "" {
 		return ""
@@ -99,7 +121,10 @@ func (m *moment) pathOf(kind corpus.Kind, name string) string {
 }
 
 func (m *moment) blocked(b *advice.Blocked) *Blocked {
-	return &Blocked{branchOf(m.campaign.subject.program, b.Step), b.ByInput, m.pathOf(corpus.Queued, b.Input), text.Safe(b.Advice)}
+	return &Blocked{
+		Branch: m.branches.of(b.Step), ByInput: b.ByInput, Input: m.pathOf(corpus.Queued, b.Input), Advice: text.Safe(b.Advice),
+		CutOff: b.IsCutOff, NearerSeconds: b.NearerAt,
+	}
 }
 
 func (m *moment) addFindings(s *Status) {
@@ -114,6 +139,24 @@ func (m *moment) addFindings(s *Status) {
 	}
 }
 
+// branches keeps what it has described, since many targets share a few obstacles, and a status is made several times a second.
+type branches struct {
+	program *program.Program
+	known   map[cfg.Step]Branch
+}
+
+func (all *branches) of(step cfg.Step) Branch {
+	distance := step.Distance
+	step.Distance = 0
+	b, isKnown := all.known[step]
+	if !isKnown {
+		b = branchOf(all.program, step)
+		all.known[step] = b
+	}
+	b.Distance = distance
+	return b
+}
+
 func branchOf(p *program.Program, step cfg.Step) Branch {
 	const shown = 6 // instructions
 	missed := p.Graph.Block(step.To).Addr
@@ -124,7 +167,7 @@ func branchOf(p *program.Program, step cfg.Step) Branch {
 	m, id := p.Locate(step.From)
 	b := Branch{
 		Module: m.Name, Function: m.FunctionName(m.Blocks[id].Func), Addr: m.Blocks[id].Addr,
-		Missed: missed, Distance: step.Distance, Disassembly: m.Disassemble(id, shown),
+		Missed: missed, Disassembly: m.Disassemble(id, shown),
 	}
 	if code := m.Instructions(id, nil); len(code) > 0 {
 		b.Addr = cfg.Addr(code[len(code)-1].Addr)

@@ -50,9 +50,11 @@ const (
 	Distance  Part = "distance"  // favouring what is near a target
 	Focus     Part = "focus"     // cutting inputs down to what gets them to an obstacle
 	Values    Part = "values"    // variety in the values compared at a target
+	Groups    Part = "groups"    // taking many targets a few at a time
 )
 
 // Options describes a campaign. Only Command and Folder are needed.
+// With no Command, the campaign in Folder goes on as it was, but for what the other options say.
 type Options struct {
 	Command      []string // the rewritten program and its arguments; "@@" stands for the input file
 	Folder       string
@@ -126,7 +128,7 @@ const (
 	longestLen  = 1 << 28
 )
 
-var parts = []Part{Solving, Tokens, Inference, Structure, Tripping, Frontier, Forecast, Relevance, Shares, Distance, Focus, Values}
+var parts = []Part{Solving, Tokens, Inference, Structure, Tripping, Frontier, Forecast, Relevance, Shares, Distance, Focus, Values, Groups}
 
 // Validate says what is wrong with the options by themselves, by the names of their flags. Run calls it.
 func (o Options) Validate() error {
@@ -134,8 +136,10 @@ func (o Options) Validate() error {
 	switch {
 	case o.Folder == "":
 		return errors.New("name the campaign's folder with -o")
-	case len(o.Command) == 0:
+	case len(o.Command) == 0 && !holdsCampaign(o.Folder):
 		return errors.New("name the rewritten program after --")
+	case len(o.Command) == 0 && o.saysHowToRun():
+		return errors.New("the campaign says itself how its program is run; to change that, name the rewritten program after --")
 	case o.Workers > mostWorkers:
 		return fmt.Errorf("-j takes a number from 1 to %d", mostWorkers)
 	case o.MaxLen < 1 || o.MaxLen > longestLen:
@@ -148,7 +152,7 @@ func (o Options) Validate() error {
 		return errors.New("--instance-role needs an s3:// store, given with --share")
 	case o.Ordered && len(o.Targets) == 0:
 		return errors.New("--ordered needs targets, each given with -t")
-	case o.StopOn == Reach && len(o.Targets) == 0:
+	case o.StopOn == Reach && len(o.Targets) == 0 && len(o.Command) > 0:
 		return errors.New("--stop-on reach needs a target, given with -t")
 	}
 	wrong := []error{
@@ -167,7 +171,7 @@ func (o Options) Validate() error {
 func (o Options) invocation() (executor.Invocation, error) {
 	ways, err := channel.Flags{Socket: o.Socket, Args: o.InputArgs, Variables: o.InputEnv, Files: o.InputFiles, Calls: o.Calls}.Parse()
 	how := executor.Invocation{
-		Args: o.Command[1:], InputName: o.InputName, Pipe: o.StdinPipe, Folder: o.WorkFolder, Channel: ways,
+		Args: o.Command[min(1, len(o.Command)):], InputName: o.InputName, Pipe: o.StdinPipe, Folder: o.WorkFolder, Channel: ways,
 		Policy: sandbox.Policy{Writable: o.Writable, Network: o.Network, Memory: o.Memory},
 		Env:    o.Env, CrashExits: o.CrashExitCodes,
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/advice"
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -44,6 +45,7 @@ type progress struct {
 	campaign    *campaign
 	instance    *exchange.Instance
 	beganCycles uint64
+	branches    *branches // one status is made at a time
 
 	mutex sync.Mutex
 	views []view // by worker
@@ -56,6 +58,7 @@ func newProgress(c *campaign) *progress {
 	return &progress{
 		campaign:    c,
 		instance:    instance,
+		branches:    &branches{c.subject.program, map[cfg.Step]Branch{}},
 		beganCycles: cpu.Cycles(),
 		views:       slices.Repeat([]view{start}, c.options.Workers),
 	}
@@ -82,7 +85,7 @@ func (p *progress) look(running bool) *moment {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	m := &moment{
-		campaign: c, running: running, views: slices.Clone(p.views),
+		campaign: c, running: running, branches: p.branches, views: slices.Clone(p.views),
 		findings: c.book.Summary(), audit: c.backlog.Summary(), cycles: cpu.Cycles() - p.beganCycles,
 	}
 	m.edges, m.lastFind = c.total.Edges()

@@ -3,6 +3,7 @@ package fuzzer
 import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/advice"
+	"github.com/sieverw/sieverw/fuzzer/internal/agenda"
 	"github.com/sieverw/sieverw/fuzzer/internal/bulk"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
@@ -32,6 +33,7 @@ type search struct {
 	cover       *cover.Map
 	runs        *runner.Meter
 	comparisons *hooks.Comparisons
+	agenda      *agenda.Agenda // nil unless there are many targets
 	sieve       *sieve.Sieve
 	dictionary  *tokens.Dictionary
 	waypoints   *waypoints.Finder
@@ -57,7 +59,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	}
 	s.cover = cover.New(c.subject.coverage, p.Graph.Blocks(), cover.Virgin{All: at.executor.Virgin, Accepted: at.executor.Accepted}, c.total)
 	s.runs = runner.NewMeter(at.runner, timer, c.budget, seedLimits(c.options.Timeout))
-	s.sieve = sieve.New(m.sieveConfig(s.comparisons))
+	s.sieve = sieve.New(m.sieveConfig(s.comparisons, s.addAgenda(c, m)))
 	s.dictionary = tokens.New(s.mutator, c.subject.tokens)
 	s.addDirection(c, m, worker)
 	s.schedule = schedule.New(schedule.Config{
@@ -91,15 +93,49 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	s.slow = slow.New(slow.Config{
 		Clock: timer, Runs: s.runs, Review: gate.Review, IsQueued: s.cover.Has, Cuts: !c.options.repeats(),
 	})
-	s.stages = stage.NewTable(&stage.Tools{
+	tools := &stage.Tools{
 		Clock: timer, Mutator: s.mutator, Runs: s.runs, Queue: s.queue, Reviewer: s.reviewer, Cover: s.cover, Guide: s.guide,
 		Slow: s.slow, Admit: gate.Review, Comparisons: s.comparisons, Arm: s.sieve.Arm, Words: s.dictionary,
-		Motion: s.motion, Around: m.around(s.comparisons),
+		Motion: s.motion,
 		MaxLen: c.options.MaxLen, Solving: m.uses(Solving), Focus: m.uses(Focus),
 		Inference: m.uses(Solving) && m.uses(Inference), Structure: m.uses(Structure),
-	})
+	}
+	if m.seeksValues() {
+		tools.Breaking = breaking{c.subject.targets, s.agenda, s.comparisons}
+	}
+	if watches := c.subject.watches(); watches != nil && worker == 0 {
+		tools.Sites, tools.Watches = c.book, watches
+	}
+	s.stages = stage.NewTable(tools)
 	s.runs.Apply(s.sieve.Plan())
 	return s
+}
+
+// addAgenda adds the piece that calls upward: it reads the advice, and moves the tripwires and the weights.
+func (s *search) addAgenda(c *campaign, m method) *agenda.Agenda {
+	if !m.takesGroups() {
+		return nil
+	}
+	places := make([]cfg.Node, len(c.subject.targets))
+	for i, t := range c.subject.targets {
+		places[i] = t.Places[0].Node
+	}
+	s.agenda = agenda.New(agenda.Config{
+		Clock: s.clock, Places: places, Aims: m.aimsAt, Reached: c.book.Reached, AfterReach: c.options.StopOn != Reach,
+		FunctionOf: c.subject.graph.Entry,
+		Blocked: func(now bool) []*advice.Blocked {
+			if now {
+				s.adviser.Renew()
+			}
+			return s.adviser.Blocked()
+		},
+		OnChange: func() error {
+			s.runs.Apply(s.sieve.Plan())
+			s.schedule.Reweigh()
+			return s.foresight.renew()
+		},
+	})
+	return s.agenda
 }
 
 // addDirection adds the pieces that know where the targets are.
@@ -112,15 +148,15 @@ func (s *search) addDirection(c *campaign, m method, worker int) {
 	s.guide = guide.New(guide.Config{
 		Steers: m.uses(Distance), Program: p, Coverage: c.subject.coverage, Graph: graph,
 		Targets: c.subject.targets, Routes: c.subject.routes, Aims: m.aimsAt, Reached: c.book.Reached, AfterReach: c.options.StopOn != Reach,
-		Clock: s.clock, Cover: s.cover, Queue: s.queue, Dictionary: s.dictionary, Waypoints: s.waypoints, Motion: s.motion,
+		Agenda: s.agenda, Clock: s.clock, Cover: s.cover, Queue: s.queue, Dictionary: s.dictionary, Waypoints: s.waypoints, Motion: s.motion,
 		OnProgress: func() { s.runs.Apply(s.sieve.Plan()) }, // a target that is reached gets value hooks
 	})
 	advised := advice.Config{
-		Program: p, Graph: graph, Routes: c.subject.routes, Reached: c.book.Reached,
+		Program: p, Graph: graph, Routes: c.subject.routes, Reached: c.book.Reached, Seconds: c.seconds,
 		Hints: func() map[cfg.Node][]cfg.Node { return s.waypoints.Hints().Next },
 		Clock: s.clock, Cover: s.cover, Queue: s.queue, Motion: s.motion,
 	}
-	if worker == 0 { // whose advice the status shows
+	if worker == 0 || s.agenda != nil { // the status shows the first one's advice
 		advised.Targets = c.subject.targets
 	}
 	s.adviser = advice.New(advised)

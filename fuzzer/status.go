@@ -3,6 +3,7 @@ package fuzzer
 import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/campaign/share"
+	"github.com/sieverw/sieverw/internal/run/control"
 )
 
 // Status is a campaign at one moment, as status.json holds it. Times and counts go on from those of a resumed campaign.
@@ -70,7 +71,22 @@ type TargetStatus struct {
 	Inputs       int      `json:"inputs"`
 	Input        string   `json:"input,omitempty"` // the path of one that reaches it
 	Blocked      *Blocked `json:"blocked,omitempty"`
+	*Call                 // nil unless it was named as a call site
 }
+
+// Call is what is known of a call site.
+type Call struct {
+	Callee   string `json:"callee"`
+	Function string `json:"function"` // that makes the call
+	// Controlled has the arguments, counted from 1, whose value or bytes a change of the site's input was seen to change.
+	// It is nil until that has been tried. Arguments says what those are.
+	Controlled []int      `json:"controlled,omitzero"`
+	Arguments  []Argument `json:"arguments,omitempty"`
+	Warning    string     `json:"warning,omitempty"` // for whoever runs its input
+}
+
+// Argument is one that an input controls: its number, and its role, such as "size", "format" or "command".
+type Argument = control.Argument
 
 // Blocked says what keeps runs from a target.
 type Blocked struct {
@@ -78,6 +94,10 @@ type Blocked struct {
 	ByInput bool   `json:"by_input"` // inputs were seen to change what the branch tests
 	Input   string `json:"input"`    // the path of the nearest, or ""
 	Advice  string `json:"advice"`
+	// CutOff says that every known way begins at a branch which no input was seen to move, so the command may lack an option.
+	CutOff bool `json:"cut_off,omitempty"`
+	// NearerSeconds is the campaign's age when the distance last fell.
+	NearerSeconds float64 `json:"nearer_seconds"`
 }
 
 // Branch is the nearest branch toward a target that no run has taken.

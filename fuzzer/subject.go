@@ -18,6 +18,7 @@ import (
 	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/channel"
+	"github.com/sieverw/sieverw/internal/run/control"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/launcher"
@@ -40,9 +41,15 @@ type subject struct {
 	oldBuild   string                 // of a diff: target
 	tokens     [][]byte
 	seeds      []corpus.Seed
+
+	dictionaryFiles []stamp
+	skippedSeeds    []string
 }
 
 func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error) {
+	if len(o.Command) == 0 {
+		return reopenSubject(o, tell)
+	}
 	how, err := o.invocation()
 	if err != nil {
 		return nil, err
@@ -54,7 +61,7 @@ func openSubject(ctx context.Context, o *Options, tell *teller) (*subject, error
 	if err := s.openProgram(ctx, o, tell); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(*Options, *teller) error{s.setInvocation, s.bindCalls, s.resolveTargets, s.studyCode, s.readDictionaries} {
+	for _, step := range []func(*Options, *teller) error{s.setInvocation, s.bindCalls, s.resolveTargets, s.studyCode, s.readTokens} {
 		if err := step(o, tell); err != nil {
 			return nil, err
 		}
@@ -97,11 +104,11 @@ func (s *subject) bindCalls(o *Options, tell *teller) (err error) {
 }
 
 func (s *subject) resolveTargets(o *Options, tell *teller) (err error) {
-	resolve := target.Resolve
-	if o.Ordered {
-		resolve = target.ResolveInOrder
+	request := target.Request{Specs: o.Targets, DebugFiles: o.DebugFiles, Ordered: o.Ordered, Note: func(words string) { tell.log("note: %s", words) }}
+	if len(o.Targets) > 0 {
+		s.oldBuild = ""
+		s.targets, err = request.Resolve(s.program)
 	}
-	s.targets, err = resolve(s.program, o.Targets, o.DebugFiles...)
 	if err != nil {
 		return err
 	}
@@ -135,6 +142,20 @@ func (s *subject) studyCode(o *Options, _ *teller) error {
 	return nil
 }
 
+// watches returns one for each target that is a call site, by target; or nil if none is.
+func (s *subject) watches() (watches []*control.Watch) {
+	for i, t := range s.targets {
+		if t.Callee == "" {
+			continue
+		}
+		if watches == nil {
+			watches = make([]*control.Watch, len(s.targets))
+		}
+		watches[i] = control.NewWatch(s.program, t)
+	}
+	return watches
+}
+
 func (s *subject) targetNames() []string {
 	names := make([]string, len(s.targets))
 	for i, t := range s.targets {
@@ -144,14 +165,22 @@ func (s *subject) targetNames() []string {
 }
 
 func (s *subject) findSeeds(o *Options, tell *teller) (err error) {
-	if o.Seeds != "" && o.Seeds != "-" { // "-i -" is how AFL++ resumes
-		limit := o.MaxLen
-		if s.reader.Form.IsSession() {
-			limit = max(limit, channel.MaxCapture)
-		}
-		s.seeds, err = corpus.FindSeeds(o.Seeds, limit, func(path, why string) { tell.log(skippingSeed, path, why) })
-	}
+	s.seeds, err = s.listSeeds(o, func(path, why string) {
+		s.skippedSeeds = append(s.skippedSeeds, path)
+		tell.log(skippingSeed, path, why)
+	})
 	return err
+}
+
+func (s *subject) listSeeds(o *Options, skip func(path, why string)) ([]corpus.Seed, error) {
+	if o.Seeds == "" || o.Seeds == "-" { // "-i -" is how AFL++ resumes
+		return nil, nil
+	}
+	limit := o.MaxLen
+	if s.reader.Form.IsSession() {
+		limit = max(limit, channel.MaxCapture)
+	}
+	return corpus.FindSeeds(o.Seeds, limit, skip)
 }
 
 func (s *subject) setInvocation(o *Options, tell *teller) error {

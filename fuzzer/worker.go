@@ -27,6 +27,7 @@ type worker struct {
 	progress *progress
 	station  *station
 	search   *search
+	tokens   *[][]byte // the user's, as the search has them
 }
 
 // runWorker is one worker's whole campaign.
@@ -47,13 +48,13 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 	}
 	const seedsApart = 1 << 32 // so that the workers of campaigns with consecutive seeds all differ
 	random := mutate.NewRand(c.options.Seed + uint64(index)*seedsApart)
-	w := &worker{index, c, progress, station, newSearch(c, index, station, timer, random)}
+	w := &worker{index: index, campaign: c, progress: progress, station: station, search: newSearch(c, index, station, timer, random)}
 	defer func() { err = cmp.Or(err, w.search.files.flush()) }()
 	if err := w.start(); err != nil {
 		return failure(err)
 	}
 	defer w.publish()
-	defer w.search.adviser.Finish()
+	defer w.search.adviser.Renew()
 	defer func() { // after a panic too
 		station.interrupt()
 		err = cmp.Or(err, w.search.examiner.Close())
@@ -61,7 +62,7 @@ func runWorker(ctx context.Context, c *campaign, index int, progress *progress) 
 
 	err = w.initialise()
 	if err == nil && c.options.Gather && index == 0 {
-		err = c.store.Drain(ctx, w.learnFromOthers)
+		err = w.gather(ctx)
 	}
 	for err == nil && c.budget.IsOpen() && !c.options.Gather {
 		w.publish()
@@ -122,11 +123,23 @@ func (w *worker) initialise() error {
 	return nil
 }
 
+// gather takes in all that the store holds.
+func (w *worker) gather(ctx context.Context) error {
+	if err := w.campaign.store.Drain(ctx, w.learnFromOthers); err != nil {
+		return err
+	}
+	if err := w.search.examiner.TryUrgent(); err != nil {
+		return err
+	}
+	return w.search.stages.ProveAll()
+}
+
 // step takes in news, confirms what waits, and gives one entry a turn.
 func (w *worker) step() error {
 	s := w.search
 	for _, chore := range []func() error{
 		w.learnFromOthers, s.examiner.Work, w.checkSnapshot, s.auditor.Work, s.slow.Work, s.foresight.work, s.adviser.Work,
+		s.agenda.Work,
 	} {
 		if err := chore(); err != nil {
 			return err
@@ -167,6 +180,10 @@ func (w *worker) finish(ctx context.Context) error {
 
 // learnFromOthers takes in the edges and inputs that other workers, and other fuzzers, have found.
 func (w *worker) learnFromOthers() error {
+	if tokens := w.campaign.steering.Tokens(); tokens != w.tokens {
+		w.tokens = tokens
+		w.search.dictionary.SetUser(*tokens)
+	}
 	inputs, edges := w.campaign.board.Take(w.index)
 	if err := w.search.reviewer.Observe(edges); err != nil {
 		return err

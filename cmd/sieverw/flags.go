@@ -120,7 +120,7 @@ func targetFlags() []cli.Flag {
 		&cli.StringSliceFlag{
 			Name: "target", Aliases: []string{"t"}, KeepSpace: true,
 			Usage: "aim at `TARGET`: a symbol, 0x1234, FUN_00101234, libz.so.1:inflate, file.c:120, " +
-				"string:TEXT, import:NAME, trace:REPORT, diff:OLD or file:LIST",
+				"string:TEXT, import:NAME, calls:NAME,GLOB,…, calls:dangerous, trace:REPORT, diff:OLD or file:LIST",
 		},
 		&cli.StringSliceFlag{Name: "targets", Usage: "read targets from `FILE`, one on each line"},
 		&cli.StringSliceFlag{Name: "debug-file", Usage: "take symbols and lines from `FILE`, or from files in that folder",

@@ -20,17 +20,19 @@ import (
 )
 
 var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Inference, fuzzer.Structure, fuzzer.Tripping,
-	fuzzer.Frontier, fuzzer.Forecast, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values}
+	fuzzer.Frontier, fuzzer.Forecast, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values, fuzzer.Groups}
 
 func fuzzCommand() *cli.Command {
 	return &cli.Command{
-		Name: "fuzz", Usage: "run a campaign, or resume one", ArgsUsage: "-o DIR -- OUT [ARG | @@]...",
+		Name: "fuzz", Usage: "run a campaign, or resume one", ArgsUsage: "-o DIR [-- OUT [ARG | @@]...]",
 		Before: outliveReaders, Action: fuzz,
 		Description: `@@ stands for the input file; without it, the input is standard input. With no target, the
-campaign is undirected. It exits with 3 if --stop-on was given and the budget ended first. Examples:
+campaign is undirected. It exits with 3 if --stop-on was given and the budget ended first.
+With no program, the campaign in DIR goes on. New seeds and tokens are taken in while it runs. Examples:
 
    sieverw fuzz -t 0x4a10 -i seeds -o out --stop-on reach -- ./parser.sieve @@
    sieverw fuzz -t trace:asan.txt -o out -j 4 --duration 1h --stop-on crash -- ./parser.sieve --strict
+   sieverw fuzz -t calls:dangerous -i seeds -o out --duration 10m -- ./parser.sieve @@
    sieverw fuzz --socket tcp:8080 -i requests -o out -- ./server.sieve --foreground
    sieverw fuzz --call 'decode(data, size, out)' -o out -- ./libcodec.sieve`,
 		Flags: slices.Concat(targetFlags(), []cli.Flag{
@@ -113,6 +115,10 @@ func fuzzOptions(c *cli.Context, command []string, moreTargets ...string) (fuzze
 	if c.IsSet("seed") {
 		o.Seed = c.Uint64("seed")
 	}
+	if len(command) == 0 { // the campaign's own stand, and not the defaults
+		o.Executor, o.Tripwires = ifSet(c, "executor", o.Executor), ifSet(c, "tripwires", o.Tripwires)
+		o.MaxLen, o.Memory = ifSet(c, "max-len", o.MaxLen), ifSet(c, "memory", o.Memory)
+	}
 	for _, part := range c.StringSlice("without") {
 		o.Without = append(o.Without, fuzzer.Part(part))
 	}
@@ -128,10 +134,21 @@ func fuzzOptions(c *cli.Context, command []string, moreTargets ...string) (fuzze
 		asUsage(c, o.Validate()))
 }
 
+// ifSet returns a flag's value if the user gave it, and else the zero value.
+func ifSet[T any](c *cli.Context, flag string, value T) (given T) {
+	if c.IsSet(flag) {
+		return value
+	}
+	return given
+}
+
 func fuzz(c *cli.Context) error {
 	o, err := fuzzOptions(c, c.Args().Slice())
 	if err != nil {
 		return err
+	}
+	if len(o.Command) == 0 && c.IsSet("slurm") {
+		return usage(c, "--slurm needs the rewritten program after --")
 	}
 	spread := cluster.Campaign{Tasks: c.Int("slurm"), Flags: flagsBut(c, cluster.OwnFlags), Sbatch: c.StringSlice("sbatch")}
 	if err := spread.Validate(); err != nil && c.IsSet("slurm") {
@@ -141,7 +158,7 @@ func fuzz(c *cli.Context) error {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), o.Workers+1))
 	ctx, stop := context.WithCancel(c.Context)
 	defer stop()
-	shown := display.New("sieverw fuzz "+text.Command(o.Command...), c.Bool("plain"), stop)
+	shown := display.New("sieverw fuzz "+cmp.Or(text.Command(o.Command...), text.Command("-o", o.Folder)), c.Bool("plain"), stop)
 	o.Progress, o.Log = shown.Progress, shown.Log
 	var status *fuzzer.Status
 	if c.IsSet("slurm") {

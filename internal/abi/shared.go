@@ -57,6 +57,16 @@ const (
 // ArmLikely is the set of tripwires that rests on a forecast. It has no place in the bitmap: its tripwires are all of HookExit.
 const ArmLikely = 64
 
+// HookVariant is a bit of a hook's id.
+// A HookTarget with it only counts in a run that has the likely set, and does not disarm that.
+// A HookStrings with it logs one argument of a call: a is its value, and b the size of what it points to, or one of those below.
+const (
+	HookVariant = 1 << 27
+	// The argument is a string, or a list of those that ends with a null pointer.
+	SizeOfString = 0x7ffffffe
+	SizeOfWords  = 0x7fffffff
+)
+
 // The kinds of hook that only a campaign makes. They follow those of file.go.
 const (
 	HookExit   = 12 // as HookFrontier, but it trips only if no call of Control.Detours is on the stack
@@ -122,10 +132,11 @@ const (
 	FactTraced    = 16
 	// FactRefusedMemory says that the limit on memory refused it some. Only a run from the snapshot can tell.
 	FactRefusedMemory = 32
-	FactIdle          = 64  // it did not exit, but only waited; that counts as an exit with status 0
-	FactCut           = 128 // it timed out at CutMicros; the executor sets this
-	FactOutputCut     = 256 // its output is more than MaxOutput
-	FactRead          = 512 // it has read some bytes of its input; only a run from the snapshot can tell
+	FactIdle          = 64   // it did not exit, but only waited; that counts as an exit with status 0
+	FactCut           = 128  // it timed out at CutMicros; the executor sets this
+	FactOutputCut     = 256  // its output is more than MaxOutput
+	FactRead          = 512  // it has read some bytes of its input; only a run from the snapshot can tell
+	FactPassed        = 1024 // it has passed a target that only counts
 )
 
 // Place is an address in a module: the module's index plus one, then 48 bits of link-time address.

@@ -29,6 +29,7 @@ const perProgram = 5
 var (
 	bench = trials.Bench{Work: "build/hard", Budget: 30 * time.Second, Trials: 1}
 	only  = flag.String("only", "", "measure only these programs, with commas between them")
+	sites = flag.Bool("sites", false, "count the dangerous calls that are reached; off gets ten times the budget")
 	pilot = flag.Bool("pilot", false, "leave out the targets that a pilot trial of the first mode misses, which tell no modes apart")
 )
 
@@ -48,11 +49,14 @@ func main() {
 
 func run(ctx context.Context, args []string) error {
 	if len(args) < 2 {
-		return errors.New("usage: hard [flags] first|second MODE [MODE]")
+		return errors.New("usage: hard [flags] DRAW MODE...; programs.txt has the draws")
 	}
 	files := filepath.Join(bench.Work, "files")
 	if err := writeFiles(ctx, files); err != nil {
 		return err
+	}
+	if *sites {
+		return measureSites(ctx, programsOf(args[0], files), trials.Modes(args[1:]))
 	}
 	var targets []trials.Target
 	for _, p := range programsOf(args[0], files) {
@@ -105,6 +109,9 @@ func programsOf(draw, files string) []*trials.Program {
 		words := strings.Fields(line)
 		if words[0] == draw && (*only == "" || slices.Contains(strings.Split(*only, ","), words[3])) {
 			library, seed := strings.TrimPrefix(words[2], "-"), filepath.Join(files, words[1], "seed")
+			if format, isLarge := strings.CutSuffix(words[1], "+"); isLarge {
+				seed = filepath.Join(files, "large", format)
+			}
 			programs = append(programs, &trials.Program{Name: words[3], Library: library, Seeds: seed, Args: words[4:]})
 		}
 	}
@@ -122,9 +129,13 @@ func candidates(ctx context.Context, p *trials.Program) ([]string, error) {
 		return nil, err
 	}
 	defer observer.Close()
-	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(p.Seeds), "*")) // the pattern is well formed
+	folder := filepath.Dir(p.Seeds)
+	if filepath.Base(folder) == "large" {
+		folder = filepath.Join(folder, "..", filepath.Base(p.Seeds))
+	}
+	paths, _ := filepath.Glob(filepath.Join(folder, "*")) // the pattern is well formed
 	all, plain := map[string]bool{}, map[string]bool{}
-	for _, path := range paths {
+	for _, path := range append(paths, p.Seeds) {
 		entered, succeeds, err := observer.Entered(path)
 		switch {
 		case err != nil:

@@ -17,15 +17,13 @@ import (
 )
 
 const (
-	// A round looks at so many edges of the graph, for one target and for all. The last one may take lastRounds times as many.
-	stepsPerTarget, stepsPerRound, lastRounds = 20_000, 50_000, 16
 	// Rounds get one part in roundParts of the time, and come no more often than leastPause allows.
-	roundParts = 200
+	roundParts = 100
 	leastPause = 200 * time.Millisecond
 	// What one is thought to take, where the clock is virtual.
-	costPerStep, costPerBlock = 200 * time.Nanosecond, 10 * time.Nanosecond
-	// leeway is how much further an obstacle may be, and still be told for one that no input moves.
-	leeway = 8
+	costPerBlock = 50 * time.Nanosecond
+	// stepsBack is how many edges are looked at for a target that no way leads to.
+	stepsBack = 2000
 )
 
 // Blocked is what keeps runs from a target. It never changes.
@@ -35,6 +33,12 @@ type Blocked struct {
 	ByInput bool
 	Input   string // the name of the nearest entry, or ""
 	Advice  string
+	// IsCutOff says that every known way begins at a branch which no input moves.
+	IsCutOff bool
+	// Hope is from 0, where no effort can help, to 1.
+	Hope float64
+	// NearerAt is the campaign's age, in seconds, when its distance last fell.
+	NearerAt float64
 }
 
 // Config says what to advise on.
@@ -45,6 +49,7 @@ type Config struct {
 	Routes  []hooks.Route
 	Reached func(target int) bool
 	Hints   func() map[cfg.Node][]cfg.Node
+	Seconds func() float64 // the campaign's age
 
 	Clock  clock.Clock
 	Cover  *cover.Map
@@ -52,52 +57,61 @@ type Config struct {
 	Motion *motion.Record
 }
 
-// Adviser goes through the targets in rounds.
+// Adviser goes through all targets in rounds.
 type Adviser struct {
 	config  Config
 	blocked []*Blocked // by target; others read it, so it is replaced and never changed
-	next    int
+	least   []nearest  // by target
+	tops    map[int]cfg.Node
 	due     time.Duration
 }
 
-// New returns an adviser that has no advice yet.
-func New(c Config) *Adviser { return &Adviser{config: c, blocked: make([]*Blocked, len(c.Targets))} }
+// nearest is the least distance that a target has had, and since when.
+type nearest struct {
+	distance int32
+	since    float64
+}
 
-// Blocked returns the advice by target. It is nil for one that is reached, or has not had its turn.
+// New returns an adviser that has no advice yet.
+func New(c Config) *Adviser {
+	count := len(c.Targets)
+	return &Adviser{config: c, blocked: make([]*Blocked, count), least: slices.Repeat([]nearest{{distance: cfg.Far}}, count), tops: map[int]cfg.Node{}}
+}
+
+// Blocked returns the advice by target. It is nil for one that is reached, and before the first round.
 func (a *Adviser) Blocked() []*Blocked { return a.blocked }
 
-// Work renews some of the advice, if that is due.
+// Work renews the advice, if that is due.
 func (a *Adviser) Work() error {
-	if c := &a.config; c.Clock.Now() >= a.due {
-		began := c.Clock.Now()
-		steps := a.renew(stepsPerRound)
-		took := c.Clock.Cost(began, costPerStep*time.Duration(steps)+costPerBlock*time.Duration(c.Graph.Blocks()))
-		a.due = c.Clock.Now() + max(leastPause, roundParts*took)
+	if a.config.Clock.Now() >= a.due {
+		a.Renew()
 	}
 	return nil
 }
 
-// Finish renews as much of it as a campaign has time for at its end.
-func (a *Adviser) Finish() { a.renew(lastRounds * stepsPerRound) }
-
-func (a *Adviser) renew(most int) (steps int) {
+// Renew does so now.
+func (a *Adviser) Renew() {
 	c := &a.config
-	if len(c.Targets) == 0 {
-		return 0
-	}
-	r := round{Config: c}
-	a.blocked = slices.Clone(a.blocked)
-	for range c.Targets {
-		if r.steps >= most {
-			break
+	began := c.Clock.Now()
+	var r *round
+	a.blocked = make([]*Blocked, len(c.Targets))
+	for i, t := range c.Targets {
+		if c.Reached(i) || len(t.Places) == 0 {
+			continue
 		}
-		a.blocked[a.next] = nil
-		if !c.Reached(a.next) {
-			a.blocked[a.next] = r.adviseOn(a.next)
+		if r == nil {
+			r = newRound(c, a.tops)
 		}
-		a.next = (a.next + 1) % len(c.Targets)
+		b := r.adviseOn(i)
+		if b.From != cfg.NoNode && b.Distance < a.least[i].distance {
+			a.least[i] = nearest{b.Distance, c.Seconds()}
+		}
+		b.NearerAt, a.blocked[i] = a.least[i].since, b
 	}
-	return r.steps
+	a.due = c.Clock.Now() + leastPause
+	if r != nil {
+		a.due = c.Clock.Now() + max(leastPause, roundParts*c.Clock.Cost(began, costPerBlock*time.Duration(c.Graph.Blocks())))
+	}
 }
 
 // round is one look at what has run.
@@ -105,52 +119,83 @@ type round struct {
 	*Config
 	evidence []int32
 	hints    map[cfg.Node][]cfg.Node
-	steps    int
+	tops     map[int]cfg.Node // by target, what topOf has given
+	ways     *cfg.Advance
+	// hopeful has only the ways that begin where an input may help. It is nil until it is needed.
+	hopeful *cfg.Advance
+}
+
+func newRound(c *Config, tops map[int]cfg.Node) *round {
+	r := &round{Config: c, evidence: c.Cover.Evidence(), hints: c.Hints(), tops: tops}
+	r.ways = r.advance(func(why cause) int32 { return causes[why].handicap })
+	return r
+}
+
+func (r *round) advance(handicap func(cause) int32) *cfg.Advance {
+	return r.Graph.Advance(cfg.Reach{Ran: r.Cover.Covered, Hints: r.hints, Handicap: func(from, to cfg.Node) int32 {
+		return handicap(r.causeAt(cfg.Step{From: from, To: to}))
+	}})
 }
 
 func (r *round) adviseOn(index int) *Blocked {
-	if r.evidence == nil {
-		r.evidence, r.hints = r.Cover.Evidence(), r.Hints()
-	}
 	t := r.Targets[index]
 	at := slices.IndexFunc(t.Places, func(p target.Place) bool { return r.Cover.Covered(p.Node) })
 	if t.Ordered && at >= 0 {
 		return r.adviseOnOrder(index, t.Places[at].Node)
 	}
-	step, found := r.nearest(t)
-	if !found {
-		return &Blocked{Step: step, Advice: r.withoutWay(step.To)}
+	way, step := r.ways.WayTo(target.GoalsAt(t.Places))
+	if at >= 0 {
+		return r.adviseOnRun(t.Places[at].Node)
 	}
-	cause := r.causeAt(step)
-	if cause != beforeInput && r.isBranch(step.From) {
+	if way == nil {
+		top := r.topOf(index)
+		return &Blocked{Step: cfg.Step{From: cfg.NoNode, To: top}, Advice: r.withoutWay(top), Hope: causes[noReturn].hope}
+	}
+	why := r.causeAt(step)
+	if why != beforeInput && r.isBranch(step.From) {
 		r.Motion.Doubt(motion.Doubt{Branch: step.From, Counter: abi.Counter(r.evidence[step.From])})
 	}
-	byInput := cause == notYet || cause == pointer && len(r.Graph.Callees(step.From)) > 1
-	return &Blocked{step, byInput, r.inputAt(abi.Counter(r.evidence[step.From])), r.words(cause, step)}
+	b := &Blocked{Step: step, Input: r.inputAt(abi.Counter(r.evidence[step.From])), Advice: r.words(why, step), Hope: causes[why].hope}
+	b.ByInput = why == notYet || why == pointer && len(r.Graph.Callees(step.From)) > 1
+	b.IsCutOff = why >= fixed && !r.hasHopefulWay(t)
+	return b
 }
 
-// nearest walks back from a target to where runs have got. Without such a place, it returns a function that is called through a
-// pointer, or else the target.
-func (r *round) nearest(t target.Target) (best cfg.Step, found bool) {
-	start, bestCause := r.steps, cause(0)
-	best = cfg.Step{From: cfg.NoNode, To: t.Places[0].Node}
-	r.Graph.Approach(target.GoalsAt(t.Places), r.hints, func(s cfg.Step) (goesOn, ends bool) {
-		r.steps++
-		if found && s.Distance > best.Distance+leeway || r.steps-start > stepsPerTarget {
-			return false, true
-		}
-		if !r.Cover.Covered(s.From) {
-			if !found && !r.isTaken(best.To) && r.isTaken(s.From) {
-				best.To = s.From
+// adviseOnRun is for a target whose block counts as run.
+func (r *round) adviseOnRun(n cfg.Node) *Blocked {
+	step := cfg.Step{From: n, To: n}
+	return &Blocked{Step: step, Input: r.inputAt(abi.Counter(r.evidence[n])), Advice: r.words(noReturn, step), Hope: causes[noReturn].hope}
+}
+
+func (r *round) hasHopefulWay(t target.Target) bool {
+	if r.hopeful == nil {
+		r.hopeful = r.advance(func(why cause) int32 {
+			if why >= fixed {
+				return cfg.Far
 			}
-			return true, false
+			return 0
+		})
+	}
+	way, _ := r.hopeful.WayTo(target.GoalsAt(t.Places))
+	return way != nil
+}
+
+// topOf walks back from a target that no way leads to. It returns a function that is called through a pointer, or else the target.
+func (r *round) topOf(index int) cfg.Node {
+	if top, isKnown := r.tops[index]; isKnown {
+		return top
+	}
+	places, steps := r.Targets[index].Places, 0
+	top := places[0].Node
+	r.Graph.Approach(target.GoalsAt(places), nil, func(s cfg.Step) (goesOn, ends bool) {
+		steps++
+		if !r.isTaken(top) && r.isTaken(s.From) {
+			top = s.From
 		}
-		if c := r.causeAt(s); !found || c < bestCause {
-			best, bestCause, found = s, c, true
-		}
-		return false, bestCause == notYet
+		return true, r.isTaken(top) || steps > stepsBack
 	})
-	return best, found
+	r.tops[index] = top
+	return top
 }
 
 func (r *round) isTaken(n cfg.Node) bool {
@@ -173,6 +218,14 @@ const (
 	fixed
 	beforeInput
 )
+
+// causes says of each how much further its obstacle counts, so that a more hopeful one nearby is told in its place.
+var causes = [...]struct {
+	handicap int32
+	hope     float64
+}{
+	notYet: {0, 1}, pointer: {3, 0.5}, refused: {4, 0.4}, unwatched: {5, 0.8}, noReturn: {7, 0.1}, fixed: {8, 0.1}, beforeInput: {9, 0},
+}
 
 func (r *round) causeAt(s cfg.Step) cause {
 	switch verdict := r.Motion.Verdict(s.From); {

@@ -10,12 +10,14 @@ import (
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/control"
 	"github.com/sieverw/sieverw/internal/run/trace"
 )
 
 const (
-	reachesKept  = 16 // for each target
-	latestListed = 20 // findings, in a Summary
+	// reachesKept is for each of a few targets. Of more, each gets its part, and at least leastKept, as each costs a fresh process.
+	reachesKept, keptInAll, leastKept = 16, 256, 1
+	latestListed                      = 20 // findings, in a Summary
 )
 
 // reachedField is in the name of a crash that passed a target.
@@ -23,7 +25,8 @@ const reachedField = "reached"
 
 // BookConfig says where findings go.
 type BookConfig struct {
-	Targets []string // their names
+	Targets []string              // their names
+	IsSite  func(target int) bool // if it is set, it says which are call sites, and need a proof
 	Save    func(kind corpus.Kind, description string, data []byte) (name string, err error)
 	Remove  func(kind corpus.Kind, name string) error
 	Seconds func() float64 // the campaign's age
@@ -40,7 +43,9 @@ type Target struct {
 	Reached bool
 	First   float64 // the campaign's age at the first reach, in this sitting or an earlier one
 	Inputs  int
-	Input   string // the name of the first
+	Input   string // the name of the first, or of a call site's proof
+	// Controlled is nil until a call site has its proof.
+	Controlled []control.Argument
 }
 
 // Summary is a book at one moment.
@@ -63,6 +68,8 @@ type Book struct {
 	saved        map[savedKey]string // names
 	hangCounters map[abi.Counter]bool
 	doubts       doubts
+	unproven     map[int][]byte // the call sites that are reached and have no proof, with an input of each
+	pastProofs   map[string]Proof
 }
 
 // cause is kept once, and once more if a later crash for it has reached a target.
@@ -79,6 +86,7 @@ func NewBook(c BookConfig) *Book {
 		saved:        map[savedKey]string{},
 		hangCounters: map[abi.Counter]bool{},
 		doubts:       newDoubts(),
+		unproven:     map[int][]byte{},
 	}
 	for _, name := range c.Targets {
 		b.summary.Targets = append(b.summary.Targets, Target{Name: name})
@@ -197,7 +205,12 @@ func (b *Book) targetsIn(t abi.Trace) []int {
 func (b *Book) wantsReach(t abi.Trace) bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	return slices.ContainsFunc(b.targetsIn(t), func(i int) bool { return b.summary.Targets[i].Inputs < reachesKept })
+	return slices.ContainsFunc(b.targetsIn(t), b.wantsInputs)
+}
+
+// wantsInputs reports whether few are kept for a target. The caller holds the mutex.
+func (b *Book) wantsInputs(target int) bool {
+	return b.summary.Targets[target].Inputs < min(max(keptInAll/len(b.summary.Targets), leastKept), reachesKept)
 }
 
 // addReach keeps an input that reached targets in a fresh process, and reports whether one of them was not
@@ -206,7 +219,7 @@ func (b *Book) addReach(t abi.Trace, input []byte) (first bool, err error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	targets, reached, name := b.summary.Targets, b.targetsIn(t), ""
-	if i := slices.IndexFunc(reached, func(i int) bool { return targets[i].Inputs < reachesKept }); i >= 0 {
+	if i := slices.IndexFunc(reached, b.wantsInputs); i >= 0 {
 		name, err = b.keep(corpus.Reached, fmt.Sprintf("target:%d", reached[i]), keyOf(corpus.Reached, input), input)
 		if err != nil {
 			return false, err
@@ -217,12 +230,20 @@ func (b *Book) addReach(t abi.Trace, input []byte) (first bool, err error) {
 		if !targets[i].Reached {
 			b.noteFirstReach(&targets[i], name)
 			targets[i].Input, first = b.saved[keyOf(corpus.Reached, input)], true
+			b.awaitProof(i, input)
 		}
 	}
-	if b.config.StopOnReach && !slices.ContainsFunc(targets, func(t Target) bool { return !t.Reached }) {
-		b.finish()
-	}
+	b.finishIfAllReached()
 	return first, nil
+}
+
+func (b *Book) finishIfAllReached() {
+	if b.config.StopOnReach && !slices.ContainsFunc(b.summary.Targets, func(t Target) bool { return !t.Reached }) {
+		b.summary.GoalMet = true
+		if len(b.unproven) == 0 {
+			b.finish()
+		}
+	}
 }
 
 func (b *Book) noteFirstReach(t *Target, name string) {

@@ -17,6 +17,7 @@ type Earlier struct {
 type Past struct {
 	Findings     []Earlier
 	FirstReaches map[string]float64 // by the target's name
+	Proofs       map[string]Proof   // the same
 	Unsaved      int                // unconfirmed findings that were only counted
 }
 
@@ -39,6 +40,7 @@ func (b *Book) Resume(past Past) {
 		b.saved[key] = f.Name
 	}
 	b.summary.Unconfirmed += past.Unsaved
+	b.pastProofs = past.Proofs
 	for i := range b.summary.Targets {
 		b.summary.Targets[i].First = past.FirstReaches[b.summary.Targets[i].Name]
 	}
@@ -57,8 +59,14 @@ func (x *Examiner) Recall(f Earlier) error {
 			x.ExamineReach(r)
 		}
 		return err
-	case f.Kind == corpus.Crashes && corpus.Field(f.Name, trace.CauseField) == "":
-		return x.regroup(f)
+	case f.Kind == corpus.Crashes:
+		if x.config.Book.config.StopOnCrash { // its trial shows whether it meets today's goal
+			r := &runner.Result{Input: f.Data}
+			x.urgent = append(x.urgent, &suspect{kind: Crash, run: r, history: x.crashes.historyOf(r), priority: novel})
+		}
+		if corpus.Field(f.Name, trace.CauseField) == "" {
+			return x.regroup(f)
+		}
 	case f.Kind == corpus.Hangs || d.kind == Hang:
 		r, err := x.config.Runs.Check(f.Data, runner.Options{Trace: true, Timeout: MinTimeout})
 		if err != nil {

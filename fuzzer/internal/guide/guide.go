@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/agenda"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
@@ -22,6 +23,8 @@ import (
 const (
 	// maxGroups bounds the searches of the graph. Targets beyond it share their distances with others.
 	maxGroups = 16
+	// broadGroups is the most while an agenda has all its targets in hand.
+	broadGroups = 4
 	// maxMeasured, in blocks for all groups together, leaves a large graph fewer groups. It takes about half a second.
 	maxMeasured = 3_000_000
 	// pausePerBlock, for each block and group, is the wait before new hints are worth measuring again.
@@ -40,6 +43,7 @@ type Config struct {
 	Routes   []hooks.Route
 	Aims     func(target int) bool // false for a target that is only watched for
 	Reached  func(target int) bool
+	Agenda   *agenda.Agenda
 	// AfterReach says that a target goes on earning bonuses once it is reached.
 	AfterReach bool
 	// OnProgress is called when the guide learns that more targets are reached.
@@ -83,8 +87,8 @@ type reach struct {
 	counter abi.Counter
 }
 
-// basis is how many reached targets, passed waypoints, hints and goals some distances rest on.
-type basis struct{ reached, passed, hints, goals int }
+// basis is how many reached targets, passed waypoints, hints, goals and changes of the agenda some distances rest on.
+type basis struct{ reached, passed, hints, goals, changes int }
 
 // New returns a guide that has measured nothing yet.
 func New(c Config) *Guide {
@@ -162,10 +166,16 @@ func (g *Guide) noteReached() {
 func (g *Guide) groupTargets() (groups []group, passed int) {
 	c := &g.config
 	most := min(maxGroups, max(maxMeasured/c.Graph.Blocks(), 1))
+	switch {
+	case !c.Agenda.IsBroad():
+		most = 1
+	case c.Agenda != nil:
+		most = min(most, broadGroups)
+	}
 	groups = make([]group, min(len(c.Targets), most))
 	for i, t := range c.Targets {
 		switch own := &groups[i%len(groups)]; {
-		case t.Ordered:
+		case t.Ordered, !c.Agenda.Has(i):
 		case c.Reached(i):
 			own.reached = append(own.reached, reach{i, abi.Counter(i)})
 		case c.Aims(i):
@@ -178,6 +188,7 @@ func (g *Guide) groupTargets() (groups []group, passed int) {
 	for _, route := range c.Routes {
 		next := slices.IndexFunc(route.Legs, func(leg hooks.Leg) bool { return !c.Cover.Has(leg.Counter) })
 		switch last := len(route.Legs) - 1; {
+		case !c.Agenda.Has(route.Target):
 		case next < 0:
 			groups = append(groups, group{reached: []reach{{route.Target, route.Legs[last].Counter}}})
 			passed += len(route.Legs)
@@ -196,9 +207,10 @@ func (g *Guide) measure() {
 	if g.reached != g.measured.reached || passed != g.measured.passed {
 		due -= hurry
 	}
-	if g.config.Clock.Now() >= due {
+	changes := g.config.Agenda.Changes()
+	if g.config.Clock.Now() >= due || changes != g.measured.changes {
 		hints := g.config.Waypoints.Hints()
-		if now := (basis{g.reached, passed, hints.Count, goalsIn(groups)}); g.groups == nil || now != g.measured {
+		if now := (basis{g.reached, passed, hints.Count, goalsIn(groups), changes}); g.groups == nil || now != g.measured {
 			g.measureAfresh(groups, hints.Next)
 			g.measured = now
 			return

@@ -84,6 +84,7 @@ const (
 	Infer   Op = "op:infer"
 	Survey  Op = "op:survey"
 	Sequel  Op = "op:sequel"
+	Prove   Op = "op:prove"
 	Sweep   Op = "op:sweep"
 	Restore Op = "op:restore"
 	Strain  Op = "op:strain"

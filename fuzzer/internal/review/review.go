@@ -31,6 +31,7 @@ type Tripwires interface {
 	Foresee(cfg.Guess)
 	Outdated() bool
 	Analyse() sieve.Change
+	IsAimedAt(abi.Trace) bool
 	Widen(abi.Trace)
 	Plan() sieve.Plan
 }
@@ -250,7 +251,7 @@ func (v *Reviewer) retrace(e *queue.Entry) error {
 	case !r.Finished():
 	case changed && r.Tripped():
 		v.work.addEntry(e)
-	case e.Reached && r.Tripped() && !r.Reached() && c.Widen:
+	case e.Reached && r.Tripped() && !r.Reached() && c.Widen && c.Tripwires.IsAimedAt(e.Hits()):
 		c.Tripwires.Widen(e.Hits())
 		c.Runs.Apply(c.Tripwires.Plan())
 	default:

@@ -27,6 +27,7 @@ type wires struct {
 
 const irrelevant = 250
 
+func (w *wires) IsAimedAt(abi.Trace) bool                   { return true }
 func (w *wires) Directed() bool                             { return true }
 func (w *wires) State() sieve.State                         { return sieve.Fuzz }
 func (w *wires) Foresee(cfg.Guess)                          {}

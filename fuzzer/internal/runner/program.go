@@ -84,7 +84,7 @@ func (p *Program) tellOfReaches(runs []abi.Run) {
 	}
 	p.reaching = p.reaching[:0]
 	for i := range runs {
-		if run := &runs[i]; run.Facts&abi.FactReached != 0 && run.Status != abi.StatusUnsupported && run.Status != abi.StatusTimedOut {
+		if run := &runs[i]; run.Facts&(abi.FactReached|abi.FactPassed) != 0 && run.Status != abi.StatusUnsupported && run.Status != abi.StatusTimedOut {
 			p.reaching = append(p.reaching, p.executor.Input(run))
 		}
 	}

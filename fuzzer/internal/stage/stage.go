@@ -13,6 +13,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/run/control"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
@@ -39,7 +40,7 @@ func NewTable(t *Tools) *Table {
 	solver, random, words := newSolver(t), newHavoc(t), newSweep(t)
 	return &Table{
 		tools: t,
-		aside: []Stage{newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}},
+		aside: []Stage{newProve(t), newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}},
 		first: []Stage{newRestore(t), newAim(t, solver), words, newInference(t)},
 		others: []Stage{
 			overdue{random},
@@ -91,6 +92,18 @@ func (table *Table) spend(turn *schedule.Turn) error {
 	return nil
 }
 
+// ProveAll gives every call site that is reached its proof, for a campaign that has no turns.
+func (table *Table) ProveAll() (err error) {
+	for p := newProve(table.tools); err == nil && p.tools.Sites != nil; {
+		target, input, ok := p.tools.Sites.Unproven()
+		if !ok {
+			break
+		}
+		err = p.proveFirst(target, input)
+	}
+	return err
+}
+
 // Tools is what stages work with.
 type Tools struct {
 	Clock       clock.Clock
@@ -106,8 +119,11 @@ type Tools struct {
 	Arm         func(sieve.Arming) uint32
 	Words       Words
 	Motion      *motion.Record
-	// Around returns the blocks around the targets that a trace reaches, the nearest first. It is nil unless crashes are sought there.
-	Around func(abi.Trace) []cfg.Node
+	// Breaking is nil unless crashes are sought at the targets.
+	Breaking Breaking
+	// Sites is nil unless this worker proves call sites. Watches is then by target, and has nil for one that is none.
+	Sites   Sites
+	Watches []*control.Watch
 
 	MaxLen               int
 	Solving, Focus       bool
@@ -123,6 +139,14 @@ type Reviewer interface {
 	KeepCut(*runner.Result) error
 	KeepRestored(r *runner.Result, of *queue.Entry) error
 	Shorten(*queue.Entry, *runner.Result) error
+}
+
+// Breaking says which targets are to be broken now.
+type Breaking interface {
+	// In returns those that a trace reaches.
+	In(abi.Trace) []int
+	// Around returns the blocks around them, the nearest first.
+	Around(targets []int) []cfg.Node
 }
 
 // Slow is what stages need of a slow.Lane.

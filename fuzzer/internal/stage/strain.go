@@ -22,25 +22,35 @@ const (
 type strain struct {
 	tools *Tools
 	time  timeShare
-	done  map[*queue.Entry]bool
+	done  map[strained]bool
+}
+
+// strained is an entry, and the first of the targets that it was strained for.
+type strained struct {
+	entry  *queue.Entry
+	target int
 }
 
 func newStrain(t *Tools) *strain {
-	return &strain{t, timeShare{tools: t}, map[*queue.Entry]bool{}}
+	return &strain{t, timeShare{tools: t}, map[strained]bool{}}
 }
 
 func (s *strain) Wants(turn *schedule.Turn) bool {
-	e := turn.Entry
-	return s.tools.Around != nil && e.Reached && !s.done[e] && s.time.isWithin(strainShare)
+	if s.tools.Breaking == nil || !s.time.isWithin(strainShare) {
+		return false
+	}
+	targets := s.tools.Breaking.In(turn.Entry.Hits())
+	return len(targets) > 0 && !s.done[strained{turn.Entry, targets[0]}]
 }
 
 func (s *strain) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
 	t, e := s.tools, turn.Entry
-	s.done[e] = true
+	targets := t.Breaking.In(e.Hits())
+	s.done[strained{e, targets[0]}] = true
 	ran := t.Cover.Blocks(e.Hits())
 	slices.Sort(ran)
-	blocks := slices.DeleteFunc(t.Around(e.Hits()), func(n cfg.Node) bool {
+	blocks := slices.DeleteFunc(t.Breaking.Around(targets), func(n cfg.Node) bool {
 		_, has := slices.BinarySearch(ran, n)
 		return !has
 	})

@@ -99,8 +99,7 @@ func TestStrainFindsAZeroDivisorAndAnExtremeSize(t *testing.T) {
 				run.Hit(goal)
 			}
 		}, hooks.Comparison{Constant: true, Kind: kind})
-		b.entry.Reached = true
-		b.tools.Around = func(abi.Trace) []cfg.Node { return []cfg.Node{cfg.Node(other), cfg.Node(start)} }
+		b.tools.Breaking = oneTarget{cfg.Node(other), cfg.Node(start)}
 		s := newStrain(b.tools)
 		b.check(s.Run(b.turn()))
 		if len(b.found) == 0 || s.Wants(b.turn()) {
@@ -108,6 +107,12 @@ func TestStrainFindsAZeroDivisorAndAnExtremeSize(t *testing.T) {
 		}
 	}
 }
+
+// oneTarget is in every trace, and has these blocks around it.
+type oneTarget []cfg.Node
+
+func (oneTarget) In(abi.Trace) []int        { return []int{0} }
+func (t oneTarget) Around([]int) []cfg.Node { return slices.Clone(t) }
 
 func TestWatchingTellsWhatTheInputMoves(t *testing.T) {
 	for want, operand := range map[motion.Verdict]func([]byte) uint64{motion.Fixed: func([]byte) uint64 { return 0 }, motion.Moves: number} {

@@ -56,6 +56,12 @@ func New(m *mutate.Mutator, user [][]byte) *Dictionary {
 	return d
 }
 
+// SetUser replaces the user's tokens.
+func (d *Dictionary) SetUser(user [][]byte) {
+	d.user = user
+	d.offer()
+}
+
 // Gather takes tokens from a program's files and from its heap. Those of blocks that are not allowed are drawn least.
 func (d *Dictionary) Gather(p *program.Program, heap []byte, allowed, covered func(cfg.Node) bool) {
 	d.reader, d.allowed = &reader{program: p, isRead: make([]bool, p.Graph.Blocks()), isTaken: map[string]bool{}}, allowed

@@ -25,6 +25,9 @@ const (
 	NoReg Reg = -1
 )
 
+// Arguments are the registers in which a call gets its first integers and pointers.
+var Arguments = [...]Reg{RDI, RSI, RDX, RCX, R8, R9}
+
 // Mem is the address Base + Index<<Shift + Disp.
 type Mem struct {
 	Base, Index Reg

@@ -16,9 +16,8 @@ import (
 const lineBits = 1<<20 - 1
 
 var (
-	argumentRegisters = []x86.Reg{x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8, x86.R9}
-	sourceName        = regexp.MustCompile(`^[^\s%]+\.(c|cc|cpp|cxx|h|hh|hpp|inl|rs|y|l)$`)
-	sourcePlace       = regexp.MustCompile(`(\.(?:c|cc|cpp|cxx|h|hh|hpp|inl|rs)(?::|\(|, line ))\d+`)
+	sourceName  = regexp.MustCompile(`^[^\s%]+\.(c|cc|cpp|cxx|h|hh|hpp|inl|rs|y|l)$`)
+	sourcePlace = regexp.MustCompile(`(\.(?:c|cc|cpp|cxx|h|hh|hpp|inl|rs)(?::|\(|, line ))\d+`)
 )
 
 // WithoutLines takes the numbers out of the likes of "parse.c:120".
@@ -108,7 +107,7 @@ type loaded struct {
 func loadedArguments(m *program.Module, code []program.Instruction) (arguments [6]loaded) {
 	for i := range code {
 		in := &code[i]
-		at := slices.IndexFunc(argumentRegisters, in.Writes().Has)
+		at := slices.IndexFunc(x86.Arguments[:], in.Writes().Has)
 		if at < 0 {
 			continue
 		}

@@ -50,11 +50,11 @@ func atEntry() *arrivals {
 	a := &arrivals{}
 	for r := range a {
 		a[r].origins = originOf(mix(0, 0))
-		if isArgument := slices.Contains(argumentRegisters, x86.Reg(r)); isArgument || r >= firstVector || r == int(x86.RSP) {
+		if isArgument := slices.Contains(x86.Arguments[:], x86.Reg(r)); isArgument || r >= firstVector || r == int(x86.RSP) {
 			a[r].origins = originOf(mix(1, uint64(r)))
 		}
 	}
-	for _, r := range argumentRegisters {
+	for _, r := range x86.Arguments {
 		a[r].use = isSet
 	}
 	return a
@@ -130,7 +130,7 @@ func (m *machine) printIf(r int, wanted use) uint64 {
 func (m *machine) arguments() (sum uint64) {
 	const vectorArguments = 8
 	wanted := isSet
-	for _, r := range argumentRegisters {
+	for _, r := range x86.Arguments {
 		if m.registers[r].use&isSet == 0 {
 			wanted = isUnread
 		}

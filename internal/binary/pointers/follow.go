@@ -11,8 +11,6 @@ const (
 	maxCalls    = 2  // through which it is followed
 )
 
-var argumentRegisters = [...]x86.Reg{x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8, x86.R9}
-
 // holders says where a function's address is. It is a guess, so it may err either way.
 type holders struct {
 	registers uint16
@@ -86,7 +84,7 @@ func (f *follower) follow(v visit, calls int) {
 
 // pass takes the arguments of a call.
 func (f *follower) pass(call cfg.Node, h holders, calls int) {
-	for _, r := range argumentRegisters {
+	for _, r := range x86.Arguments {
 		if !h.has(r) {
 			continue
 		}

@@ -11,6 +11,20 @@ import (
 type ImportCall struct {
 	Block cfg.BlockID
 	Addr  cfg.Addr // 0 for a branch to the PLT, whose block has no instruction
+	Name  string
+}
+
+// SiteOf returns the address of a call, or else that of the first branch which goes to its block.
+func (m *Module) SiteOf(call ImportCall) cfg.Addr {
+	f := &m.Funcs[m.Blocks[call.Block].Func]
+	for id := f.Entry; id < f.End && call.Addr == 0; id++ {
+		if slices.Contains(m.Blocks[id].Succs, call.Block) {
+			if code := m.Instructions(id, nil); len(code) > 0 {
+				return cfg.Addr(code[len(code)-1].Addr)
+			}
+		}
+	}
+	return call.Addr
 }
 
 // DirectCalls lists the blocks that end by calling an import that is meant, or by jumping to it.
@@ -28,7 +42,7 @@ func (m *Module) DirectCalls(isMeant func(cfg.Import) bool) []ImportCall {
 		if b.Exit != cfg.CallImport && b.Exit != cfg.JumpImport || !meant[b.Callee] {
 			continue
 		}
-		call := ImportCall{Block: id}
+		call := ImportCall{Block: id, Name: m.Imports[b.Callee].Name}
 		if list := m.Instructions(id, nil); len(list) > 0 {
 			call.Addr = cfg.Addr(list[len(list)-1].Addr)
 		}
@@ -49,7 +63,7 @@ func (m *Module) ImportCalls(isMeant func(name string) bool) []ImportCall {
 	for _, load := range m.farImports() {
 		b := &m.Blocks[load.Block]
 		if isMeant(load.name) && (m.joinsUnresolvedCall(b) || !callers[b.Func] && m.hasUnresolvedCall(b.Func)) {
-			calls = append(calls, ImportCall{load.Block, cfg.Addr(load.At)})
+			calls = append(calls, ImportCall{load.Block, cfg.Addr(load.At), load.name})
 		}
 	}
 	return calls

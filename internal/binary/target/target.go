@@ -19,6 +19,8 @@ type Target struct {
 	Way [][]Place
 	// Ordered is set in all of a campaign's targets or in none. They are then reached all at once, by a run that passes them in turn.
 	Ordered bool
+	// Callee is the import that it calls, if it was named as a call site.
+	Callee string
 }
 
 // Place is an instruction, or the entry of a function.
@@ -33,7 +35,7 @@ type resolver struct {
 	*program.Program
 	scope      []*program.Module
 	debugFiles []string
-
+	note       func(string)
 	// These keep what was worked out for one target for the next.
 	debug   map[*program.Module]*debugInfo
 	names   map[nameTable]map[string][]named
@@ -48,7 +50,7 @@ func newResolver(p *program.Program, debugFiles []string) (resolver, error) {
 		}
 	}
 	return resolver{
-		Program: p, scope: p.Shown(), debugFiles: debugFiles,
+		Program: p, scope: p.Shown(), debugFiles: debugFiles, note: func(string) {},
 		debug:   map[*program.Module]*debugInfo{},
 		names:   map[nameTable]map[string][]named{},
 		strings: map[*program.Module]*stringTable{},
@@ -59,12 +61,31 @@ func newResolver(p *program.Program, debugFiles []string) (resolver, error) {
 // Resolve finds the targets that the user named. One name may give several, as a diff does.
 // debugFiles are more files and folders in which to look for debug data.
 func Resolve(p *program.Program, specs []string, debugFiles ...string) ([]Target, error) {
-	r, err := newResolver(p, debugFiles)
+	return Request{Specs: specs, DebugFiles: debugFiles}.Resolve(p)
+}
+
+// Request is all that the user has said of some targets.
+type Request struct {
+	Specs, DebugFiles []string
+	Ordered           bool // a run must pass them in turn, and one may come several times
+	// Note, if set, is told of what was named and is not there, where that is no error.
+	Note func(string)
+}
+
+// Resolve finds them.
+func (q Request) Resolve(p *program.Program) ([]Target, error) {
+	r, err := newResolver(p, q.DebugFiles)
 	if err != nil {
 		return nil, err
 	}
+	if q.Note != nil {
+		r.note = q.Note
+	}
+	if q.Ordered {
+		return r.resolveInOrder(q.Specs)
+	}
 	var targets targetSet
-	for _, spec := range specs {
+	for _, spec := range q.Specs {
 		if err := r.resolveInto(&targets, spec); err != nil {
 			return nil, err
 		}
@@ -75,12 +96,7 @@ func Resolve(p *program.Program, specs []string, debugFiles ...string) ([]Target
 // MaxOrdered is the most targets that can be in order.
 const MaxOrdered = 64
 
-// ResolveInOrder is Resolve for targets that a run must pass in turn. One may come several times.
-func ResolveInOrder(p *program.Program, specs []string, debugFiles ...string) ([]Target, error) {
-	r, err := newResolver(p, debugFiles)
-	if err != nil {
-		return nil, err
-	}
+func (r resolver) resolveInOrder(specs []string) ([]Target, error) {
 	var all []Target
 	for _, spec := range specs {
 		var own targetSet
@@ -169,6 +185,8 @@ func (r resolver) resolve(spec string) ([]Target, error) {
 		return r.listedIn(value)
 	case kind == "trace":
 		return r.reportedIn(value)
+	case strings.HasPrefix(rest, "calls:") && !strings.HasPrefix(rest, "calls::"):
+		return r.callSites(strings.TrimPrefix(rest, "calls:"))
 	case kind == "string":
 		places, err = r.usersOfString(value)
 	case strings.HasPrefix(rest, "string:"):

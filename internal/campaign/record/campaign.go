@@ -35,6 +35,19 @@ type Campaign struct {
 	Targets    []target.Saved      `json:"targets"`
 	Timeout    float64             `json:"timeout_seconds"` // for a hang
 	OldBuild   string              `json:"old_build,omitempty"`
+	Settings   *Settings           `json:"settings,omitempty"` // nil if an earlier release wrote it
+}
+
+// Settings is what a campaign that resumes from its folder alone needs beside its program and its targets.
+type Settings struct {
+	Seeds        string   `json:"seeds,omitempty"`
+	Dictionaries []string `json:"dictionaries,omitempty"`
+	DebugFiles   []string `json:"debug_files,omitempty"`
+	Tripwires    string   `json:"tripwires,omitempty"`
+	Without      []string `json:"without,omitempty"`
+	Executor     string   `json:"executor,omitempty"`
+	Timeout      float64  `json:"timeout_seconds,omitempty"` // as the user gave it
+	MaxLen       int      `json:"max_len,omitempty"`
 }
 
 // Digest identifies the original program.
@@ -65,7 +78,7 @@ func KeepCopy(ctx context.Context, folder string, p *program.Program) error {
 	return err
 }
 
-// Save writes the description of a campaign on p. It fills in all but Invocation, Targets, Timeout and OldBuild.
+// Save writes the description of a campaign on p. It fills in all but Invocation, Targets, Timeout, OldBuild and Settings.
 func (c Campaign) Save(folder string, p *program.Program) error {
 	folder, err := filepath.Abs(folder)
 	if err != nil {

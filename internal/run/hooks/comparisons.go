@@ -56,6 +56,8 @@ func (k Kind) Decides() bool { return k <= Tested }
 // Strains reports whether an extreme operand of this kind may break the code.
 func (k Kind) Strains() bool { return k == Compared || k >= Divisor }
 
+const sizeBits = 4 // see abi.HookCompare
+
 // MaxCase is the highest last case that a Comparison can have.
 const MaxCase = 255
 
@@ -84,7 +86,6 @@ func (c *Comparisons) In(n cfg.Node) []ComparisonID {
 	}
 	var ids []ComparisonID
 	for _, found := range c.find(n) {
-		const sizeBits = 4 // see abi.HookCompare
 		id := ComparisonID(len(c.all))
 		found.Hook.ID = uint32(id)
 		if found.Hook.Kind == abi.HookCompare {

@@ -54,6 +54,17 @@ func ForTargets(targets []target.Target) Set {
 	return set
 }
 
+// SetAside makes the hook of a target one that does not disarm a run under the likely set.
+func (s Set) SetAside(index int, t target.Target) {
+	for _, p := range t.Places {
+		for i, hook := range s[p.Node] {
+			if hook.Kind == abi.HookTarget && hook.ID == uint32(index) {
+				s[p.Node][i].ID |= abi.HookVariant
+			}
+		}
+	}
+}
+
 func constant(value int32) trampolines.Argument { return trampolines.Argument{Constant: value} }
 
 // Frontier trips a run at the start of a block, under the given abi.Arm bits, after counting a counter.

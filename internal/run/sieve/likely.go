@@ -5,6 +5,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/target"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
@@ -12,8 +13,25 @@ import (
 // the targets, they take the place of the observed set. It costs in proportion to the whole graph.
 func (s *Sieve) Foresee(guess cfg.Guess) {
 	if s.config.Mode == On && s.analyses.started() {
-		s.nextForecast = s.graph.Foresee(s.analyses.goals, guess)
+		s.nextForecast = s.graph.Foresee(s.likelyGoals(), guess)
 	}
+}
+
+func (s *Sieve) likelyGoals() (goals []cfg.Target) {
+	if s.config.InHand == nil {
+		return s.analyses.goals
+	}
+	for i, t := range s.config.Watched {
+		if s.config.InHand(i) {
+			goals = append(goals, target.GoalsAt(t.Places)...)
+		}
+	}
+	return goals
+}
+
+// IsAimedAt reports whether the usual set is to let the run of a trace get to some target that it has reached.
+func (s *Sieve) IsAimedAt(trace abi.Trace) bool {
+	return s.config.InHand == nil || slices.ContainsFunc(target.In(trace, s.config.Watched), s.config.InHand)
 }
 
 func isUsable(f *cfg.Forecast) bool {

@@ -74,9 +74,9 @@ func (p Plan) hooksOf(n cfg.Node) []hooks.Hook {
 
 // Plan returns the plan for the last analysis. Before the first, it only watches the targets.
 func (s *Sieve) Plan() Plan {
-	if valued := s.valuedPlaces(); s.hooked.standing == nil || len(valued) != s.valued {
-		s.valued = len(valued)
-		s.hooked.setStanding(s.standingHooks(valued))
+	if stances := s.stancesNow(); s.hooked.standing == nil || !slices.Equal(stances, s.stances) {
+		s.stances = stances
+		s.hooked.setStanding(s.standingHooks())
 	}
 	waits := make([]byte, len(s.sites.waits))
 	for i, n := range s.sites.waits {
@@ -85,9 +85,20 @@ func (s *Sieve) Plan() Plan {
 	return Plan{s.bitmaps, s.hooked.list(), waits, s.detours}
 }
 
-func (s *Sieve) standingHooks(valued []target.Place) hooks.Set {
+func (s *Sieve) standingHooks() hooks.Set {
 	set := s.sites.withTargets(s.config.Watched)
 	set.AddSteps(s.config.Routes)
+	var valued []target.Place
+	for i, t := range s.config.Watched {
+		for _, place := range t.Places {
+			if s.stances[i] == valuedAll || s.stances[i] == valuedIfFunction && place.IsFunction {
+				valued = append(valued, place)
+			}
+		}
+		if s.stances[i] == aside {
+			set.SetAside(i, t)
+		}
+	}
 	if len(valued) > 0 {
 		s.config.Values.AddValueHooks(set, valued)
 	}
@@ -102,19 +113,30 @@ func Watching(p *program.Program, targets []target.Target) []hooks.Block {
 	return findSites(p).withTargets(targets).Blocks()
 }
 
-// valuedPlaces returns those around which values are coverage. In a function that is
-// entered before its target is reached, they would only flood the queue, so those are left out until then.
-func (s *Sieve) valuedPlaces() []target.Place {
-	if s.config.Values == nil {
-		return nil
-	}
-	var places []target.Place
-	for i, t := range s.config.Watched {
-		for _, place := range t.Places {
-			if place.IsFunction || s.config.Reached(i) {
-				places = append(places, place)
-			}
+// stance says which hooks a target has.
+type stance uint8
+
+const (
+	watched stance = iota
+	aside
+	// Values are coverage around its places. In a function that is entered before its target is reached, they would only flood
+	// the queue, so those are left out until then.
+	valuedIfFunction
+	valuedAll
+)
+
+func (s *Sieve) stancesNow() []stance {
+	c := &s.config
+	stances := make([]stance, len(c.Watched))
+	for i := range stances {
+		switch {
+		case c.InHand != nil && !c.InHand(i) && c.Reached(i):
+			stances[i] = aside
+		case c.Values != nil && c.Reached(i):
+			stances[i] = valuedAll
+		case c.Values != nil && c.InHand == nil:
+			stances[i] = valuedIfFunction
 		}
 	}
-	return places
+	return stances
 }

@@ -59,6 +59,9 @@ type Config struct {
 	// Values, if set, makes coverage of what the targets' functions compare. It needs Reached, for a watched target.
 	Values  *hooks.Comparisons
 	Reached func(target int) bool
+	// InHand, if set, says which few of many watched targets the search is on. The likely set is then for those alone,
+	// and only those have their values watched. One that is reached and not in hand does not disarm a run under it.
+	InHand func(target int) bool
 }
 
 // Sieve keeps the tripwires in step with the graph.
@@ -73,7 +76,7 @@ type Sieve struct {
 	caution   uint32   // abi.Arm bits that every armed run gets
 	bitmaps   [][]byte // plans share them, so they are replaced and never changed
 	hooked    hooked
-	valued    int // how many places have hooks for their values
+	stances   []stance // by watched target, as the standing hooks have them
 	summary   Summary
 
 	forecast, nextForecast *cfg.Forecast // nil if there is none that can be used, and none waits

@@ -62,3 +62,39 @@ void log_strings(u32 site, u64 a, u64 b, u64 length) {
   copy(c->a, left, OPERAND_SIZE);
   copy(c->b, right, OPERAND_SIZE);
 }
+
+// Adds what can be read of some bytes to a hash. Returns how many those were.
+static u64 digest_bytes(u64 *hash, u64 from, u64 size) {
+  enum { MOST_DIGESTED = 1 << 16 };
+  u64 count = 0;
+  for (; count < size && count < MOST_DIGESTED; count++) {
+    u64 at = from + count;
+    if ((!count || at == page_down(at)) && !readable(at, 1)) break;
+    if (size == SIZE_OF_STRING && !*(u8 *)at) break;
+    *hash = mix(*hash + *(u8 *)at + 1);
+  }
+  return count;
+}
+
+static u64 digest_words(u64 *hash, u64 list) {
+  enum { MOST_WORDS = 64 };
+  u64 count = 0;
+  for (; count < MOST_WORDS && readable(list, sizeof list) && *(u64 *)list; count++, list += sizeof list) {
+    digest_bytes(hash, *(u64 *)list, SIZE_OF_STRING);
+    *hash = mix(*hash);
+  }
+  return count;
+}
+
+// The record has the argument's place, and then the hash and the size of what it points to.
+void log_argument(u32 site, u64 value, u64 size) {
+  struct tally *t = visit(site);
+  if (!t) return;
+  u64 digest[2] = {0};
+  digest[1] = size == SIZE_OF_WORDS ? digest_words(digest, value) : digest_bytes(digest, value, size);
+  struct compare *c = add_compare(site, t, mix(digest[0]) + digest[1]);
+  if (!c) return;
+  c->size = c->length = 0;
+  *(u64 *)c->a = place_of(value);
+  copy(c->b, digest, sizeof digest);
+}

@@ -30,7 +30,13 @@ static u8 *own_counters(void) { return SHARED(setup.counters); }
 
 static bool has_passed(u64 counter) { return !counter || own_counters()[counter % OWN_COUNTERS]; }
 
-static void hit_targets(u32 first, u64 after, u64 more) {
+static void hit_targets(u32 id, u64 after, u64 more) {
+  u32 first = id & ~HOOK_VARIANT;
+  if (id & HOOK_VARIANT && control->arm & ARM_LIKELY) {
+    own_counters()[first % MAX_TARGETS] = 1;
+    run->facts |= FACT_PASSED;
+    return;
+  }
   for (u32 target = first; target <= first + more && target < MAX_TARGETS && has_passed(after); target++) mark_target(target);
 }
 
@@ -71,7 +77,7 @@ void on_probe(struct probe *p, const struct header *h) {
   case HOOK_COMPARE:
     return log_numbers(id >> SIZE_BITS, id % (1 << SIZE_BITS), p->a, p->b);
   case HOOK_STRINGS:
-    return log_strings(id, p->a, p->b, p->rdx);
+    return id & HOOK_VARIANT ? log_argument(id & ~HOOK_VARIANT, p->a, p->b) : log_strings(id, p->a, p->b, p->rdx);
   case HOOK_VALUE:
     return count_values(id >> SIZE_BITS, id % (1 << SIZE_BITS), p->a, p->b);
   }

@@ -14,6 +14,7 @@ bool is_on_detour(const u64 *sp);
 static inline u64 truncated(u64 value, u32 size) { return value & ~0UL >> (64 - 8 * size); }
 void log_numbers(u32 site, u32 size, u64 a, u64 b);
 void log_strings(u32 site, u64 a, u64 b, u64 length);
+void log_argument(u32 site, u64 value, u64 size);
 
 // values.c
 void count_values(u32 site, u32 size, u64 a, u64 b);

@@ -1,0 +1,151 @@
+package control
+
+import (
+	"slices"
+
+	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/callee"
+)
+
+// Argument is one that an input controls.
+type Argument struct {
+	Number int         `json:"number"` // from 1
+	Role   callee.Role `json:"role"`
+}
+
+// Run is what a probe needs of one. Both are nil if it was not made, or did not end by itself.
+type Run struct {
+	Trace abi.Trace
+	Log   []abi.Compare
+}
+
+// Runner runs some numbered inputs under a watch's hooks, with no tripwires.
+// write appends one to an empty buffer, within its capacity.
+type Runner func(count int, write func(buffer []byte, index int) []byte) ([]Run, error)
+
+// Finding is what a probe has shown of one input.
+type Finding struct {
+	Controlled []Argument // in order, and never nil
+	watch      *Watch
+	base       *sight
+}
+
+// Probe changes up to so many of an input's bytes, one at a time, and makes it longer at some.
+func (w *Watch) Probe(input []byte, most int, run Runner) (*Finding, error) {
+	itself := func(buffer []byte, _ int) []byte { return appendWithin(buffer, input) }
+	runs, err := run(1, itself)
+	if err != nil {
+		return nil, err
+	}
+	f := &Finding{Controlled: []Argument{}, watch: w, base: w.read(runs[0].Log)}
+	if !slices.ContainsFunc(f.base.data[:], func(data []datum) bool { return len(data) > 0 }) {
+		return f, nil
+	}
+	changes := append(changesOf(input, most), change{}) // the last shows what changes by itself, such as a time
+	way := edgesOf(runs[0].Trace)
+	runs, err = run(len(changes), func(buffer []byte, i int) []byte { return changes[i].apply(buffer, input) })
+	if err != nil {
+		return nil, err
+	}
+	f.take(changes, runs, way)
+	return f, nil
+}
+
+func (f *Finding) take(changes []change, runs []Run, way uint64) {
+	var moved [callee.MaxArguments]bool
+	for i, r := range runs {
+		if r.Trace == nil || edgesOf(r.Trace) != way && !changes[i].isNone() {
+			continue
+		}
+		seen := f.watch.read(r.Log)
+		for index, role := range f.base.roles {
+			switch {
+			case !seen.hasOther(index, f.base):
+			case changes[i].isNone():
+				moved[index] = false
+			case role != callee.Destination || changes[i].replaces: // a longer input moves all that is allocated after it
+				moved[index] = true
+			}
+		}
+	}
+	for index, role := range f.base.roles {
+		if moved[index] {
+			f.Controlled = append(f.Controlled, Argument{index + 1, role})
+		}
+	}
+}
+
+// Covers reports whether it has all of some arguments.
+func (f *Finding) Covers(arguments []Argument) bool {
+	return !slices.ContainsFunc(arguments, func(a Argument) bool { return !slices.Contains(f.Controlled, a) })
+}
+
+// IsKeptIn reports whether another input's run still gives each controlled argument something that this one gave it.
+func (f *Finding) IsKeptIn(log []abi.Compare) bool {
+	seen := f.watch.read(log)
+	return !slices.ContainsFunc(f.Controlled, func(a Argument) bool {
+		own := f.base.data[a.Number-1]
+		return !slices.ContainsFunc(seen.data[a.Number-1], func(d datum) bool { return slices.Contains(own, d) })
+	})
+}
+
+// edgesOf is the same for runs that take the same edges, however often.
+func edgesOf(trace abi.Trace) (sum uint64) {
+	const oddNumber = 0x9e3779b97f4a7c15
+	for hit := range trace.Hits() {
+		if mixed := uint64(hit.Counter()) * oddNumber; hit.Counter() >= abi.OwnCounters {
+			sum += (mixed ^ mixed>>29) * oddNumber
+		}
+	}
+	return sum
+}
+
+// change puts a byte before another, or in its place. The zero change is none.
+type change struct {
+	at       int
+	with     []byte
+	replaces bool
+}
+
+func (c change) isNone() bool { return c.with == nil }
+
+func (c change) apply(buffer, input []byte) []byte {
+	rest := input[c.at:]
+	if c.replaces {
+		rest = rest[1:]
+	}
+	return appendWithin(appendWithin(appendWithin(buffer, input[:c.at]), c.with), rest)
+}
+
+func appendWithin(buffer, data []byte) []byte {
+	return append(buffer, data[:min(len(data), cap(buffer)-len(buffer))]...)
+}
+
+// changesOf takes bytes from all over an input. With room to spare, it changes each in a second way.
+func changesOf(input []byte, most int) []change {
+	const insertEvery = 3
+	changes := []change{{len(input), []byte("A"), false}, {len(input), []byte("1"), false}}
+	count := min(len(input), most)
+	for i := range count {
+		at := i * len(input) / count
+		changes = append(changes, change{at, []byte{sibling(input[at])}, true})
+		if 2*count <= most {
+			changes = append(changes, change{at, []byte{input[at] + 2}, true})
+		}
+		if i%insertEvery == 0 || 2*count <= most {
+			changes = append(changes, change{at, input[at : at+1], false})
+		}
+	}
+	return changes
+}
+
+// sibling returns another byte of the same kind, which a reader is likely to take the same way.
+func sibling(b byte) byte {
+	if b == '9' || b|' ' == 'z' {
+		return b - 1
+	}
+	if b >= '0' && b < '9' || b|' ' >= 'a' && b|' ' < 'z' {
+		return b + 1
+	}
+	return b ^ 1
+}
