@@ -83,7 +83,7 @@ func (m *moment) addTargets(s *Status) {
 			}
 		}
 		if advice := m.views[0].blocked; !t.Reached && i < len(advice) && advice[i] != nil {
-			shown.Blocked = m.blocked(advice[i])
+			shown.Blocked = m.blocked(i, advice[i])
 			if advice[i].From != cfg.NoNode && (s.NearestBranch == nil || advice[i].Distance < s.NearestBranch.Distance) {
 				s.NearestBranch = &shown.Blocked.Branch
 			}
@@ -120,11 +120,15 @@ func (m *moment) pathOf(kind corpus.Kind, name string) string {
 	return filepath.Join(corpus.Dir(m.campaign.options.Folder, kind), name)
 }
 
-func (m *moment) blocked(b *advice.Blocked) *Blocked {
-	return &Blocked{
-		Branch: m.branches.of(b.Step), ByInput: b.ByInput, Input: m.pathOf(corpus.Queued, b.Input), Advice: text.Safe(b.Advice),
-		CutOff: b.IsCutOff, NearerSeconds: b.NearerAt,
+func (m *moment) blocked(target int, b *advice.Blocked) *Blocked {
+	told := &m.branches.told[target]
+	if told.from != b {
+		told.from, told.Blocked = b, &Blocked{
+			Branch: m.branches.of(b.Step), ByInput: b.ByInput, Input: m.pathOf(corpus.Queued, b.Input), Advice: text.Safe(b.Advice),
+			CutOff: b.IsCutOff, NearerSeconds: b.NearerAt,
+		}
 	}
+	return told.Blocked
 }
 
 func (m *moment) addFindings(s *Status) {
@@ -143,6 +147,16 @@ func (m *moment) addFindings(s *Status) {
 type branches struct {
 	program *program.Program
 	known   map[cfg.Step]Branch
+	told    []toldBlocked // by target
+}
+
+type toldBlocked struct {
+	*Blocked
+	from *advice.Blocked
+}
+
+func newBranches(s *subject) *branches {
+	return &branches{s.program, map[cfg.Step]Branch{}, make([]toldBlocked, len(s.targets))}
 }
 
 func (all *branches) of(step cfg.Step) Branch {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/advice"
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -58,7 +57,7 @@ func newProgress(c *campaign) *progress {
 	return &progress{
 		campaign:    c,
 		instance:    instance,
-		branches:    &branches{c.subject.program, map[cfg.Step]Branch{}},
+		branches:    newBranches(c.subject),
 		beganCycles: cpu.Cycles(),
 		views:       slices.Repeat([]view{start}, c.options.Workers),
 	}

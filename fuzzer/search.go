@@ -131,7 +131,7 @@ func (s *search) addAgenda(c *campaign, m method) *agenda.Agenda {
 		},
 		OnChange: func() error {
 			s.runs.Apply(s.sieve.Plan())
-			s.schedule.Reweigh()
+			s.schedule.ReweighNow()
 			return s.foresight.renew()
 		},
 	})

@@ -26,7 +26,7 @@ const (
 	// broadPatience is how many times as long the search for all targets at once may go without a reach.
 	broadPatience = 3
 	// The shares of the time for all targets at once, and for breaking those that are reached.
-	broadShare, breakShare = 0.25, 0.12
+	broadShare, breakShare = 0.25, 0.08
 	// halfHope is the distance at which an obstacle promises half as much.
 	halfHope = 4
 )

@@ -80,6 +80,8 @@ type Schedule struct {
 	byArming       [sieve.Armings]time.Duration
 	wideTime       float64
 	weighAt        time.Duration
+	soonestAt      time.Duration // for news
+	weighed        time.Duration // the time that all weighing has taken
 	grewAt         time.Duration // when a run last covered a new block
 	usualWork      float64       // the geometric mean of the entries'
 	acceptedGain   float64
@@ -121,8 +123,11 @@ func (s *Schedule) NoteSaving(share float64) {
 	s.saving += (share - s.saving) / recent
 }
 
-// Reweigh has the weights set again before the next turn.
-func (s *Schedule) Reweigh() { s.weighAt = 0 }
+// Reweigh has the weights set again before the next turn, or soon if there is much such news.
+func (s *Schedule) Reweigh() { s.weighAt = min(s.weighAt, s.soonestAt) }
+
+// ReweighNow does not wait.
+func (s *Schedule) ReweighNow() { s.weighAt = 0 }
 
 // Next begins a turn, which must be ended before the next begins.
 func (s *Schedule) Next() *Turn {
@@ -213,7 +218,8 @@ func (s *Schedule) weigh() {
 	heap.Init(&s.ordinary)
 	heap.Init(&s.wide)
 	took := c.Clock.Cost(began, s.weighingCost())
-	s.weighAt = c.Clock.Now() + max(weighingParts*took, leastPause)
+	s.weighed += took
+	s.weighAt, s.soonestAt = c.Clock.Now()+max(weighingParts*took, leastPause), newsParts*(s.weighed-firstWeighings)
 }
 
 // balance sets the gain of the accepted entries, so that they have their share however many others there are.

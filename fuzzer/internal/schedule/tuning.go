@@ -36,6 +36,9 @@ const (
 	// Weighing gets one part in weighingParts of the time, and is done no more often than leastPause allows.
 	weighingParts = 64
 	leastPause    = 10 * TurnTime
+	// News brings it on sooner, for as long as all of it has taken no more than firstWeighings and one part in newsParts.
+	newsParts      = 24
+	firstWeighings = 100 * time.Millisecond
 	// What weighing is thought to take, where the clock is virtual.
 	costPerCounter     = 4 * time.Nanosecond
 	costPerEntry       = 64 * time.Nanosecond

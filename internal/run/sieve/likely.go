@@ -34,6 +34,10 @@ func (s *Sieve) IsAimedAt(trace abi.Trace) bool {
 	return s.config.InHand == nil || slices.ContainsFunc(target.In(trace, s.config.Watched), s.config.InHand)
 }
 
+// hasLikelySet holds all along where the targets in hand keep changing. A forecast with no way then has no exits, since a change
+// of the usual set would have every entry run again.
+func (s *Sieve) hasLikelySet() bool { return s.forecast != nil || s.config.InHand != nil }
+
 func isUsable(f *cfg.Forecast) bool {
 	return f.Reachable && f.Unordered == cfg.NoNode && f.Concurrent == cfg.NoNode && len(f.Detours) <= abi.MaxDetours
 }
@@ -82,6 +86,8 @@ func (s *Sieve) mayMatter(n cfg.Node, arming Arming) bool {
 		return true
 	case s.forecast != nil:
 		return s.forecast.Allowed(n)
+	case s.hasLikelySet():
+		return true
 	default:
 		return s.State() != Fuzz || sets&abi.ArmObserved == 0
 	}

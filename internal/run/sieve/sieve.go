@@ -119,7 +119,7 @@ func (s *Sieve) State() State { return s.summary.State }
 
 // SetsDiffer reports whether the sound set allows something that the usual set does not.
 func (s *Sieve) SetsDiffer() bool {
-	return s.forecast != nil || s.tripwires.onlyObserved > 0
+	return s.hasLikelySet() || s.tripwires.onlyObserved > 0
 }
 
 // Observe adds edges to the graph, and returns those that changed it.
@@ -289,7 +289,7 @@ func (s *Sieve) arm(arming Arming) uint32 {
 		return observed | abi.ArmAlways
 	case s.config.Mode == Paper || !s.analyses.sound.Reachable:
 		return 0
-	case s.forecast != nil && arming == Usual && s.caution == 0:
+	case s.hasLikelySet() && arming == Usual && s.caution == 0:
 		return abi.ArmLikely | abi.ArmSound
 	case s.State() == Fuzz && arming == Usual:
 		return observed
