@@ -20,7 +20,7 @@ const Few = 16
 const (
 	// A group is stuck once none of its targets has been reached or come nearer for leastPatience and one part in patienceParts
 	// of the campaign. That is no less than switchParts times what a change of group takes.
-	leastPatience = 150 * time.Millisecond
+	leastPatience = 100 * time.Millisecond
 	patienceParts = 150
 	switchParts   = 12
 	// broadPatience is how many times as long the search for all targets at once may go without a reach.

@@ -97,6 +97,9 @@ func (m *Meter) Pass(comparisons []*hooks.Comparison) {
 
 // Logging has some comparisons log their operands, until undo is called.
 func (m *Meter) Logging(comparisons []*hooks.Comparison) (undo func()) {
+	if len(comparisons) == 0 {
+		return func() {}
+	}
 	m.applyWith(comparisons)
 	return func() { m.applyWith(nil) }
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/run/control"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 )
 
 const (
@@ -19,7 +20,8 @@ const (
 	proveShare, reproveShare = 0.3, 0.03
 	// How many bytes of an input are changed, for all sites together and for each, at least and at most.
 	probedInAll, leastProbed, mostProbed = 4096, 32, 256
-	proveRuns                            = 200 // for cutting one input down
+	// The same for the runs that cut an input down. One that controls something gets the most.
+	cutInAll, leastCut, mostCut = 16384, 16, 600
 )
 
 // Sites is what stages need to know of the targets that are call sites. See finding.Book.
@@ -97,9 +99,13 @@ func (p proving) improve(known []control.Argument) error {
 	if err != nil || known != nil && (len(whole.Controlled) <= len(known) || !whole.Covers(known)) {
 		return err
 	}
+	runs := mostCut
+	if len(whole.Controlled) == 0 {
+		runs = min(max(cutInAll/len(p.tools.Watches), leastCut), mostCut)
+	}
 	// The least input that gets there may have lost the bytes that matter. The second try keeps what the call was given.
-	for _, keeps := range []func([]abi.Compare) bool{func([]abi.Compare) bool { return true }, whole.IsKeptIn} {
-		least, err := p.cutDown(keeps)
+	for _, kept := range []*control.Finding{nil, whole} {
+		least, err := p.cutDown(kept, runs)
 		if err != nil {
 			return err
 		}
@@ -122,15 +128,17 @@ func (p proving) improve(known []control.Argument) error {
 
 func (p proving) probe(input []byte) (*control.Finding, error) {
 	most := min(max(probedInAll/len(p.tools.Watches), leastProbed), mostProbed)
-	return p.watch.Probe(input, most, p.run)
+	return p.watch.Probe(input, most, func(count int, write func([]byte, int) []byte) ([]control.Run, error) {
+		return p.run(p.watch.Hooks(), count, write)
+	})
 }
 
-// run is a control.Runner. Whatever news the inputs have is kept.
-func (p proving) run(count int, write func([]byte, int) []byte) ([]control.Run, error) {
+// run is as a control.Runner. Whatever news the inputs have is kept.
+func (p proving) run(logging []*hooks.Comparison, count int, write func([]byte, int) []byte) ([]control.Run, error) {
 	t, runs := p.tools, make([]control.Run, count)
 	options := runner.Options{From: queue.Origin{Parent: p.entry, Op: queue.Prove}, Learn: true, Trace: true, Log: control.Logging}
 	for done := 0; done < count; {
-		undo := t.Runs.Logging(p.watch.Hooks())
+		undo := t.Runs.Logging(logging)
 		batch := runner.Batch{Options: options, Size: count - done, Next: from(done, write), Keep: func(*abi.Run) bool { return true }}
 		results, ran, err := t.Runs.Run(batch)
 		undo() // the review may move the tripwires
@@ -147,20 +155,26 @@ func (p proving) run(count int, write func([]byte, int) []byte) ([]control.Run, 
 	return runs, nil
 }
 
-// cutDown removes ever smaller pieces, for as long as the site is reached and its log is kept.
-func (p proving) cutDown(keeps func([]abi.Compare) bool) ([]byte, error) {
-	data, end := p.entry.Data, p.tools.allowOwn(p.entry, proveRuns)
+// cutDown removes ever smaller pieces in about so many runs, for as long as the site is reached and is given what a probe saw, if any.
+func (p proving) cutDown(kept *control.Finding, left int) ([]byte, error) {
+	data, end := p.entry.Data, p.tools.allowOwn(p.entry, 2*left)
+	var logging []*hooks.Comparison
+	if kept != nil {
+		logging = p.watch.Hooks()
+	}
 	passing := func(count int, write func([]byte, int) []byte) (passed []int, _ error) {
-		runs, err := p.run(count, write)
+		left -= count
+		runs, err := p.run(logging, count, write)
 		for i, r := range runs {
-			if r.Trace != nil && keeps(r.Log) {
+			if r.Trace != nil && (kept == nil || kept.IsKeptIn(r.Log)) {
 				passed = append(passed, i)
 			}
 		}
 		return passed, err
 	}
-	for size := nextPowerOfTwo(len(data)) / 2; size > 0 && len(data) > 0 && !end.passed(); {
+	for size := nextPowerOfTwo(len(data)) / 2; size > 0 && len(data) > 0 && left > 0 && !end.passed(); {
 		pieces := piecesFromTheEnd(data, size)
+		pieces = pieces[max(len(pieces)-left, 0):]
 		alone, err := passing(len(pieces), func(buffer []byte, i int) []byte { return pieces[i].Apply(buffer, data) })
 		if err != nil {
 			return nil, err

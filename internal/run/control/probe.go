@@ -30,7 +30,7 @@ type Finding struct {
 	base       *sight
 }
 
-// Probe changes up to so many of an input's bytes, one at a time, and makes it longer at some.
+// Probe changes up to so many of an input's bytes or stretches, one at a time, and makes it longer at some.
 func (w *Watch) Probe(input []byte, most int, run Runner) (*Finding, error) {
 	itself := func(buffer []byte, _ int) []byte { return appendWithin(buffer, input) }
 	runs, err := run(1, itself)
@@ -100,7 +100,7 @@ func edgesOf(trace abi.Trace) (sum uint64) {
 	return sum
 }
 
-// change puts a byte before another, or in its place. The zero change is none.
+// change puts some bytes in the place of as many others, or before them. The zero change is none.
 type change struct {
 	at       int
 	with     []byte
@@ -112,7 +112,7 @@ func (c change) isNone() bool { return c.with == nil }
 func (c change) apply(buffer, input []byte) []byte {
 	rest := input[c.at:]
 	if c.replaces {
-		rest = rest[1:]
+		rest = rest[len(c.with):]
 	}
 	return appendWithin(appendWithin(appendWithin(buffer, input[:c.at]), c.with), rest)
 }
@@ -121,13 +121,15 @@ func appendWithin(buffer, data []byte) []byte {
 	return append(buffer, data[:min(len(data), cap(buffer)-len(buffer))]...)
 }
 
-// changesOf takes bytes from all over an input. With room to spare, it changes each in a second way.
+// changesOf takes bytes from all over an input. With room to spare, it changes each in a second way, and with too little,
+// also the words of whole stretches.
 func changesOf(input []byte, most int) []change {
 	const insertEvery = 3
 	changes := []change{{len(input), []byte("A"), false}, {len(input), []byte("1"), false}}
 	count := min(len(input), most)
 	for i := range count {
-		at := i * len(input) / count
+		start, end := i*len(input)/count, (i+1)*len(input)/count
+		at := start + max(slices.IndexFunc(input[start:end], func(b byte) bool { return b != 0 }), 0)
 		changes = append(changes, change{at, []byte{sibling(input[at])}, true})
 		if 2*count <= most {
 			changes = append(changes, change{at, []byte{input[at] + 2}, true})
@@ -135,16 +137,31 @@ func changesOf(input []byte, most int) []change {
 		if i%insertEvery == 0 || 2*count <= most {
 			changes = append(changes, change{at, input[at : at+1], false})
 		}
+		if others := withOtherWords(input[start:end]); end-start > 1 && !slices.Equal(others, input[start:end]) {
+			changes = append(changes, change{start, others, true})
+		}
 	}
 	return changes
 }
 
+func withOtherWords(data []byte) []byte {
+	data = slices.Clone(data)
+	for i, b := range data {
+		if isInWord(b) {
+			data[i] = sibling(b)
+		}
+	}
+	return data
+}
+
+func isInWord(b byte) bool { return b >= '0' && b <= '9' || b|' ' >= 'a' && b|' ' <= 'z' }
+
 // sibling returns another byte of the same kind, which a reader is likely to take the same way.
 func sibling(b byte) byte {
-	if b == '9' || b|' ' == 'z' {
+	switch {
+	case b == '9' || b|' ' == 'z':
 		return b - 1
-	}
-	if b >= '0' && b < '9' || b|' ' >= 'a' && b|' ' < 'z' {
+	case isInWord(b):
 		return b + 1
 	}
 	return b ^ 1
