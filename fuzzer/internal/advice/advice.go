@@ -2,6 +2,7 @@
 package advice
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -35,7 +36,9 @@ type Blocked struct {
 	Advice  string
 	// IsCutOff says that every known way begins at a branch which no input moves.
 	IsCutOff bool
+	// Best is the step that deserves the effort: the one that is told, unless that is hopeless and another is not.
 	// Hope is from 0, where no effort can help, to 1.
+	Best cfg.Step
 	Hope float64
 	// NearerAt is the campaign's age, in seconds, when its distance last fell.
 	NearerAt float64
@@ -103,8 +106,9 @@ func (a *Adviser) Renew() {
 			r = newRound(c, a.tops)
 		}
 		b := r.adviseOn(i)
-		if b.From != cfg.NoNode && b.Distance < a.least[i].distance {
-			a.least[i] = nearest{b.Distance, c.Seconds()}
+		b.Best = cmp.Or(b.Best, b.Step)
+		if b.From != cfg.NoNode && b.Best.Distance < a.least[i].distance {
+			a.least[i] = nearest{b.Best.Distance, c.Seconds()}
 		}
 		b.NearerAt, a.blocked[i] = a.least[i].since, b
 	}
@@ -143,10 +147,10 @@ func (r *round) adviseOn(index int) *Blocked {
 	if t.Ordered && at >= 0 {
 		return r.adviseOnOrder(index, t.Places[at].Node)
 	}
-	way, step := r.ways.WayTo(target.GoalsAt(t.Places))
 	if at >= 0 {
 		return r.adviseOnRun(t.Places[at].Node)
 	}
+	way, step := r.ways.WayTo(target.GoalsAt(t.Places))
 	if way == nil {
 		top := r.topOf(index)
 		return &Blocked{Step: cfg.Step{From: cfg.NoNode, To: top}, Advice: r.withoutWay(top), Hope: causes[noReturn].hope}
@@ -157,7 +161,9 @@ func (r *round) adviseOn(index int) *Blocked {
 	}
 	b := &Blocked{Step: step, Input: r.inputAt(abi.Counter(r.evidence[step.From])), Advice: r.words(why, step), Hope: causes[why].hope}
 	b.ByInput = why == notYet || why == pointer && len(r.Graph.Callees(step.From)) > 1
-	b.IsCutOff = why >= fixed && !r.hasHopefulWay(t)
+	if why >= fixed {
+		r.addHopefulWay(b, t)
+	}
 	return b
 }
 
@@ -167,17 +173,25 @@ func (r *round) adviseOnRun(n cfg.Node) *Blocked {
 	return &Blocked{Step: step, Input: r.inputAt(abi.Counter(r.evidence[n])), Advice: r.words(noReturn, step), Hope: causes[noReturn].hope}
 }
 
-func (r *round) hasHopefulWay(t target.Target) bool {
+func (r *round) addHopefulWay(b *Blocked, t target.Target) {
 	if r.hopeful == nil {
 		r.hopeful = r.advance(func(why cause) int32 {
 			if why >= fixed {
 				return cfg.Far
 			}
-			return 0
+			return causes[why].handicap
 		})
 	}
-	way, _ := r.hopeful.WayTo(target.GoalsAt(t.Places))
-	return way != nil
+	way, step := r.hopeful.WayTo(target.GoalsAt(t.Places))
+	if way == nil {
+		b.IsCutOff = true
+		return
+	}
+	b.Best, b.Hope = step, causes[r.causeAt(step)].hope
+	b.Advice += "; inputs may still find a longer way, from " + r.Program.Label(step.From)
+	if r.isBranch(step.From) {
+		r.Motion.Doubt(motion.Doubt{Branch: step.From, Counter: abi.Counter(r.evidence[step.From])})
+	}
 }
 
 // topOf walks back from a target that no way leads to. It returns a function that is called through a pointer, or else the target.

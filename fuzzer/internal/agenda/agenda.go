@@ -218,14 +218,14 @@ func (a *Agenda) seekingGroups(blocked []*advice.Blocked) []group {
 		if b == nil || b.Hope == 0 {
 			continue
 		}
-		at := b.From
+		at := b.Best.From
 		if at == cfg.NoNode {
-			at = b.To
+			at = b.Best.To
 		}
 		g := groupIn(groups, key{seeking, a.config.FunctionOf(at)})
 		g.members = append(g.members, target)
 		behind[at]++
-		g.promise += b.Hope * halfHope / float64(halfHope+b.Distance) / math.Sqrt(behind[at])
+		g.promise += b.Hope * halfHope / float64(halfHope+b.Best.Distance) / math.Sqrt(behind[at])
 	}
 	return inOrder(groups)
 }

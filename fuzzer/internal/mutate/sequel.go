@@ -8,11 +8,14 @@ const (
 	longestLead = 12
 )
 
+// sequelTokens are whole ones, for a parser that has taken the change and wants more.
+var sequelTokens = []string{` "a"`, " a", " 1", "(a)", "()", "{}", "[1]", "=1", `="a"`, ",a", " a;"}
+
 // HasSequels reports whether a change is small enough.
 func HasSequels(changed Span) bool { return changed.End-changed.Start <= longestLead }
 
 // Sequels returns edits that each go on from a small change of a text in another way, the likeliest first:
-// in place of the rest of the word, before the next byte, and in place of that.
+// after its word, in place of the rest of the word, before the next byte, and in place of that.
 func Sequels(text []byte, changed Span) []Edit {
 	at, end := changed.End, changed.End
 	if !HasSequels(changed) {
@@ -22,6 +25,9 @@ func Sequels(text []byte, changed Span) []Edit {
 		end++
 	}
 	var edits []Edit
+	for _, token := range sequelTokens {
+		edits = append(edits, Edit{At: end, With: []byte(token)})
+	}
 	for _, size := range unique(end-at, 0, min(1, len(text)-at)) {
 		if size > 0 {
 			edits = append(edits, Edit{At: at, Size: size})
