@@ -175,6 +175,7 @@ type Guide interface {
 type Words interface {
 	Learn(token []byte)
 	Beside(word []byte) [][]byte
+	UsedBy([]cfg.Node) [][]byte
 	Near() [][]byte
 	IsNearest(word []byte) bool
 	Aims() int

@@ -192,3 +192,16 @@ func TestAFieldThatIsCheckedTwiceHasAKey(t *testing.T) {
 		t.Errorf("the keys are %v", b.keys)
 	}
 }
+
+func TestSweepTriesTheWordsThatNewCodeUses(t *testing.T) {
+	b := newBench(t, "doctype a name", func(in []byte, run *fake.Run) {
+		if string(in) == "doctype a SYSTEM" {
+			run.Hit(goal)
+		}
+	})
+	b.entry.Fresh, b.used = []cfg.Node{cfg.Node(start)}, [][]byte{[]byte("SYSTEM")}
+	b.check(newSweep(b.tools).Run(b.turn()))
+	if len(b.found) != 1 {
+		t.Errorf("%d finds in %d runs", len(b.found), b.runner.Ran)
+	}
+}

@@ -35,6 +35,7 @@ type bench struct {
 	cut     []byte
 	keys    []abi.Counter
 	learned []string
+	used    [][]byte // by the new code
 	tokens  [][]byte // near the target, and beside any word
 }
 
@@ -125,6 +126,7 @@ func (b *bench) Ways(hooks.ComparisonID) []cfg.Node         { return []cfg.Node{
 func (b *bench) Deciding(n cfg.Node) []hooks.ComparisonID   { return b.In(n) }
 func (b *bench) Learn(token []byte)                         { b.learned = append(b.learned, string(token)) }
 func (b *bench) Beside([]byte) [][]byte                     { return b.tokens }
+func (b *bench) UsedBy([]cfg.Node) [][]byte                 { return b.used }
 func (b *bench) Near() [][]byte                             { return b.tokens }
 func (b *bench) IsDirect(abi.Counter) bool                  { return true }
 func (b *bench) LacksKeys(abi.Counter) bool                 { return b.keys == nil }

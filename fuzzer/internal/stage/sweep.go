@@ -53,7 +53,9 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 	}
 	var edits []rankedEdit
 	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 {
+		used := t.Words.UsedBy(e.Fresh) // a reader that has just come to a word may compare it in a way that no hook sees
 		for _, slot := range s.slots(e, e.Change, maxChangedSlots) {
+			edits = s.appendUntried(edits, e, slot, used, nearTries)
 			edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
 		}
 	}

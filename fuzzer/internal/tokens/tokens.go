@@ -42,6 +42,7 @@ type Dictionary struct {
 	isLikely map[string]bool // has all that are in general
 	loose    [][]byte        // from its messages and symbols
 	inOrder  neighbours
+	byBlock  map[cfg.Node][]string // the strings and numbers that each uses
 	aims     int
 	near     [][]byte // from around the way to the targets, the nearest first
 	learned  [][]byte // from comparisons
@@ -51,7 +52,7 @@ type Dictionary struct {
 
 // New offers a mutator the user's tokens. It gets no others unless Gather is called.
 func New(m *mutate.Mutator, user [][]byte) *Dictionary {
-	d := &Dictionary{mutator: m, user: user, known: map[string]bool{}, isLikely: map[string]bool{}}
+	d := &Dictionary{mutator: m, user: user, known: map[string]bool{}, isLikely: map[string]bool{}, byBlock: map[cfg.Node][]string{}}
 	d.offer()
 	return d
 }
@@ -116,6 +117,9 @@ func (d *Dictionary) readWithin(distances []int32, limit int32) {
 // addSources offers the tokens of the sources from an index on.
 func (d *Dictionary) addSources(first int) {
 	for _, s := range d.sources[first:] {
+		if s.kind == constant {
+			d.byBlock[s.node] = append(d.byBlock[s.node], s.token)
+		}
 		switch {
 		case s.kind != loose:
 			d.addGeneral(d.allowed(s.node), s.token)
@@ -212,6 +216,19 @@ func (d *Dictionary) Aims() int { return d.aims }
 
 // Beside returns the tokens that lie around a word in the program, or none if it is no token.
 func (d *Dictionary) Beside(word []byte) [][]byte { return d.inOrder.around(word) }
+
+// UsedBy returns the first few tokens that some blocks use.
+func (d *Dictionary) UsedBy(blocks []cfg.Node) (used [][]byte) {
+	const few = 16
+	for _, n := range blocks {
+		for _, token := range d.byBlock[n] {
+			if len(used) < few {
+				used = append(used, []byte(token))
+			}
+		}
+	}
+	return used
+}
 
 // Learn remembers something that the program compared with.
 func (d *Dictionary) Learn(token []byte) {
