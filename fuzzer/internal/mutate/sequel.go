@@ -38,3 +38,15 @@ func Sequels(text []byte, changed Span) []Edit {
 	}
 	return edits
 }
+
+// Rejoinings returns edits that each end a text after its change, as a valid one does from some mark or space on.
+// A find has often lost the rest that it needs to be accepted. The marks are the first after the two texts part.
+func Rejoinings(text []byte, changed Span, valid []byte) (edits []Edit) {
+	const most = 32
+	for at := Difference(valid, text).Start; at < len(valid) && len(edits) < most; at++ {
+		if !inWord(valid[at]) {
+			edits = append(edits, Edit{changed.End, len(text) - changed.End, valid[at:]})
+		}
+	}
+	return edits
+}

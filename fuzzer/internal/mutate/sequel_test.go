@@ -20,3 +20,11 @@ func TestSequelsGoOnFromASmallChange(t *testing.T) {
 		t.Errorf("%d at the end, and %d after a large change", len(atEnd), len(large))
 	}
 }
+
+func TestRejoiningsGiveAFindTheRestOfAValidText(t *testing.T) {
+	text, valid := []byte(`<!E e SYSTEM "a")`), []byte(`<!E e "x"><a>&e;</a>`)
+	isWhole := func(e Edit) bool { return string(e.Apply(make([]byte, 0, 64), text)) == `<!E e SYSTEM "a"><a>&e;</a>` }
+	if !slices.ContainsFunc(Rejoinings(text, Span{12, 16}, valid), isWhole) {
+		t.Error("none makes it whole")
+	}
+}

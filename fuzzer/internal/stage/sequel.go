@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"slices"
+
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
@@ -8,7 +10,7 @@ import (
 
 const (
 	minSequelShare, maxSequelShare = 0.03, 0.15
-	sequelRuns                     = 128
+	sequelRuns                     = 192
 )
 
 // sequel goes on from the small change by which a refused text has come to a new edge: a lexer was then in the middle of something.
@@ -33,11 +35,12 @@ func (s *sequel) Wants(*schedule.Turn) bool {
 	return len(s.waiting) > 0 && s.time.isWithin(s.time.earned(minSequelShare, maxSequelShare))
 }
 
+// Run first tries to make the entry valid again. Of the variants that get further, those then have the place in the queue.
 func (s *sequel) Run(*schedule.Turn) error {
 	defer s.time.measure()()
 	t, e := s.tools, s.waiting[len(s.waiting)-1]
 	s.waiting = s.waiting[:len(s.waiting)-1]
-	edits := mutate.Sequels(e.Data, e.Change)
+	edits := slices.Concat(mutate.Rejoinings(e.Data, e.Change, e.Root.Data), mutate.Sequels(e.Data, e.Change))
 	write := func(buffer []byte, i int) []byte { return edits[i].Apply(buffer, e.Data) }
 	return t.tryFor(t.allow(sequelRuns), mutants{len(edits), t.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Sequel}, from(0, write)})
 }
