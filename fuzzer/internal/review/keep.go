@@ -165,15 +165,16 @@ func (v *Reviewer) tellOf(fresh []cfg.Node) {
 }
 
 // seeToEnd runs an entry that has tripped once with no tripwires. That shows whether the program accepts it, how much the
-// tripwires save, and any edge or crash beyond them.
+// tripwires save, and any edge, reach or crash beyond them.
 func (v *Reviewer) seeToEnd(tripped unended) error {
 	e := tripped.entry
-	r, err := v.config.Runs.One(e.Data, runner.Options{From: queue.Origin{Parent: e, Op: queue.Rerun}})
+	r, err := v.config.Runs.One(e.Data, runner.Options{From: queue.Origin{Parent: e, Op: queue.Rerun}, Trace: true})
 	if err != nil {
 		return err
 	}
 	v.absorbEdges()
 	v.config.Oracle.Examine(r)
+	v.config.Oracle.ExamineReach(r)
 	if r.Finished() {
 		e.Accepted = runner.Accepted(&r.Run)
 		v.config.Queue.Rate(e)

@@ -74,6 +74,7 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 	left := &sweeping{e, e.Data, edits}
 	if e.Root == nil && len(t.Words.Near()) > 0 {
 		s.ofSeed = left
+		return s.goOn(left, t.Arm(sieve.Sound))
 	}
 	return s.goOn(left, turn.Arm)
 }
@@ -97,6 +98,7 @@ func (s *sweep) goOn(left *sweeping, arm uint32) error {
 
 // seedSweep finishes the last sweep of a seed toward a target, whoever's turn it is.
 // Where valid inputs are slow, a seed gets few turns, and yet its variants are the likeliest to get there.
+// They run under the sound set, as the other knows least at the start.
 type seedSweep struct {
 	sweep *sweep
 	time  timeShare
@@ -108,7 +110,7 @@ func (s *seedSweep) Wants(*schedule.Turn) bool {
 
 func (s *seedSweep) Run(*schedule.Turn) error {
 	defer s.time.measure()()
-	return s.sweep.goOn(s.sweep.ofSeed, s.sweep.tools.Arm(sieve.Usual))
+	return s.sweep.goOn(s.sweep.ofSeed, s.sweep.tools.Arm(sieve.Sound))
 }
 
 // rankedEdit puts a token in a slot. Every slot gets its likeliest token before any gets its second.
