@@ -107,7 +107,9 @@ func (m *moment) callAt(index int, controlled []Argument) *Call {
 	for _, a := range controlled {
 		call.Controlled = append(call.Controlled, a.Number)
 	}
-	if control.RiskOf(t.Callee, controlled) == control.ControlledCommand {
+	risk := control.RiskOf(t.Callee, controlled)
+	call.Risk = risk.String()
+	if risk == control.ControlledCommand {
 		call.Warning = control.CommandWarning
 	}
 	return call

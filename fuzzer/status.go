@@ -82,6 +82,7 @@ type Call struct {
 	// It is nil until that has been tried. Arguments says what those are.
 	Controlled []int      `json:"controlled,omitzero"`
 	Arguments  []Argument `json:"arguments,omitempty"`
+	Risk       string     `json:"risk,omitempty"`    // the worst of those: command, format, size, copy or other
 	Warning    string     `json:"warning,omitempty"` // for whoever runs its input
 }
 

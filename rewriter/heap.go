@@ -7,6 +7,7 @@ import (
 
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/amd64/x86"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // checkHeap puts a probe before an instruction that may touch the heap. earlier is what its block has before it.
@@ -90,14 +91,7 @@ func accessOf(in *instruction) (size int, access uint32) {
 	if err != nil || decoded.Len != int(in.Len) || decoded.MemBytes > vectorSize {
 		return 0, 0
 	}
-	_, writes := decoded.Args[0].(x86asm.Mem)
-	switch decoded.Op {
-	case x86asm.CMP, x86asm.TEST, x86asm.PUSH, x86asm.CALL, x86asm.JMP, x86asm.BT,
-		x86asm.MUL, x86asm.IMUL, x86asm.DIV, x86asm.IDIV,
-		x86asm.FLD, x86asm.FILD, x86asm.FADD, x86asm.FSUB, x86asm.FMUL, x86asm.FDIV:
-		writes = false
-	}
-	return classify(decoded.MemBytes, writes)
+	return classify(decoded.MemBytes, program.WritesMemory(decoded))
 }
 
 // onlyNamesMemory reports whether a legacy instruction may leave the bytes at its operand's address untouched.

@@ -25,7 +25,10 @@ func TestReportHasALimit(t *testing.T) {
 	}
 	subject, err := record.Source{Folder: b.path("out")}.Load()
 	b.check(err)
-	page, leftOut, err := report.New(b.path("out"), subject.Campaign, subject.Program, triage).HTML()
+	session, err := replay.Resume(subject)
+	b.check(err)
+	defer session.Close()
+	page, leftOut, err := report.New(b.path("out"), subject.Campaign, session, triage).HTML()
 	b.check(err)
 	shown, offered := strings.Count(string(page), "<h3>cause "), strings.Count(string(page), "<a download")
 	if len(page) > 17<<20 || shown < 100 || offered == 0 {

@@ -39,11 +39,11 @@ func TestTutorials(t *testing.T) {
 	t.Parallel()
 	need(t, "gdb", "unzip", "/usr/sbin/lighttpd", "/usr/lib/x86_64-linux-gnu/libexpat.so.1")
 	pages, _ := filepath.Glob(root + "/docs/tutorial-*.md")
-	if len(pages) != 5 {
+	if len(pages) != 6 {
 		t.Fatalf("found %v", pages)
 	}
 	folder := newBench(t)
-	folder.sh("cp -r $ROOT/examples/demo/{records.c,seeds} .")
+	folder.sh("cp -r $ROOT/examples/demo/{records.c,notes.c,seeds} .")
 	for _, page := range pages {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			b, said := &bench{TB: t, dir: folder.dir}, ""

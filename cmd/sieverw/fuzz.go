@@ -180,6 +180,10 @@ func fuzz(c *cli.Context) error {
 
 func printEnd(c *cli.Context, status *fuzzer.Status) error {
 	lines := append([]string{display.Line(status)}, display.Stuck(status)...)
+	if display.IsAudit(status) {
+		const shown = 12 // of the sites that are reached, and of the others
+		lines = slices.Concat(lines[:1], display.Audit(status, shown), []string{"", "to see every site: " + text.Command("sieverw", "status", c.String("output"))})
+	}
 	triage := text.Command("sieverw", "triage", c.String("output"))
 	switch {
 	case status.Crashes > 0:

@@ -27,6 +27,7 @@ const (
 	exitError
 	exitUsage
 	exitGoalMissed
+	exitRanked
 )
 
 // usageError is a mistake on the command line.
@@ -49,6 +50,9 @@ func asUsage(c *cli.Context, err error) error {
 }
 
 var errGoalMissed = errors.New("the budget ended before the goal was met")
+
+// errRanked is wrapped by the error of triage --fail-on.
+var errRanked = errors.New("a finding ranks")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
@@ -90,6 +94,8 @@ func run(ctx context.Context, app *cli.App, args []string, stderr io.Writer) int
 	switch {
 	case errors.Is(err, errGoalMissed):
 		return exitGoalMissed
+	case errors.Is(err, errRanked):
+		return exitRanked
 	case errors.As(err, new(usageError)):
 		return exitUsage
 	}

@@ -137,12 +137,16 @@ func replayInput(c *cli.Context) error {
 }
 
 func printResult(targets []target.Target, result *replay.Result) {
+	const fewTargets = 16 // of more, only those that are reached have a line
 	for _, t := range targets {
 		if slices.Contains(result.Reached, t.Name) {
 			say("reached %s", t.Name)
-		} else {
+		} else if len(targets) <= fewTargets {
 			say("did not reach %s", t.Name)
 		}
+	}
+	if missed := len(targets) - len(result.Reached); len(targets) > fewTargets && missed > 0 {
+		say("did not reach %s", text.Count(missed, "other target"))
 	}
 	if result.Conversation != nil {
 		printConversation(result.Conversation)
@@ -225,6 +229,9 @@ func printRefusals(result *replay.Result, indent string) {
 	if len(result.Refused) > 0 {
 		say("%scontainment refused it %s; see --allow-write and --allow-network", indent, strings.Join(result.Refused, ", "))
 	}
+	if result.Warning != "" {
+		say("%swarning: %s", indent, result.Warning)
+	}
 	if result.OverLimit {
 		say("%sit allocates more than the memory limit, which a campaign refuses; see -m", indent)
 	}
@@ -239,7 +246,13 @@ func printCrash(crash *trace.Crash) {
 	case len(crash.Stack) == 0:
 		say("  there is no stack, as the crash did not repeat under a tracer")
 	case crash.Kind == "SIGSEGV" || crash.Kind == "SIGBUS":
-		say("  bad address %v", crash.Address)
+		say("  %s", crash.BadAccess())
+	}
+	if crash.Instruction != "" {
+		say("  at %s", crash.Instruction)
+	}
+	for _, line := range crash.Registers.Lines() {
+		say("    %s", line)
 	}
 	printStack("", crash.Stack)
 	if crash.Heap != nil {

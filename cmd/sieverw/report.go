@@ -23,7 +23,7 @@ func reportCommand() *cli.Command {
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`", DefaultText: "DIR/report.html"},
 			&cli.StringFlag{Name: "drcov", Usage: "also write the coverage to `FILE`, for Lighthouse and Ghidra"},
 			&cli.StringFlag{Name: "bundle", Usage: "also write what a vendor needs to repeat the findings to the zip `FILE`"},
-		}, otherBuildFlags()...),
+		}, triageFlags()...),
 	}
 }
 
@@ -39,7 +39,7 @@ func writeReport(c *cli.Context) error {
 		return reportPatch(c, folder, path)
 	}
 	return triageFolder(c, func(s *replay.Session, t *replay.Triage, subject *record.Subject) error {
-		r := report.New(folder, subject.Campaign, subject.Program, t)
+		r := report.New(folder, subject.Campaign, s, t)
 		page, leftOut, err := r.HTML()
 		if err == nil && c.IsSet("drcov") {
 			err = atomicfile.Write(c.String("drcov"), r.Drcov(), 0o644)

@@ -15,7 +15,7 @@ import (
 
 func statusCommand() *cli.Command {
 	return &cli.Command{
-		Name: "status", Usage: "sum up a campaign's workers, and show those that went silent", ArgsUsage: "DIR|STORE",
+		Name: "status", Usage: "sum up a campaign's workers, show those that went silent, and list an audit's sites", ArgsUsage: "DIR|STORE",
 		Action:      showStatus,
 		Description: "Examples:\n\n   sieverw status out\n   sieverw status s3://fuzzing/parser\n   sieverw status out --cancel",
 		Flags: []cli.Flag{
@@ -59,6 +59,9 @@ func showStatus(c *cli.Context) error {
 	}
 	for _, unread := range view.Unread {
 		say("  skipped %s", unread)
+	}
+	if display.IsAudit(&view.Status) {
+		fmt.Println(strings.Join(display.Audit(&view.Status, len(view.Targets)), "\n"))
 	}
 	return nil
 }

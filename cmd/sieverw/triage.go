@@ -10,16 +10,19 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/sieverw/sieverw/internal/base/hexview"
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/tool/patch"
 	"github.com/sieverw/sieverw/internal/tool/replay"
+	"github.com/sieverw/sieverw/internal/tool/severity"
 )
 
-func otherBuildFlags() []cli.Flag {
+func triageFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "old", Usage: "also replay on the old build `FILE`", DefaultText: "that of a diff: target"},
 		&cli.StringFlag{Name: "new", Usage: "also replay on the later build `FILE`, if the campaign's is the old one"},
+		&cli.StringSliceFlag{Name: "debug-file", Usage: "name functions by `FILE`, or by files in that folder", DefaultText: "the campaign's"},
 	}
 }
 
@@ -34,9 +37,13 @@ func otherBuildOf(c *cli.Context, subject *record.Subject) replay.OtherBuild {
 
 func triageCommand() *cli.Command {
 	return &cli.Command{
-		Name: "triage", Usage: "replay a campaign's crashes and group them by cause", ArgsUsage: "DIR", Action: triage,
-		Description: "Addresses are those of the original files. Example:\n\n   sieverw triage out --old parser-1.2",
-		Flags:       append(otherBuildFlags(), jsonFlag()),
+		Name: "triage", Usage: "replay a campaign's crashes, group them by cause, and rank them", ArgsUsage: "DIR", Action: triage,
+		Description: `Addresses are those of the original files. The worst cause comes first. Examples:
+
+   sieverw triage out --old parser-1.2
+   sieverw triage out --fail-on medium`,
+		Flags: append(triageFlags(), jsonFlag(),
+			&cli.StringFlag{Name: "fail-on", Usage: "exit with 4 if a finding has `RANK` or a higher one: low, medium or high"}),
 	}
 }
 
@@ -48,7 +55,7 @@ func triageFolder(c *cli.Context, use func(*replay.Session, *replay.Triage, *rec
 	if c.IsSet("old") && c.IsSet("new") {
 		return usage(c, "the campaign has one of the two builds; give only --old or --new")
 	}
-	subject, err := record.Source{Folder: c.Args().First()}.Load()
+	subject, err := record.Source{Folder: c.Args().First(), DebugFiles: debugFilesOf(c)}.Load()
 	if err != nil {
 		return err
 	}
@@ -71,7 +78,14 @@ func triageFolder(c *cli.Context, use func(*replay.Session, *replay.Triage, *rec
 }
 
 func triage(c *cli.Context) error {
+	limit := severity.Rank(strings.ToLower(c.String("fail-on")))
+	if c.IsSet("fail-on") && !slices.Contains(severity.Ranks, limit) {
+		return usage(c, "--fail-on takes low, medium or high, not %q", c.String("fail-on"))
+	}
 	if c.NArg() == 1 && patch.IsFolder(c.Args().First()) {
+		if limit != "" {
+			return usage(c, "--fail-on is for one campaign; name %s", patch.CampaignIn(c.Args().First(), false))
+		}
 		result, err := patch.Read(c.Args().First())
 		if err != nil {
 			return err
@@ -79,11 +93,16 @@ func triage(c *cli.Context) error {
 		return showPatch(result, c.Bool("json"))
 	}
 	return triageFolder(c, func(_ *replay.Session, t *replay.Triage, subject *record.Subject) error {
+		var err error
 		if c.Bool("json") {
-			return printJSON(t)
+			err = printJSON(t)
+		} else {
+			printTriage(t, len(subject.Targets) > 0)
 		}
-		printTriage(t, len(subject.Targets) > 0)
-		return nil
+		if worst := t.Worst(); err == nil && limit != "" && severity.Compare(worst, limit) >= 0 {
+			return fmt.Errorf("%w %s", errRanked, worst)
+		}
+		return err
 	})
 }
 
@@ -92,7 +111,14 @@ func printTriage(t *replay.Triage, directed bool) {
 	for i, g := range t.Groups {
 		fmt.Println()
 		say("%d. %s", i+1, g.Title)
+		if i > 0 && g.AllocationSite != "" && g.AllocationSite == t.Groups[i-1].AllocationSite {
+			say("  its block is from the same site as that of %d", i)
+		}
 		printGroup(g, directed)
+	}
+	if len(t.Groups) > 0 {
+		fmt.Println()
+		say("%s", severity.Caveat)
 	}
 	for _, path := range t.NotRepeated {
 		say("did not crash this time: %s", path)
@@ -113,7 +139,7 @@ func printUnconfirmed(t *replay.Triage) {
 		say("  %s (%s): %s", u.Kind, u.Why, u.Input)
 		say("    now: %s", describeEnd(&u.Result))
 		if len(u.Reached) > 0 {
-			say("    it reaches %s", strings.Join(u.Reached, ", "))
+			say("    it reaches %s", text.Some(u.Reached))
 		}
 		printRefusals(&u.Result, "    ")
 	}
@@ -123,49 +149,25 @@ func printUnconfirmed(t *replay.Triage) {
 }
 
 func printGroup(g *replay.Group, directed bool) {
+	say("  %s: %s", g.Severity, g.Reason)
 	if g.Verdict != "" {
 		say("  against the old build: %s", g.Verdict)
 	}
 	if g.Passed {
-		say("  it passed %s", strings.Join(g.Reached, ", "))
+		say("  it passed %s", text.Some(g.Reached))
 	} else if directed {
 		say("  it passed no target")
 	}
 	printCrash(g.Crash)
-	printRefusals(&replay.Result{Refused: g.Refused}, "  ")
+	if g.Access != "" {
+		say("  %s", g.Control())
+	}
+	if small := g.Minimized; small != nil && len(small.Data) > 0 {
+		say("  minimised to %s (%s):", text.Count(len(small.Data), "byte"), hexview.Legend)
+		for _, line := range hexview.Text(small.Data, small.Marks()) {
+			say("    %s", line)
+		}
+	}
+	printRefusals(&replay.Result{Refused: g.Refused, Warning: g.Warning}, "  ")
 	say("  %s; to repeat: %s", text.Count(len(g.Inputs), "input"), g.Command)
-}
-
-func minimizeCommand() *cli.Command {
-	return &cli.Command{
-		Name: "minimize", Usage: "shrink an input, or a folder of inputs", ArgsUsage: sessionArgs, Action: minimize,
-		Description: `One input keeps its crash and the targets that it reaches. Of a folder, a few inputs are
-copied that keep all its coverage, reaches and crashes. Examples:
-
-   sieverw minimize out/default/crashes/id:000000* -o small
-   sieverw minimize samples -o seeds -- ./parser.sieve @@`,
-		Flags: append(sessionFlags(),
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `PATH`", DefaultText: "INPUT's name and .min"}),
-	}
-}
-
-func minimize(c *cli.Context) error {
-	s, err := openSession(c)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	path := c.Args().First()
-	output := cmp.Or(c.String("output"), filepath.Base(path)+".min")
-	m, err := s.MinimizePath(c.Context, path, output, func(path, why string) {
-		fmt.Fprintln(os.Stderr, text.Safe("skipping "+path+": "+why))
-	})
-	if err != nil {
-		return err
-	}
-	if c.Bool("json") {
-		return printJSON(m)
-	}
-	say("%s became %s in %s, keeping %s", text.Count(m.Before, m.Unit), text.Number(m.After), m.Output, m.Kept)
-	return nil
 }

@@ -108,3 +108,12 @@ func Number[N int | int64 | uint64](n N) string {
 	}
 	return s
 }
+
+// Some lists the first few of many names.
+func Some(names []string) string {
+	const shown = 8
+	if len(names) > shown {
+		return strings.Join(names[:shown], ", ") + fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -28,3 +28,15 @@ func Spell(in *Instruction) string {
 	}
 	return fmt.Sprintf("(% x)", in.Code)
 }
+
+// WritesMemory reports whether an instruction changes the operand that it names in memory.
+func WritesMemory(in x86asm.Inst) bool {
+	switch in.Op {
+	case x86asm.CMP, x86asm.TEST, x86asm.PUSH, x86asm.CALL, x86asm.JMP, x86asm.BT,
+		x86asm.MUL, x86asm.IMUL, x86asm.DIV, x86asm.IDIV,
+		x86asm.FLD, x86asm.FILD, x86asm.FADD, x86asm.FSUB, x86asm.FMUL, x86asm.FDIV:
+		return false
+	}
+	_, isFirst := in.Args[0].(x86asm.Mem)
+	return isFirst
+}

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/internal/base/limited"
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
@@ -67,13 +68,34 @@ func (r resolver) debugInfo(m *program.Module) *debugInfo {
 	return r.debug[m]
 }
 
+// DebugNames has, by module, the symbol of each function that goes by sub_ and its address without debug files.
+type DebugNames map[string]map[string]string
+
+// NamesIn reads those of some files and folders.
+func NamesIn(p *program.Program, debugFiles []string) (DebugNames, error) {
+	r, err := newResolver(p, debugFiles)
+	if err != nil || len(debugFiles) == 0 {
+		return nil, err
+	}
+	names := DebugNames{}
+	for _, m := range p.Modules {
+		names[m.Name] = map[string]string{}
+		for _, s := range r.debugInfo(m).symbols {
+			if s.Defined && s.Type == elf.STT_FUNC {
+				names[m.Name][fmt.Sprintf("sub_%x", s.Addr)] = program.Demangled(s.Name)
+			}
+		}
+	}
+	return names, nil
+}
+
 // unusedDebugFile is a remark for an error, if debug files were given and none served.
 func (r resolver) unusedDebugFile() string {
 	hasSymbols := func(m *program.Module) bool { return len(r.debugInfo(m).symbols) > 0 }
 	if len(r.debugFiles) == 0 || slices.ContainsFunc(r.scope, hasSymbols) {
 		return ""
 	}
-	return fmt.Sprintf(" (nothing in %s has this build's id or debug link)", some(r.debugFiles))
+	return fmt.Sprintf(" (nothing in %s has this build's id or debug link)", text.Some(r.debugFiles))
 }
 
 func readDWARF(file []byte) (data *dwarf.Data) {

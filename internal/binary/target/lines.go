@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
@@ -106,7 +107,7 @@ func (r resolver) noSuchFile(file string) error {
 		return fmt.Errorf("needs debug data, and none was found%s; "+
 			"give its file with --debug-file, or name a function or an address", r.unusedDebugFile())
 	}
-	return fmt.Errorf("names a file that has no code here; the nearest names are: %s", some(nearest(path.Base(file), others)))
+	return fmt.Errorf("names a file that has no code here; the nearest names are: %s", text.Some(nearest(path.Base(file), others)))
 }
 
 func (r resolver) sourceLine(spec string) ([]Place, error) {
@@ -134,7 +135,7 @@ func (r resolver) sourceLine(spec string) ([]Place, error) {
 		}
 	}
 	if len(files) > 1 {
-		return nil, fmt.Errorf("is ambiguous; name one of %s", some(slices.Sorted(maps.Keys(files))))
+		return nil, fmt.Errorf("is ambiguous; name one of %s", text.Some(slices.Sorted(maps.Keys(files))))
 	}
 	if len(places) == 0 {
 		return nil, fmt.Errorf("has no code of its own; the nearest line that has is %s:%d", match[1], closest)

@@ -8,6 +8,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
@@ -107,12 +108,17 @@ func (r resolver) lookUp(table nameTable, name string) []named {
 
 // symbol returns nothing, and no error, if no function has the name. The most exact spelling that finds any decides.
 func (r resolver) symbol(name string) ([]Place, error) {
+	whole := withoutSpaces(rustHash.ReplaceAllString(name, ""))
 	name = withoutSpaces(rustHash.ReplaceAllString(strings.TrimSuffix(name, "()"), ""))
 	for _, debug := range []bool{false, true} {
 		for s := range spellings {
 			var found []named
 			for _, m := range r.scope {
-				found = append(found, r.lookUp(nameTable{m, debug, s}, name)...)
+				key := name
+				if s == signature { // empty brackets are one, and elsewhere only say that this is a function
+					key = whole
+				}
+				found = append(found, r.lookUp(nameTable{m, debug, s}, key)...)
 			}
 			if len(found) > 0 {
 				return r.unambiguous(distinctFunctions(found), s == cloneOrigin)
@@ -133,23 +139,31 @@ func distinctFunctions(found []named) []named {
 	})
 }
 
-// unambiguous accepts several functions only if they are one in the source: clones, or the variants of a constructor.
+// unambiguous accepts several functions only if they are one in the source: clones, the variants of a constructor,
+// or the copies that several modules have of an inline one.
 func (r resolver) unambiguous(found []named, clones bool) ([]Place, error) {
 	source := func(f named) string { return demangle.Filter(f.symbol, demangle.NoClones) }
-	isOther := func(f named) bool { return f.symbol == found[0].symbol || source(f) != source(found[0]) }
+	isOther := func(f named) bool {
+		return f.symbol == found[0].symbol && !hasLinkage(f.symbol) || source(f) != source(found[0])
+	}
 	if !clones && slices.ContainsFunc(found[1:], isOther) {
 		var choices []string
 		for _, f := range found {
 			m, _ := r.Locate(f.place.Node)
 			choices = append(choices, fmt.Sprintf("%s (%s)", m.Qualify(f.place.Addr.String()), demangle.Filter(f.symbol)))
 		}
-		return nil, fmt.Errorf("is ambiguous; name one of %s", some(choices))
+		return nil, fmt.Errorf("is ambiguous; name one of %s", text.Some(choices))
 	}
 	places := make([]Place, len(found))
 	for i, f := range found {
 		places[i] = f.place
 	}
 	return places, nil
+}
+
+// hasLinkage reports whether a symbol is of C++, and means one function in whichever file it is.
+func hasLinkage(symbol string) bool {
+	return strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_ZL") && !strings.Contains(symbol, "_GLOBAL__N_")
 }
 
 func imports(m *program.Module, name string) bool {

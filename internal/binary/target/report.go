@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
@@ -96,7 +97,7 @@ func (r report) innermost() (string, []Place, error) {
 		return name, places, nil
 	}
 	return "", nil, fmt.Errorf("has no frame that can be found in %s (it names: %s); "+
-		"give debug data with --debug-file, or add the library with --lib", r.Modules[0].Name, some(functionNames(r.stack)))
+		"give debug data with --debug-file, or add the library with --lib", r.Modules[0].Name, text.Some(functionNames(r.stack)))
 }
 
 // locate finds a frame by its source line, else by its address, else by its function's name.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
@@ -318,7 +319,7 @@ func Warnings(p *program.Program, targets []Target) (warnings []string) {
 		}
 	}
 	if len(others) > 0 {
-		warnings = append(warnings, some(others)+" cannot be reached either")
+		warnings = append(warnings, text.Some(others)+" cannot be reached either")
 	}
 	return warnings
 }
@@ -350,5 +351,5 @@ func Unreachable(p *program.Program, t Target) string {
 		return "nothing that the program runs calls " + p.Label(t.Places[0].Node) +
 			" or takes its address, or the way to it lies past a call that never returns"
 	}
-	return "it is used only by " + some(tops) + ", which the program never calls and whose addresses it never takes"
+	return "it is used only by " + text.Some(tops) + ", which the program never calls and whose addresses it never takes"
 }

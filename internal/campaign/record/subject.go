@@ -3,6 +3,7 @@ package record
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/binary/program"
@@ -14,20 +15,31 @@ type Source struct {
 	Folder     string
 	Program    string   // if set, Folder is ignored
 	Targets    []string // if there are none, the campaign's are taken
-	DebugFiles []string
+	DebugFiles []string // the same
 }
 
 // Subject is a program, with its targets and all that a campaign knows of it.
 type Subject struct {
-	Campaign *Campaign // empty for a program alone
-	Program  *program.Program
-	Targets  []target.Target
-	Edges    []cfg.Edge
+	Campaign   *Campaign // empty for a program alone
+	Program    *program.Program
+	Targets    []target.Target
+	Edges      []cfg.Edge
+	DebugNames target.DebugNames
 }
 
 // Load opens the source.
 func (from Source) Load() (*Subject, error) {
 	s, err := from.open()
+	if err != nil {
+		return nil, err
+	}
+	if settings := s.Campaign.Settings; len(from.DebugFiles) == 0 && settings != nil {
+		from.DebugFiles = slices.DeleteFunc(slices.Clone(settings.DebugFiles), func(path string) bool {
+			_, err := os.Stat(path)
+			return err != nil // the folder may be on another machine
+		})
+	}
+	s.DebugNames, err = target.NamesIn(s.Program, from.DebugFiles)
 	if err != nil {
 		return nil, err
 	}

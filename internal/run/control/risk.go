@@ -15,6 +15,10 @@ const (
 	ControlledCommand
 )
 
+func (r Risk) String() string {
+	return [...]string{"", "other", "copy", "size", "format", "command"}[r]
+}
+
 // CommandWarning goes with every input that has made a command.
 const CommandWarning = `the program runs a command that this input makes; run it only with "sieverw replay", which contains it`
 

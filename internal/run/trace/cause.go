@@ -44,7 +44,7 @@ func digest(parts ...any) string {
 func (s *scene) smashed() (victim frame, ok bool) {
 	frames := culprits(s.frames)
 	switch {
-	case len(frames) == 0 || s.Kind == stackOverflow || s.reported:
+	case len(frames) == 0 || s.Kind == StackOverflow || s.reported:
 		return frame{}, false
 	case s.smashedCanary():
 		return frames[s.deciding(frames)], true
@@ -72,7 +72,7 @@ func (s *scene) marks() []string {
 		return []string{s.Heap.Allocated[0].String()}
 	case len(frames) == 0:
 		return []string{constantIn(s.program, s.Message)}
-	case s.Kind == stackOverflow:
+	case s.Kind == StackOverflow:
 		return recurring(frames)
 	case s.isDeliberate() && !s.reported, s.Heap == nil && frames[0].isTrap():
 		return s.checkMarks(frames)

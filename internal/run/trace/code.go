@@ -11,15 +11,17 @@ import (
 )
 
 // followsCall reports whether an address could be a return address.
-func followsCall(im *image.Image, addr uint64) bool {
-	const shortestCall, longestCall = 2, 7 // prefixes apart
+func followsCall(im *image.Image, addr uint64) bool { return callBefore(im, addr) > 0 }
+
+// callBefore returns the size of the call that ends at an address, or 0. Where the bytes can be read in two ways, it takes the likelier.
+func callBefore(im *image.Image, addr uint64) uint64 {
 	var in x86.Inst
-	for size := uint64(shortestCall); size <= longestCall; size++ {
+	for _, size := range [...]uint64{5, 6, 7, 3, 2, 4} { // prefixes apart
 		if in.Decode(im.Bytes(addr-size, size)) && uint64(in.Len) == size && isCall(&in) {
-			return true
+			return size
 		}
 	}
-	return false
+	return 0
 }
 
 func isCall(in *x86.Inst) bool { return in.Flow() == x86.Call || in.Flow() == x86.CallIndirect }

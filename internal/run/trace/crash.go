@@ -26,6 +26,12 @@ type Crash struct {
 	Refused  []string   `json:"refused,omitempty"`  // what containment refused the run, the latest last
 	ID       string     `json:"cause"`              // what Cause returns
 
+	// Instruction is the one that faulted, or else the program's call that led to the end.
+	Instruction string    `json:"instruction,omitempty"`
+	Access      Access    `json:"access,omitempty"`
+	FeedsJump   bool      `json:"feeds_jump,omitempty"` // what it was to read decides where a call goes
+	Registers   Registers `json:"registers,omitempty"`  // only of a fault that the processor has raised there
+
 	CalledFrom *Frame `json:"called_from,omitempty"` // the check that failed, if the first culprit is only its helper
 
 	// CalledDirectly says that --call has led into the program, so real input may not be able to cause this.
@@ -55,7 +61,8 @@ func (c *Crash) Distinguish(run *abi.Run) {
 	c.ID = digest(c.ID, places)
 }
 
-const stackOverflow = "stack-overflow"
+// StackOverflow is the Kind of a crash that ran out of stack.
+const StackOverflow = "stack-overflow"
 
 // describe makes a crash of a run that was one.
 func (j *Judge) describe(o *Outcome, seen evidence) *Crash {
@@ -68,7 +75,7 @@ func (j *Judge) describe(o *Outcome, seen evidence) *Crash {
 	}
 	switch {
 	case seen.fault != nil && seen.fault.overflow:
-		c.Kind, c.Signal = stackOverflow, int(signal)
+		c.Kind, c.Signal = StackOverflow, int(signal)
 	case isFault(signal):
 		c.Kind, c.Signal = unix.SignalName(signal), int(signal)
 	default:
@@ -84,6 +91,7 @@ func (j *Judge) describe(o *Outcome, seen evidence) *Crash {
 		j.readHeapReport(c, o.Stderr)
 	}
 	c.ID = s.cause()
+	s.explain(seen.fault)
 	return c
 }
 

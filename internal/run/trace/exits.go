@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/image"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/run/executor"
@@ -56,4 +57,9 @@ func isRust(im *image.Image) bool {
 
 func isFreePascal(im *image.Image) bool {
 	return bytes.Contains(im.Data, []byte("FPC ")) && bytes.Contains(im.Data, []byte("Runtime error "))
+}
+
+// MayBeIn reports whether a run of a rewritten program may be a crash.
+func (c CrashExits) MayBeIn(run *abi.Run) bool {
+	return run.Status == abi.StatusCrashed || run.Handled != 0 || run.Status == abi.StatusExited && c.Has(int(run.Code))
 }

@@ -11,6 +11,7 @@ import (
 
 // fault is a signal that would kill a program which did not handle it.
 type fault struct {
+	moment
 	signal     syscall.Signal
 	pc, sp     uint64
 	address    uint64 // of a bad access
@@ -49,7 +50,7 @@ func (t *tracer) onFault(th thread, signal syscall.Signal) {
 			return
 		}
 	}
-	f := &fault{signal: signal, pc: r.Rip, sp: r.Rsp, afterInput: t.touch.happened()}
+	f := &fault{moment: momentOf(th, r), signal: signal, pc: r.Rip, sp: r.Rsp, afterInput: t.touch.happened()}
 	if fromKernel && (signal == unix.SIGSEGV || signal == unix.SIGBUS) {
 		f.address = info.address
 		f.overflow = ranOutOfStack(th, r.Rsp, f.address)

@@ -38,9 +38,10 @@ type module struct {
 }
 
 type finding struct {
-	Title string       `json:"title"`
-	Input string       `json:"input"`
-	Crash *trace.Crash `json:"crash,omitempty"`
+	Title   string       `json:"title"`
+	Input   string       `json:"input"`
+	Crash   *trace.Crash `json:"crash,omitempty"`
+	Warning string       `json:"warning,omitempty"`
 
 	isHang bool
 }

@@ -40,6 +40,8 @@ func (b *Bundle) addBuild(s *replay.Session, name string) build {
 	return own
 }
 
+const commandWarning = "the program runs a command that this input makes; run it only in a sandbox"
+
 // addFinding has the script run the input of a file in some builds.
 func (b *Bundle) addFinding(f finding, path string, builds ...build) error {
 	const checker, limit = "valgrind -q --error-exitcode=99", "timeout 30"
@@ -54,6 +56,15 @@ func (b *Bundle) addFinding(f finding, path string, builds ...build) error {
 	b.places.words[path] = b.keep(f.Input, input)
 	fmt.Fprintf(&b.script, "\nif wanted %d %s; then\n", number, text.Quote(text.Safe(withoutPaths(f.Title))))
 	for _, own := range builds {
+		makes, err := own.MakesCommand(input)
+		if err != nil {
+			return err
+		}
+		if makes {
+			b.manifest.Findings[number-1].Warning = commandWarning
+			fmt.Fprintf(&b.script, "  echo %s\n", text.Quote("not run in the "+own.name+" build: "+commandWarning))
+			continue
+		}
 		there := replay.Elsewhere{
 			Build: own.there, Word: b.places.wordFor, Keep: func(name string, data []byte) string { return b.keep("files/"+name, data) },
 		}

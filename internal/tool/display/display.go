@@ -106,7 +106,7 @@ func findings(s *fuzzer.Status) string {
 func Stuck(s *fuzzer.Status) []string {
 	const most = 5 // targets
 	blocked := slices.DeleteFunc(slices.Clone(s.Targets), func(t fuzzer.TargetStatus) bool { return t.Blocked == nil })
-	slices.SortStableFunc(blocked, func(a, b fuzzer.TargetStatus) int { return cmp.Compare(a.Blocked.Distance, b.Blocked.Distance) })
+	slices.SortStableFunc(blocked, func(a, b fuzzer.TargetStatus) int { return cmp.Compare(remoteness(a), remoteness(b)) })
 	var shown []string
 	for i, t := range blocked[:min(len(blocked), most)] {
 		shown = append(shown, text.Safe(t.Name+" is not reached: "+Obstacle(&t.Blocked.Branch)))
@@ -129,10 +129,12 @@ func Stuck(s *fuzzer.Status) []string {
 	return shown
 }
 
+func hasWay(b *fuzzer.Branch) bool { return len(b.Disassembly) > 0 || b.Addr != b.Missed }
+
 // Obstacle names a branch that no run has taken.
 func Obstacle(b *fuzzer.Branch) string {
 	place := fmt.Sprintf("%s+%v in %s", b.Module, b.Addr, cmp.Or(b.Function, "?"))
-	if len(b.Disassembly) == 0 && b.Addr == b.Missed {
+	if !hasWay(b) {
 		return "the way breaks off at " + place
 	}
 	return fmt.Sprintf("%s never goes to %v, %s from the target", place, b.Missed, text.Count(int(b.Distance), "branch"))

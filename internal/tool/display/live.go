@@ -1,10 +1,12 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
@@ -118,6 +120,33 @@ var (
 	bad     = plain.Foreground(lipgloss.Red)
 )
 
+// livelier returns so many targets. Of more, it takes those that are not reached and have lately come nearer.
+func livelier(targets []fuzzer.TargetStatus, most int) []fuzzer.TargetStatus {
+	if len(targets) <= most {
+		return targets
+	}
+	lastMove := func(t fuzzer.TargetStatus) float64 {
+		if t.Blocked == nil {
+			return -1
+		}
+		return t.Blocked.NearerSeconds
+	}
+	return slices.SortedStableFunc(slices.Values(targets), func(a, b fuzzer.TargetStatus) int {
+		return cmp.Or(cmp.Compare(lastMove(b), lastMove(a)), cmp.Compare(remoteness(a), remoteness(b)))
+	})[:most]
+}
+
+// approach says how far runs are from a target, and when they last came nearer.
+func approach(b *fuzzer.Blocked, now float64) string {
+	switch {
+	case b == nil:
+		return "not yet"
+	case !hasWay(&b.Branch):
+		return "not yet, and no way is known"
+	}
+	return fmt.Sprintf("not yet, %s away, nearer %v ago", text.Count(int(b.Distance), "branch"), elapsed(now-b.NearerSeconds).Round(time.Second))
+}
+
 func (m *model) View() tea.View { return tea.NewView(m.render()) }
 
 func (m *model) render() string {
@@ -146,11 +175,11 @@ func (m *model) render() string {
 			percent(s.TrippedRuns, s.Runs), text.Count(s.IndirectEdges, "indirect edge"))
 	}
 	const shownTargets = 6
-	for _, t := range s.Targets[:min(len(s.Targets), shownTargets)] {
+	for _, t := range livelier(s.Targets, shownTargets) {
 		if t.Reached {
 			row("target", good, "reached after %v: %s", elapsed(*t.FirstSeconds), t.Name)
 		} else {
-			row("target", waiting, "not yet: %s", t.Name)
+			row("target", waiting, "%s: %s", approach(t.Blocked, s.Seconds), t.Name)
 		}
 	}
 	if len(s.Targets) > shownTargets {

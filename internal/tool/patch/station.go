@@ -112,7 +112,6 @@ func (s *station) sightOf(run *abi.Run) sight {
 			seen.reached = append(seen.reached, s.changes[t])
 		}
 	}
-	seen.mayBeACrash = run.Status == abi.StatusCrashed || run.Handled != 0 ||
-		run.Status == abi.StatusExited && s.judge.Exits().Has(int(run.Code))
+	seen.mayBeACrash = s.judge.Exits().MayBeIn(run)
 	return seen
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +16,13 @@ import (
 
 // Debug runs an input under gdb, on this terminal and outside the sandbox. result is the input's.
 func (s *Session) Debug(input []byte, result *Result) error {
+	makes, err := s.MakesCommand(input)
+	if makes {
+		return errors.New("the program runs a command that this input makes, and gdb would run that outside containment; leave out --gdb")
+	}
+	if err != nil {
+		return err
+	}
 	build, err := s.Judge.Original()
 	if err != nil {
 		return err

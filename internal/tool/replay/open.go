@@ -119,7 +119,7 @@ func startSubject(subject *record.Subject, timeout time.Duration) (*Session, err
 	if err != nil {
 		return nil, err
 	}
-	s.edges, s.changed = subject.Edges, changed
+	s.edges, s.changed, s.debugNames = subject.Edges, changed, subject.DebugNames
 	return s, nil
 }
 

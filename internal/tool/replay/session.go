@@ -12,7 +12,9 @@ import (
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/binary/program"
 	"github.com/sieverw/sieverw/internal/binary/target"
+	"github.com/sieverw/sieverw/internal/run/control"
 	"github.com/sieverw/sieverw/internal/run/executor"
+	"github.com/sieverw/sieverw/internal/run/hooks"
 	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sieve"
 	"github.com/sieverw/sieverw/internal/run/trace"
@@ -28,10 +30,12 @@ type Session struct {
 	// Tell, if set, is told of work that will take a while, and of what a file has lost.
 	Tell func(string)
 
-	how     executor.Invocation
-	scratch string
-	edges   []cfg.Edge // those that the campaign observed
-	changed []string   // the inherited variables that are not as they were in it
+	how        executor.Invocation
+	scratch    string
+	watching   []hooks.Block // what every run has
+	debugNames target.DebugNames
+	edges      []cfg.Edge // those that the campaign observed
+	changed    []string   // the inherited variables that are not as they were in it
 }
 
 // MaxLen is the largest input that a session takes.
@@ -61,7 +65,8 @@ func (s *Session) start() error {
 	if err != nil {
 		return err
 	}
-	s.Executor.SetHooks(sieve.Watching(s.Program, s.Targets))
+	s.watching = sieve.Watching(s.Program, s.Targets)
+	s.Executor.SetHooks(s.watching)
 	return s.Executor.Start(s.reader().Sample())
 }
 
@@ -124,6 +129,8 @@ type Result struct {
 	TrippedAt string `json:"tripped_at,omitempty"`
 	// Conversation is what the original and its peer have said, if the input comes on a socket.
 	Conversation *peer.Conversation `json:"conversation,omitempty"`
+	// Warning is set for an input that makes a command.
+	Warning string `json:"warning,omitempty"`
 	// Output is set if that was asked for.
 	Output *SavedOutput `json:"output,omitempty"`
 }
@@ -133,6 +140,13 @@ func (s *Session) Explain(input []byte) (*Result, error) {
 	r, err := s.examine(input)
 	if err == nil && len(s.Targets) > 0 && len(r.Reached) == 0 {
 		r.TrippedAt, err = s.whereTripped(input, slices.Concat(s.edges, s.Executor.Edges()))
+	}
+	if err != nil {
+		return r, err
+	}
+	makes, err := s.MakesCommand(input)
+	if makes {
+		r.Warning = control.CommandWarning
 	}
 	return r, err
 }
@@ -167,6 +181,7 @@ func (s *Session) try(input []byte, seen *Observation) (*trace.Crash, *trace.Out
 	crash, outcome, err := s.Judge.Try(input, s.Timeout)
 	if crash != nil {
 		crash.Distinguish(&seen.Run)
+		s.name(crash)
 	}
 	return crash, outcome, err
 }

@@ -3,13 +3,16 @@ package replay
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/campaign/record"
 	"github.com/sieverw/sieverw/internal/run/trace"
+	"github.com/sieverw/sieverw/internal/tool/severity"
 )
 
 // Verdicts on a crash, when there are two builds.
@@ -22,13 +25,15 @@ const (
 // Group is the inputs that crash for one cause.
 type Group struct {
 	*trace.Crash
-	Title   string   `json:"title"`
-	Passed  bool     `json:"passed_target"`
-	Reached []string `json:"reached"`
-	Verdict string   `json:"verdict,omitempty"`
-	Inputs  []string `json:"inputs"` // the smallest first
-	Command string   `json:"command"`
-	Script  string   `json:"script,omitempty"` // the same for a session, with all that it needs but the input
+	Assessment
+	AllocationSite string   `json:"allocation_site,omitempty"` // of the heap block
+	Title          string   `json:"title"`
+	Passed         bool     `json:"passed_target"`
+	Reached        []string `json:"reached"`
+	Verdict        string   `json:"verdict,omitempty"`
+	Inputs         []string `json:"inputs"` // the smallest first
+	Command        string   `json:"command"`
+	Script         string   `json:"script,omitempty"` // the same for a session, with all that it needs but the input
 
 	smallest int
 }
@@ -89,8 +94,44 @@ func (s *Session) Triage(ctx context.Context, folder string, other OtherBuild) (
 		}
 	}
 	t.NotSaved = max(t.progress.Unconfirmed-len(t.Unconfirmed), 0)
-	slices.SortStableFunc(t.Groups, func(a, b *Group) int { return len(b.Reached) - len(a.Reached) })
+	if err := t.assessAll(ctx); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	t.Groups = sortGroups(t.Groups)
 	return &t.Triage, nil
+}
+
+func (t *triager) assessAll(ctx context.Context) error {
+	told := time.Now()
+	for i, g := range t.Groups {
+		if t.Tell != nil && time.Since(told) >= 2*tellEvery {
+			told = time.Now()
+			t.Tell(fmt.Sprintf("ranking cause %d of %d", i+1, len(t.Groups)))
+		}
+		input, err := ReadInput(g.Inputs[0])
+		if err != nil {
+			return err
+		}
+		g.Assessment, err = t.assess(ctx, g.Crash, input)
+		if err != nil {
+			return err
+		}
+		g.AllocationSite = allocationSite(g.Crash)
+		if g.Warning != "" {
+			g.Command, g.Script = text.Command("sieverw", "replay", g.Inputs[0]), ""
+		}
+	}
+	return ctx.Err()
+}
+
+// Worst returns the highest rank of a crash that is not mended, or "" if there is none.
+func (t *Triage) Worst() (worst severity.Rank) {
+	for _, g := range t.Groups {
+		if g.Verdict != Fixed && severity.Compare(g.Severity, worst) > 0 {
+			worst = g.Severity
+		}
+	}
+	return worst
 }
 
 func (t *triager) takeAll(ctx context.Context, folder string, kind corpus.Kind) error {

@@ -27,7 +27,7 @@ func (s *Session) Arm(edges []cfg.Edge) *sieve.Sieve {
 // whereTripped says where a campaign's usual tripwires end the run of an input, or "" if they do not.
 func (s *Session) whereTripped(input []byte, edges []cfg.Edge) (string, error) {
 	arm := s.Arm(edges).Arm(sieve.Usual)
-	defer s.Executor.SetHooks(sieve.Watching(s.Program, s.Targets))
+	defer s.Executor.SetHooks(s.watching)
 	run, err := s.Executor.RunOne(input, executor.Options{Arm: arm, Fresh: true, Timeout: s.Timeout})
 	if err != nil || run.Status != abi.StatusTripped {
 		return "", err

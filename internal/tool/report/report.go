@@ -26,15 +26,17 @@ type Report struct {
 	folder   string
 	campaign *record.Campaign
 	view     *inspect.View
+	session  *replay.Session
 	triage   *replay.Triage
 	evidence []int32
 }
 
 // New reads a campaign's folder.
-func New(folder string, c *record.Campaign, p *program.Program, t *replay.Triage) *Report {
+func New(folder string, c *record.Campaign, s *replay.Session, t *replay.Triage) *Report {
+	p := s.Program
 	edges, buckets := record.ReadKnowledge(folder, p)
 	return &Report{
-		folder: folder, campaign: c, triage: t,
+		folder: folder, campaign: c, session: s, triage: t,
 		view: inspect.New(p, target.Restore(p, c.Targets), edges), evidence: p.NewCoverageMap().Evidence(buckets),
 	}
 }
@@ -43,9 +45,9 @@ func (r *Report) covered(n cfg.Node) bool { return r.evidence[n] != program.NoCo
 
 // A page has at most 32 MiB, so that a browser opens it and mail takes it. The rest is for its targets and charts.
 const (
-	textRoom  = 8 << 20  // for what is said of findings
-	inputRoom = 8 << 20  // for the inputs that it offers for saving
-	graphRoom = 10 << 20 // for the call graph
+	textRoom  = 6 << 20 // for what is said of findings
+	inputRoom = 7 << 20 // for the inputs that it offers for saving
+	graphRoom = 8 << 20 // for the call graph
 )
 
 // page is what the template shows.
@@ -53,10 +55,11 @@ type page struct {
 	Name, Command string
 	Modules       []module
 	Status        fuzzer.Status
-	Stuck         []string
+	Targets       []row
+	IsAudit       bool
 	Triage        *replay.Triage
 
-	Groups, Unconfirmed, NotRepeated, Reached, Hangs []template.HTML
+	Groups, Unconfirmed, NotRepeated, Hangs []template.HTML
 
 	Coverage, Speed template.HTML
 	Graph           graph
@@ -82,6 +85,9 @@ func (r *Report) HTML() (html []byte, leftOut []string, err error) {
 		return nil, nil, err
 	}
 	r.addProgress(p)
+	if err := r.addTargets(p); err != nil {
+		return nil, nil, err
+	}
 	whole := r.graph()
 	p.Graph = whole.within(graphRoom)
 	if missing := len(whole.Nodes) - len(p.Graph.Nodes); missing > 0 {
@@ -100,7 +106,6 @@ func (r *Report) addFindings(p *page) error {
 	p.Unconfirmed = list(s, "unconfirmed", "unconfirmed findings", t.Unconfirmed, all,
 		func(u replay.Unconfirmed) string { return u.Input })
 	p.NotRepeated = list(s, "input", "crashes that did not repeat", t.NotRepeated, all, itself)
-	p.Reached = list(s, "input", "inputs that reach a target", r.paths(corpus.Reached), few, itself)
 	p.Hangs = list(s, "input", "inputs that hang", r.paths(corpus.Hangs), few, itself)
 	p.LeftOut = s.leftOut
 	if s.withheld > 0 {
@@ -121,7 +126,7 @@ func (r *Report) addProgress(p *page) {
 	if err := record.Read(r.folder, record.StatusFile, &p.Status); err != nil {
 		p.LeftOut = append(p.LeftOut, fmt.Sprintf("the campaign's counts, which show as 0 (%v)", err))
 	}
-	p.Stuck = display.Stuck(&p.Status)
+	p.IsAudit = display.IsAudit(&p.Status)
 	edges, speed, err := r.timeline()
 	if err != nil {
 		p.LeftOut = append(p.LeftOut, fmt.Sprintf("the progress over time (%v)", err))

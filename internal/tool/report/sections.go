@@ -63,11 +63,10 @@ func (s *sections) add(name string, subject any, path string) template.HTML {
 	input := readSample(path)
 	bare := input
 	bare.Data = nil
-	html := s.render(name, subject, bare)
-	if len(html) > s.textRoom {
+	html := s.within(s.render(name, subject, bare))
+	if html == "" {
 		return ""
 	}
-	s.textRoom -= len(html)
 	if len(input.Data) > 0 && len(input.Data) < s.inputRoom {
 		full := s.render(name, subject, input)
 		if cost := len(full) - len(html); cost <= s.inputRoom {
@@ -79,6 +78,19 @@ func (s *sections) add(name string, subject any, path string) template.HTML {
 	if input.Size > 0 {
 		s.withheld++
 	}
+	return html
+}
+
+// addText renders a section that tells of no input, or returns nothing if it does not fit.
+func (s *sections) addText(name string, subject any) template.HTML {
+	return s.within(s.render(name, subject, sample{}))
+}
+
+func (s *sections) within(html template.HTML) template.HTML {
+	if len(html) > s.textRoom {
+		return ""
+	}
+	s.textRoom -= len(html)
 	return html
 }
 

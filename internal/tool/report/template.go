@@ -6,11 +6,13 @@ import (
 	"html/template"
 
 	"github.com/sieverw/sieverw/fuzzer"
+	"github.com/sieverw/sieverw/internal/base/hexview"
 	"github.com/sieverw/sieverw/internal/base/text"
 	"github.com/sieverw/sieverw/internal/run/trace"
 	"github.com/sieverw/sieverw/internal/tool/chart"
 	"github.com/sieverw/sieverw/internal/tool/display"
 	"github.com/sieverw/sieverw/internal/tool/replay"
+	"github.com/sieverw/sieverw/internal/tool/severity"
 )
 
 var (
@@ -20,6 +22,8 @@ var (
 	patchSource string
 	//go:embed graph.js
 	graphScript string
+	//go:embed table.js
+	tableScript string
 )
 
 // shownFrames is how much of a stack the page has. Only runaway recursion is deeper.
@@ -33,10 +37,13 @@ func brief(name string) string {
 
 var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
 	"style":    func() template.CSS { return chart.Style },
-	"script":   func() template.JS { return template.JS(graphScript) },
+	"script":   func() template.JS { return template.JS(graphScript + tableScript) },
 	"safe":     text.Safe,
 	"brief":    brief,
 	"obstacle": func(b fuzzer.Branch) string { return text.Safe(display.Obstacle(&b)) },
+	"caveat":   func() string { return severity.Caveat },
+	"rows":     func(s *replay.Specimen) []hexview.Row { return hexview.Rows(s.Data, s.Marks()) },
+	"some":     func(names []string) string { return text.Safe(text.Some(names)) },
 	"shorten":  text.Shorten,
 	"frames":   func(stack []trace.Frame) []trace.Frame { return stack[:min(len(stack), shownFrames)] },
 	"count":    text.Count[int],
