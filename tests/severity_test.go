@@ -59,7 +59,7 @@ func TestNoBugThatGivesAJumpOrAWriteRanksLow(t *testing.T) {
 		{"anywhere", letters, high, trace.Write, true}, {"offset", "\x00", high, trace.Write, true}, {"element", far, high, trace.Write, true},
 		{"increment", "12345678" + zeros, high, trace.Write, true}, {"unlinked", zeros + zeros, high, trace.Write, true},
 		{"overrun", letters, high, trace.Write, false}, {"copied", letters, high, trace.Write, false},
-		{"negative", "\xf0", high, trace.Read, true}, {"stored", zeros, high, trace.Write, true},
+		{"negative", "\xf0", high, trace.Write, false}, {"stored", zeros, high, trace.Write, true},
 		{"formatted", "%s", high, trace.Read, false}, {"spoilt", letters, high, "", false}, {"forged", far, high, trace.Read, true},
 	})
 	if !slices.IsSortedFunc(triage.Groups, func(x, y *replay.Group) int { return severity.Compare(y.Severity, x.Severity) }) {

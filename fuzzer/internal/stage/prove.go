@@ -37,10 +37,12 @@ type prove struct {
 	tools        *Tools
 	first, later timeShare
 	next         int // the target to ask about
+	looked       int // at so many entries, for counts that were not asked about
+	asked        map[abi.Hit]bool
 }
 
 func newProve(t *Tools) *prove {
-	return &prove{tools: t, first: timeShare{tools: t}, later: timeShare{tools: t}}
+	return &prove{tools: t, first: timeShare{tools: t}, later: timeShare{tools: t}, asked: map[abi.Hit]bool{}}
 }
 
 func (s *prove) Wants(*schedule.Turn) bool {
@@ -59,6 +61,9 @@ func (s *prove) Run(turn *schedule.Turn) error {
 	}
 	defer s.later.measure()()
 	t, e := s.tools, turn.Entry
+	if target, other, ok := s.withNewCount(); ok {
+		return s.on(target, other).improve(t.Sites.Controlled(target))
+	}
 	for range t.Watches {
 		s.next = (s.next + 1) % len(t.Watches)
 		if known := t.Sites.Controlled(s.next); known != nil && e.Hits().Has(abi.Counter(s.next)) {
@@ -66,6 +71,25 @@ func (s *prove) Run(turn *schedule.Turn) error {
 		}
 	}
 	return nil
+}
+
+// withNewCount finds an entry that passes a site with no known control as often as none that was asked. It is likely to have another caller.
+func (s *prove) withNewCount() (target int, _ *queue.Entry, ok bool) {
+	t := s.tools
+	for ; s.looked < len(t.Queue.Entries); s.looked++ {
+		e := t.Queue.Entries[s.looked]
+		for hit := range e.Hits().Hits() {
+			target := int(hit.Counter())
+			if target >= len(t.Watches) || s.asked[hit] {
+				continue
+			}
+			if known := t.Sites.Controlled(target); known != nil && len(known) == 0 {
+				s.asked[hit] = true
+				return target, e, true
+			}
+		}
+	}
+	return 0, nil, false
 }
 
 func (s *prove) proveFirst(target int, input []byte) error {
@@ -103,9 +127,11 @@ func (p proving) improve(known []control.Argument) error {
 	if len(whole.Controlled) == 0 {
 		runs = min(max(cutInAll/len(p.tools.Watches), leastCut), mostCut)
 	}
-	// The least input that gets there may have lost the bytes that matter. The second try keeps what the call was given.
-	for _, kept := range []*control.Finding{nil, whole} {
-		least, err := p.cutDown(kept, runs)
+	// The least input that gets there may have lost the bytes that matter. The next must give the call more than that one,
+	// and the last what the entry gave it.
+	var keeps func([]abi.Compare) bool
+	for try := range 3 {
+		least, err := p.cutDown(keeps, runs)
 		if err != nil {
 			return err
 		}
@@ -115,6 +141,10 @@ func (p proving) improve(known []control.Argument) error {
 		small, err := p.probe(least)
 		if err != nil {
 			return err
+		}
+		keeps = whole.IsKeptIn
+		if try == 0 {
+			keeps = whole.GoesBeyond(small)
 		}
 		if small.Covers(whole.Controlled) {
 			if isKept, err := p.keep(least, small); isKept || err != nil {
@@ -155,18 +185,18 @@ func (p proving) run(logging []*hooks.Comparison, count int, write func([]byte, 
 	return runs, nil
 }
 
-// cutDown removes ever smaller pieces in about so many runs, for as long as the site is reached and is given what a probe saw, if any.
-func (p proving) cutDown(kept *control.Finding, left int) ([]byte, error) {
+// cutDown removes ever smaller pieces in about so many runs, for as long as the site is reached and its log passes a test, if there is one.
+func (p proving) cutDown(keeps func([]abi.Compare) bool, left int) ([]byte, error) {
 	data, end := p.entry.Data, p.tools.allowOwn(p.entry, 2*left)
 	var logging []*hooks.Comparison
-	if kept != nil {
+	if keeps != nil {
 		logging = p.watch.Hooks()
 	}
 	passing := func(count int, write func([]byte, int) []byte) (passed []int, _ error) {
 		left -= count
 		runs, err := p.run(logging, count, write)
 		for i, r := range runs {
-			if r.Trace != nil && (kept == nil || kept.IsKeptIn(r.Log)) {
+			if r.Trace != nil && (keeps == nil || keeps(r.Log)) {
 				passed = append(passed, i)
 			}
 		}

@@ -29,18 +29,21 @@ func editDistance(a, b string) int {
 	if gap := max(len(a)-len(b), len(b)-len(a)); gap > longestSlip {
 		return gap
 	}
-	row := make([]int, len(b)+1)
+	// The rows for this much of a, and for one and two letters less.
+	row, last, before := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}
 	for i := range len(a) {
-		diagonal := row[0]
+		row, last, before = before, row, last
 		row[0] = i + 1
 		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
+			row[j+1] = min(last[j]+1, row[j]+1, last[j+1]+1)
+			if a[i] == b[j] {
+				row[j+1] = last[j]
+			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] { // two letters that have changed places are one slip
+				row[j+1] = min(row[j+1], before[j-1]+1)
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
 		}
 	}
 	return row[len(b)]

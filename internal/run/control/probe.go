@@ -51,25 +51,29 @@ func (w *Watch) Probe(input []byte, most int, run Runner) (*Finding, error) {
 	return f, nil
 }
 
+// leastOffTheWay is how many new values an argument must take in runs that go another way. Fewer may be the constants of other callers.
+const leastOffTheWay = 3
+
 func (f *Finding) take(changes []change, runs []Run, way uint64) {
 	var moved [callee.MaxArguments]bool
+	var offTheWay [callee.MaxArguments][]datum
 	for i, r := range runs {
-		if r.Trace == nil || edgesOf(r.Trace) != way && !changes[i].isNone() {
-			continue
-		}
-		seen := f.watch.read(r.Log)
+		seen, isOnTheWay := f.watch.read(r.Log), edgesOf(r.Trace) == way
 		for index, role := range f.base.roles {
-			switch {
-			case !seen.hasOther(index, f.base):
+			switch d, isOther := seen.other(index, f.base); {
+			case !isOther:
 			case changes[i].isNone():
-				moved[index] = false
-			case role != callee.Destination || changes[i].replaces: // a longer input moves all that is allocated after it
+				moved[index], offTheWay[index] = false, nil
+			case role == callee.Destination && !changes[i].replaces: // a longer input moves all that is allocated after it
+			case isOnTheWay:
 				moved[index] = true
+			case len(seen.data[index]) == len(f.base.data[index]) && !slices.Contains(offTheWay[index], d):
+				offTheWay[index] = append(offTheWay[index], d)
 			}
 		}
 	}
 	for index, role := range f.base.roles {
-		if moved[index] {
+		if moved[index] || len(offTheWay[index]) >= leastOffTheWay && role != callee.Destination {
 			f.Controlled = append(f.Controlled, Argument{index + 1, role})
 		}
 	}
@@ -87,6 +91,17 @@ func (f *Finding) IsKeptIn(log []abi.Compare) bool {
 		own := f.base.data[a.Number-1]
 		return !slices.ContainsFunc(seen.data[a.Number-1], func(d datum) bool { return slices.Contains(own, d) })
 	})
+}
+
+// GoesBeyond returns a test of whether a run gives each controlled argument something that a lesser input did not.
+func (f *Finding) GoesBeyond(lesser *Finding) func([]abi.Compare) bool {
+	return func(log []abi.Compare) bool {
+		seen := f.watch.read(log)
+		return !slices.ContainsFunc(f.Controlled, func(a Argument) bool {
+			was := lesser.base.data[a.Number-1]
+			return !slices.ContainsFunc(seen.data[a.Number-1], func(d datum) bool { return !slices.Contains(was, d) })
+		})
+	}
 }
 
 // edgesOf is the same for runs that take the same edges, however often.

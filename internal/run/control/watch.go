@@ -1,5 +1,5 @@
 // Package control finds which arguments of a call an input controls. It shows that by changing the input:
-// an argument counts if a variant that takes the same edges gives it another value, or other bytes.
+// an argument counts if a variant that takes the same edges gives it another value or other bytes, or if several that do not do so.
 package control
 
 import (
@@ -138,11 +138,14 @@ func (w *Watch) rolesIn(log []abi.Compare) (roles [callee.MaxArguments]callee.Ro
 	return roles
 }
 
-// hasOther reports whether an argument is something that it never was in another run.
-func (s *sight) hasOther(index int, base *sight) bool {
-	return s.roles[index] == base.roles[index] && slices.ContainsFunc(s.data[index], func(d datum) bool {
+// other returns something that an argument is, and never was in another run.
+func (s *sight) other(index int, base *sight) (_ datum, ok bool) {
+	for _, d := range s.data[index] {
 		// More bytes of a buffer are other bytes, but only its size has changed.
 		isAsLong := slices.ContainsFunc(base.data[index], func(was datum) bool { return was.size == d.size })
-		return !slices.Contains(base.data[index], d) && (s.roles[index] != callee.Bytes || isAsLong)
-	})
+		if s.roles[index] == base.roles[index] && !slices.Contains(base.data[index], d) && (s.roles[index] != callee.Bytes || isAsLong) {
+			return d, true
+		}
+	}
+	return datum{}, false
 }

@@ -55,25 +55,39 @@ func (s *Session) riskAt(site target.Target, input []byte) (control.Risk, error)
 }
 
 // riskAtCrash is riskAt the call of the C library in which a run has crashed, if there is one. copies says that this fills a buffer.
-func (s *Session) riskAtCrash(crash *trace.Crash, input []byte) (_ control.Risk, copies bool, _ error) {
+func (s *Session) riskAtCrash(crash *trace.Crash, input []byte) (worst control.Risk, copies bool, _ error) {
 	culprits := crash.Culprits()
 	if len(culprits) == len(crash.Stack) {
 		return control.NoControl, false, nil
 	}
-	for _, m := range s.Program.Modules {
-		id := m.BlockAt(culprits[0].Addr - 1)
-		if m.Name != culprits[0].Module || id == cfg.NoBlock || m.Blocks[id].Exit != cfg.CallImport {
-			continue
+	for _, site := range s.callsBehind(culprits[0]) {
+		risk, err := s.riskAt(site, input)
+		if err != nil {
+			return control.NoControl, false, err
 		}
-		name := m.Imports[m.Blocks[id].Callee].Name
-		for _, site := range target.CallsIn(s.Program, m, func(other string) bool { return other == name }) {
-			if roles := callee.RolesOf(name); roles != nil && site.Places[0].Node == s.Program.Graph.Node(m.Index, id) {
-				risk, err := s.riskAt(site, input)
-				return risk, slices.Contains(roles, callee.Destination), err
-			}
+		if risk > worst {
+			worst, copies = risk, slices.Contains(callee.RolesOf(site.Callee), callee.Destination)
 		}
 	}
-	return control.NoControl, false, nil
+	return worst, copies, nil
+}
+
+// callsBehind returns the calls of known imports that may be under way at a frame: its own, or a tail call by the function that it calls.
+func (s *Session) callsBehind(frame trace.Frame) []target.Target {
+	for _, m := range s.Program.Modules {
+		id := m.BlockAt(frame.Addr - 1)
+		if m.Name != frame.Module || id == cfg.NoBlock {
+			continue
+		}
+		caller := &m.Blocks[id]
+		known := target.CallsIn(s.Program, m, func(name string) bool { return callee.RolesOf(name) != nil })
+		return slices.DeleteFunc(known, func(site target.Target) bool {
+			_, at := s.Program.Locate(site.Places[0].Node)
+			isTail := caller.Exit == cfg.Call && m.Blocks[at].Exit == cfg.JumpImport && m.Blocks[at].Func == m.Blocks[caller.Callee].Func
+			return at != id && !isTail
+		})
+	}
+	return nil
 }
 
 // MakesCommand reports whether the program runs a command that the input controls. Such an input must not run outside containment.

@@ -50,7 +50,7 @@ func (e Evidence) said(words *regexp.Regexp) bool { return words.MatchString(e.M
 var (
 	smashedStack = regexp.MustCompile(`stack smashing detected`)
 	fortified    = regexp.MustCompile(`\*\*\* .*(detected|%n|%N).* \*\*\*|longjmp causes uninitialized`)
-	freedTwice   = regexp.MustCompile(`double free`)
+	freedTwice   = regexp.MustCompile(`double free (detected|or corruption \((fasttop|top)\))`)
 	spoiltHeap   = regexp.MustCompile(`^(Fatal glibc error: )?(malloc|free|realloc|munmap_chunk|mremap_chunk|malloc_consolidate|corrupted|_int_\w+)\b|corruption`)
 )
 

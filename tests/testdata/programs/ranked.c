@@ -43,7 +43,7 @@ KEEP void increment(void) { counter.count = &sink, fill(&counter, sizeof counter
 KEEP void unlinked(void) { fill(&node, sizeof node), node.next->before = node.before; }
 KEEP void overrun(void) { for (volatile char *to = fenced(), *from = (char *)data; *from;) *to++ = *from++; }
 KEEP void copied(void) { strcpy(fenced(), (char *)data); }
-KEEP void negative(void) { memcpy(fenced(), data, (long)(signed char)data[0]); }
+KEEP void negative(void) { memset(fenced(), 0, (long)(signed char)data[0]); }
 KEEP void stored(void) { void *to = (void *)number(); size_t count = 4; __asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory"); }
 KEEP void formatted(void) { printf((char *)data, 1, 2, 3); }
 KEEP void spoilt(void) { char *volatile a = malloc(24), *volatile b = malloc(2000); fill(a, 40), free(b); }
