@@ -127,7 +127,7 @@ func (m *moment) access(reported uint64) (Access, uint64) {
 			return Jump, m.pointee
 		}
 	}
-	if hasOperand && !(m.canLoad && m.pushes(&in, reported)) {
+	if hasOperand && (!m.canLoad || !m.pushes(&in, reported)) {
 		decoded, err := x86asm.Decode(m.code, 64)
 		if reported == 0 {
 			reported = operand
