@@ -103,6 +103,7 @@ func TestACommandThatAnInputMakesStaysContained(t *testing.T) {
 }
 
 // manySites writes a program with ten calls in each of some functions. Two bytes pick the function, and each call needs a word.
+// Start-up makes one more call.
 func manySites(t *testing.T, functions int) *bench {
 	var source, picks strings.Builder
 	for f := range functions {
@@ -115,7 +116,7 @@ func manySites(t *testing.T, functions int) *bench {
 	}
 	b := newBench(t)
 	b.write("many.c", `#include "case.h"
-		static char room[8192];`+source.String()+"int main(int argc, char **argv) { load(argv[1]);\n"+picks.String()+"}")
+		static char room[8192];`+source.String()+"int main(int argc, char **argv) { strcpy(room, *argv); load(argv[1]);\n"+picks.String()+"}")
 	b.sh("gcc -O1 -w -fno-builtin -I $DATA/cases many.c -o program; sieverw rewrite program")
 	b.write("seeds/a", "some bytes that are enough for all")
 	return b
@@ -132,7 +133,7 @@ func TestManyTargetsAreTakenInGroupsWithTripwiresOfTheirOwn(t *testing.T) {
 			t.Errorf("%s has neither a proof nor advice", site.Name)
 		}
 	}
-	if reached != 200 || s.TrippedRuns < s.Runs/10 {
+	if reached != 201 || s.TrippedRuns < s.Runs/10 {
 		t.Errorf("%d sites are reached, and %d of %d runs trip", reached, s.TrippedRuns, s.Runs)
 	}
 }
@@ -158,7 +159,7 @@ func TestTheReportOfAThousandTargetsSortsAndFilters(t *testing.T) {
 	b.expect(b.must(sieverw, "report", "out"), "^wrote")
 	b.write("used.html", b.read("out/report.html")+tableScript)
 	page := b.must("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir="+b.path("profile"), "--dump-dom", b.path("used.html"))
-	b.expect(page[:2000], fmt.Sprintf(`<title>1000\|10\|f1\|f99\|%[1]d\|%[1]d of 1000\|true</title>`, missed))
+	b.expect(page[:2000], fmt.Sprintf(`<title>1001\|10\|f1\|main\|%[1]d\|%[1]d of 1001\|true</title>`, missed))
 }
 
 const lockedSource = `#include "case.h"

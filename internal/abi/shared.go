@@ -57,6 +57,9 @@ const (
 // ArmLikely is the set of tripwires that rests on a forecast. It has no place in the bitmap: its tripwires are all of HookExit.
 const ArmLikely = 64
 
+// ArmForGroup goes with a likely set that is for a few of many targets. One that start-up passes then does not disarm the run.
+const ArmForGroup = 128
+
 // HookVariant is a bit of a hook's id.
 // A HookTarget with it only counts in a run that has the likely set, and does not disarm that.
 // A HookStrings with it logs one argument of a call: a is its value, and b the size of what it points to, or one of those below.

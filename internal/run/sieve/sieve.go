@@ -289,6 +289,8 @@ func (s *Sieve) arm(arming Arming) uint32 {
 		return observed | abi.ArmAlways
 	case s.config.Mode == Paper || !s.analyses.sound.Reachable:
 		return 0
+	case s.config.InHand != nil && arming == Usual && s.caution == 0:
+		return abi.ArmLikely | abi.ArmSound | abi.ArmForGroup
 	case s.hasLikelySet() && arming == Usual && s.caution == 0:
 		return abi.ArmLikely | abi.ArmSound
 	case s.State() == Fuzz && arming == Usual:

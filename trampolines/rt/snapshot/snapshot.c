@@ -17,8 +17,10 @@ static u16 early_marks[OWN_COUNTERS]; // the counters of the targets and the way
 static u32 early_mark_count;
 
 static void mark_again(u32 counter) {
-  if (counter < MAX_TARGETS) mark_target(counter);
-  else ((u8 *)SHARED(setup.counters))[counter] = 1;
+  ((u8 *)SHARED(setup.counters))[counter] = 1;
+  if (counter >= MAX_TARGETS) return;
+  if (control->arm & ARM_FOR_GROUP) run->facts |= FACT_PASSED;
+  else mark_target(counter);
 }
 
 static _Noreturn void start_run_with(u32 facts) {
