@@ -7,7 +7,7 @@ build:
 	$(GOBUILD) -o bin/sieverw ./cmd/sieverw
 
 # Each of these is described in docs/development.md.
-.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-hard bench-bugs bench-patches bench-servers bench-libraries bench-parts dist
+.PHONY: demo check-demo test test-race test-kernel test-cluster lint sweep bench bench-everyday bench-hard bench-sites bench-bugs bench-patches bench-servers bench-libraries bench-parts dist
 demo: build
 	examples/demo/run
 
@@ -50,9 +50,12 @@ bench-everyday: build
 	$(GO) run ./tests/everyday $(EVERYDAY)
 
 # These go on where they stopped. Remove build/hard or build/bugs to start afresh.
-HARD ?= -j 2 second off on paper b43e273
+HARD ?= -j 2 third off on paper b43e273
 bench-hard: build
 	$(GO) run ./tests/hard $(HARD)
+
+bench-sites: build
+	$(GO) run ./tests/hard -sites -budget 1m sites on off
 
 bench-bugs: build
 	examples/parsers/fetch

@@ -1,6 +1,7 @@
 // Command hard measures how soon campaigns reach functions that ordinary files enter, and that one plain seed does not.
 //
 //	hard DRAW MODE... draw targets, run trials, and print a table against the first mode; see trials.Mode
+//	hard -sites DRAW MODE... count the dangerous calls that each mode reaches, and check the proofs in the original
 //
 // make-files writes a seed and some valid files for each format. The fuzzer never sees those files. Of the functions
 // that they enter and the seed does not, it takes the first five of each program of programs.txt, by the SHA-256 of
