@@ -67,3 +67,21 @@ func TestATokensNeighboursAreThoseOfItsTable(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestANameWithItsOwnerComesFirst(t *testing.T) {
+	d := New(&mutate.Mutator{}, nil)
+	d.sources = []source{{1, "c", name}, {1, "concat", name}, {1, "table.concat", name}}
+	d.Aim([]int32{0, 1}, 1, func(cfg.Node) bool { return false })
+	if got := fmt.Sprintf("%s", d.Near()); got != "[table.concat concat c]" {
+		t.Errorf("offered %s", got)
+	}
+}
+
+func TestABlockUsesItsOwnStrings(t *testing.T) {
+	d := New(&mutate.Mutator{}, nil)
+	d.sources = []source{{1, "one", constant}, {2, "two", constant}, {2, "said", loose}, {3, "three", constant}}
+	d.addSources(0)
+	if got := fmt.Sprintf("%s", d.UsedBy([]cfg.Node{3, 2})); got != "[three two]" {
+		t.Errorf("they use %s", got)
+	}
+}

@@ -36,8 +36,6 @@ type Config struct {
 	ServeEarly bool
 	// NoKeys makes the snapshot work as on a processor that has no protection keys.
 	NoKeys bool
-	// NoPrefix leaves out the second snapshot of a session.
-	NoPrefix bool
 	// KeepsLimit has the limit on memory bind what is mapped, also for a program that seems to reserve room.
 	KeepsLimit bool
 	// KeepsProcessor makes waiting for the program cheaper. Go must have a processor more for each such executor.

@@ -84,7 +84,7 @@ func (p *prefixes) choose() {
 // processFor returns the snapshot process that is to run the batch. A log must have the comparisons of the prefix too.
 func (e *Executor) processFor(o Options) (int, error) {
 	p := &e.prefixes
-	if !e.Workspace.Channel.HasSocket() || o.Logging.PerSite > 0 || e.KeepsOutput || e.NoPrefix {
+	if !e.Workspace.Channel.HasSocket() || o.Logging.PerSite > 0 || e.KeepsOutput {
 		return abi.SnapshotProcess, nil
 	}
 	common := e.batch.commonPrefix()

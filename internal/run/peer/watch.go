@@ -2,12 +2,13 @@ package peer
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sieverw/sieverw/internal/base/procfs"
 )
 
 // state is what a program is doing. It is the highest of its threads'.
@@ -40,7 +41,7 @@ func (w *watch) add(thread int) {
 		w.threads, w.naps = map[int]bool{}, map[string]string{}
 	}
 	w.threads[thread] = true
-	id, err := strconv.Atoi(field(read(fmt.Sprintf("/proc/%d/status", thread)), "Tgid"))
+	id, err := strconv.Atoi(procfs.Field(procfs.Text(fmt.Sprintf("/proc/%d/status", thread)), "Tgid"))
 	if err == nil && !slices.Contains(w.processes, id) {
 		w.processes = append(w.processes, id)
 	}
@@ -72,9 +73,8 @@ func (w *watch) lookOnce() (all state, switches string) {
 	for i := 0; i < len(w.processes) && all != busy; i++ {
 		own := gone
 		folder := fmt.Sprintf("/proc/%d/task/", w.processes[i])
-		threads, _ := os.ReadDir(folder) // a process that has ended has none
-		for _, thread := range threads {
-			state, count := w.lookAtThread(folder + thread.Name() + "/")
+		for _, thread := range procfs.Names(folder) {
+			state, count := w.lookAtThread(folder + thread + "/")
 			own, switches = max(own, state), switches+" "+count
 		}
 		all = max(all, own)
@@ -87,16 +87,16 @@ func (w *watch) lookOnce() (all state, switches string) {
 }
 
 func (w *watch) lookAtThread(folder string) (_ state, switches string) {
-	status := read(folder + "status")
-	letter, switches := field(status, "State"), field(status, "voluntary_ctxt_switches")
+	status := procfs.Text(folder + "status")
+	letter, switches := procfs.Field(status, "State"), procfs.Field(status, "voluntary_ctxt_switches")
 	if letter == "" || letter == "Z" || letter == "X" {
 		return gone, ""
 	}
-	call := strings.Fields(read(folder + "syscall"))
+	call := strings.Fields(procfs.Text(folder + "syscall"))
 	if letter != "S" || slices.Contains(call, "running") {
 		return busy, ""
 	}
-	for child := range strings.FieldsSeq(read(folder + "children")) {
+	for child := range strings.FieldsSeq(procfs.Text(folder + "children")) {
 		if id, err := strconv.Atoi(child); err == nil && !slices.Contains(w.processes, id) {
 			w.processes = append(w.processes, id)
 		}
@@ -129,16 +129,4 @@ func (w *watch) stateIn(call []string, switches string) state {
 	}
 	w.naps[place] = switches
 	return napping
-}
-
-// read gives nothing of a process that is gone.
-func read(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-// field returns the first word of a line of /proc/PID/status.
-func field(status, name string) string {
-	_, rest, _ := strings.Cut(status, "\n"+name+":\t")
-	return rest[:max(strings.IndexAny(rest, " \n"), 0)]
 }

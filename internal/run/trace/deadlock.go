@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sieverw/sieverw/internal/base/procfs"
 )
 
 // How a wait for one of glibc's mutexes looks from outside. No other common lock says who holds it.
@@ -28,7 +30,7 @@ func (c blockedCall) isInCircle(pid int, t thread) bool {
 		if holder == t {
 			return true
 		}
-		c, _ = parseBlockedCall(textOf(fmt.Sprintf("/proc/%d/task/%d/syscall", pid, holder)))
+		c, _ = parseBlockedCall(procfs.Text(fmt.Sprintf("/proc/%d/task/%d/syscall", pid, holder)))
 	}
 	return false
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sieverw/sieverw/internal/base/procfs"
 	"github.com/sieverw/sieverw/internal/run/executor"
 )
 
@@ -99,7 +100,7 @@ func (s *survey) onExec(th thread) {
 
 // words reads a file of /proc in which a zero ends each word.
 func (s *survey) words(th thread, name string) []string {
-	text := strings.ReplaceAll(textOf(th.proc(name)), s.workspace.Input, executor.InputMark)
+	text := strings.ReplaceAll(procfs.Text(th.proc(name)), s.workspace.Input, executor.InputMark)
 	words := strings.Split(text, "\x00")
 	return words[:len(words)-1]
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sieverw/sieverw/internal/base/procfs"
 )
 
 // posture is what a thread is doing, as /proc shows it. A run has the highest of its threads'.
@@ -50,7 +52,7 @@ func lookAt(pid int) look {
 }
 
 func (l *look) addProcess(pid int) {
-	threads := namesIn(fmt.Sprintf("/proc/%d/task", pid))
+	threads := procfs.Names(fmt.Sprintf("/proc/%d/task", pid))
 	if len(threads) == 0 {
 		l.posture = busy
 	}
@@ -64,17 +66,17 @@ func (l *look) addProcess(pid int) {
 
 func (l *look) addThread(pid int, t thread) {
 	folder := fmt.Sprintf("/proc/%d/task/%d/", pid, t)
-	status := textOf(folder + "status")
-	state := statusField(status, "State")
+	status := procfs.Text(folder + "status")
+	state := procfs.Field(status, "State")
 	if state == "Z" {
 		return
 	}
-	c, blocked := parseBlockedCall(textOf(folder + "syscall"))
+	c, blocked := parseBlockedCall(procfs.Text(folder + "syscall"))
 	if state != "S" || !blocked {
 		l.posture = busy
 		return
 	}
-	switches, _ := strconv.ParseUint(statusField(status, "voluntary_ctxt_switches"), 10, 64)
+	switches, _ := strconv.ParseUint(procfs.Field(status, "voluntary_ctxt_switches"), 10, 64)
 	l.addCall(pid, t, c)
 	l.switches += switches
 	children, err := os.ReadFile(folder + "children")
@@ -111,44 +113,20 @@ func (l *look) addCall(pid int, t thread, c blockedCall) {
 func mayBeWoken(pid int) bool {
 	const faultsOfChildren = 8 // counted from the field after the name
 	folder := fmt.Sprintf("/proc/%d/", pid)
-	stat, status := textOf(folder+"stat"), textOf(folder+"status")
+	stat, status := procfs.Text(folder+"stat"), procfs.Text(folder+"status")
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= faultsOfChildren || fields[faultsOfChildren] != "0" || textOf(folder+"timers") != "" {
+	if len(fields) <= faultsOfChildren || fields[faultsOfChildren] != "0" || procfs.Text(folder+"timers") != "" {
 		return true
 	}
 	// An alarm cannot be seen, but a program that sets one catches or blocks its signal.
 	for _, set := range []string{"SigCgt", "SigBlk"} {
-		signals, _ := strconv.ParseUint(statusField(status, set), 16, 64)
+		signals, _ := strconv.ParseUint(procfs.Field(status, set), 16, 64)
 		if signals>>(unix.SIGALRM-1)&1 != 0 {
 			return true
 		}
 	}
-	return slices.ContainsFunc(namesIn(folder+"fd"), func(fd string) bool {
+	return slices.ContainsFunc(procfs.Names(folder+"fd"), func(fd string) bool {
 		file, _ := os.Readlink(folder + "fd/" + fd)
 		return file == "anon_inode:[timerfd]" || strings.HasPrefix(file, "socket:")
 	})
-}
-
-// statusField returns the first word of a line of /proc/PID/status.
-func statusField(status, name string) string {
-	_, rest, _ := strings.Cut(status, "\n"+name+":\t")
-	line, _, _ := strings.Cut(rest, "\n")
-	word, _, _ := strings.Cut(line, " ")
-	return word
-}
-
-// textOf and namesIn give nothing of a process that is gone.
-func textOf(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-func namesIn(path string) []string {
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0)
-	return names
 }

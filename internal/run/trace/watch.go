@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sieverw/sieverw/internal/base/procfs"
 	"github.com/sieverw/sieverw/internal/run/executor"
 	"github.com/sieverw/sieverw/internal/run/peer"
 	"github.com/sieverw/sieverw/internal/run/sandbox"
@@ -209,7 +210,7 @@ func memoryOf(pid, field int) uint64 {
 
 // procField returns a number from a file of /proc, or 0. With no /proc, only the timeout limits a run.
 func procField(pid int, name string, field int) uint64 {
-	fields := strings.Fields(textOf(fmt.Sprintf("/proc/%d/%s", pid, name)))
+	fields := strings.Fields(procfs.Text(fmt.Sprintf("/proc/%d/%s", pid, name)))
 	if field >= len(fields) {
 		return 0
 	}
