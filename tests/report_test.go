@@ -30,7 +30,7 @@ func TestReportHasALimit(t *testing.T) {
 	defer session.Close()
 	page, leftOut, err := report.New(b.path("out"), subject.Campaign, session, triage).HTML()
 	b.check(err)
-	shown, offered := strings.Count(string(page), "<h3>cause "), strings.Count(string(page), "<a download")
+	shown, offered := strings.Count(string(page), "</span> cause "), strings.Count(string(page), "<a download")
 	if len(page) > 17<<20 || shown < 100 || offered == 0 {
 		t.Errorf("%d bytes show %d causes, and offer %d inputs", len(page), shown, offered)
 	}

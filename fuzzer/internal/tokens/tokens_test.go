@@ -78,9 +78,10 @@ func TestANameWithItsOwnerComesFirst(t *testing.T) {
 }
 
 func TestABlockUsesItsOwnStrings(t *testing.T) {
-	d := New(&mutate.Mutator{}, nil)
+	d := New(&mutate.Mutator{Rand: mutate.NewRand(1)}, nil)
 	d.sources = []source{{1, "one", constant}, {2, "two", constant}, {2, "named", name}, {3, "three", constant}}
 	d.allowed = func(cfg.Node) bool { return true }
+	d.reader = &reader{}
 	d.addSources(0)
 	if got := fmt.Sprintf("%s", d.UsedBy([]cfg.Node{3, 2})); got != "[three two]" {
 		t.Errorf("they use %s", got)

@@ -167,7 +167,8 @@ func (j *Judge) TryBuild(build Build, input []byte, timeout time.Duration) (*Cra
 		Ending: plain.Ending, Idle: plain.idle, Stderr: plain.stderr, Refused: traced.refused, OverLimit: traced.overLimit,
 		Said: plain.said,
 	}
-	if traced.said != nil && !plain.said.Met { // only that run has waited for a daemon
+	// Only the traced run waits for a daemon. The other ends with its parent, wherever the session then is.
+	if traced.said != nil && (!plain.said.Met || len(traced.said.Turns) > len(plain.said.Turns)) {
 		outcome.Said = traced.said
 	}
 	if plain.TimedOut || plain.OutOfMemory {

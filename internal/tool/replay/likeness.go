@@ -18,7 +18,8 @@ type likeness struct {
 	crash   *trace.Crash // or nil
 	targets []int
 	look    look
-	isSeen  bool // the snapshot shows the crash too
+	isSeen  bool          // the snapshot shows the crash too
+	others  map[look]bool // what the judge has said of those that differ only in a scanned place
 
 	runs int
 	err  error
@@ -28,6 +29,7 @@ type likeness struct {
 type look struct {
 	status, code, handled uint32
 	place                 uint64
+	isScanned             bool // the place was found in the stack, where an earlier call may have left it
 }
 
 func (s *Session) likenessOf(ctx context.Context, input []byte) (*likeness, error) {
@@ -35,7 +37,7 @@ func (s *Session) likenessOf(ctx context.Context, input []byte) (*likeness, erro
 	if err != nil {
 		return nil, err
 	}
-	l := &likeness{session: s, ctx: ctx, targets: fresh.Reached}
+	l := &likeness{session: s, ctx: ctx, targets: fresh.Reached, others: map[look]bool{}}
 	l.crash, _, err = s.try(input, fresh)
 	if err != nil || l.crash == nil {
 		return l, err
@@ -52,12 +54,12 @@ func (s *Session) likenessOf(ctx context.Context, input []byte) (*likeness, erro
 
 // lookOf has no place where that is chance: at the end of the stack, and after a wild jump.
 func (l *likeness) lookOf(seen *Observation) look {
-	own := look{seen.Status, seen.Code, seen.Handled, seen.Places[0]}
+	own := look{seen.Status, seen.Code, seen.Handled, seen.Places[0], false}
 	switch {
 	case l.crash.Kind == trace.StackOverflow || l.crash.Access == trace.Jump:
 		own.place = 0
 	case own.place>>abi.PlaceShift == 0: // it is in the C library, so the call counts
-		own.place = seen.Places[1]
+		own.place, own.isScanned = seen.Places[1], true
 	}
 	return own
 }
@@ -80,9 +82,21 @@ func (l *likeness) seemsToHold(input []byte) bool {
 	case l.crash == nil:
 		return true
 	case l.isSeen:
-		return l.lookOf(seen) == l.look
+		return l.isAlike(l.lookOf(seen), input)
 	}
 	return l.isConfirmedIn(input)
+}
+
+func (l *likeness) isAlike(own look, input []byte) bool {
+	moved := own
+	moved.place = l.look.place
+	if own == l.look || moved != l.look || !own.isScanned {
+		return own == l.look
+	}
+	if _, isKnown := l.others[own]; !isKnown {
+		l.others[own] = l.isConfirmedIn(input)
+	}
+	return l.others[own]
 }
 
 // isConfirmedIn reports whether the judge finds the same cause. It answers also once the context has ended.
