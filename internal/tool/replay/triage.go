@@ -101,13 +101,21 @@ func (s *Session) Triage(ctx context.Context, folder string, other OtherBuild) (
 	return &t.Triage, nil
 }
 
-func (t *triager) assessAll(ctx context.Context) error {
+// nowAndThen returns a function that tells of progress, once the work has gone on for a while since it last did.
+func (t *triager) nowAndThen() func(format string, args ...any) {
 	told := time.Now()
-	for i, g := range t.Groups {
+	return func(format string, args ...any) {
 		if t.Tell != nil && time.Since(told) >= 2*tellEvery {
 			told = time.Now()
-			t.Tell(fmt.Sprintf("ranking cause %d of %d", i+1, len(t.Groups)))
+			t.Tell(fmt.Sprintf(format, args...))
 		}
+	}
+}
+
+func (t *triager) assessAll(ctx context.Context) error {
+	tell := t.nowAndThen()
+	for i, g := range t.Groups {
+		tell("ranking cause %d of %d", i+1, len(t.Groups))
 		input, err := ReadInput(g.Inputs[0])
 		if err != nil {
 			return err
@@ -148,7 +156,9 @@ func (t *triager) takeAll(ctx context.Context, folder string, kind corpus.Kind) 
 			return err
 		}
 	}
-	for _, path := range paths {
+	tell := t.nowAndThen()
+	for i, path := range paths {
+		tell("replaying input %d of %d in %s", i+1, len(paths), kind)
 		if err := t.take(path, kind); err != nil {
 			return err
 		}
