@@ -3,6 +3,7 @@ package cover
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -29,6 +30,10 @@ type Map struct {
 	listed   []bool // by block, and all false outside Blocks
 	accepted []bool // by counter: an accepted input hits it
 	virgin   Virgin
+
+	// What start-up and the first input had hit and run. These are nil until then.
+	usualHits   []byte
+	usualBlocks []bool
 }
 
 // Virgin is the runner's: by counter, the buckets that are news in any run, and in one that is accepted.
@@ -76,7 +81,21 @@ func (m *Map) Add(trace abi.Trace, accepted bool) []cfg.Node {
 		}
 		m.inRuns[hit.Counter()] |= hit.Bucket()
 	}
-	return m.add(trace, accepted)
+	fresh := m.add(trace, accepted)
+	if m.usualHits == nil {
+		m.usualHits, m.usualBlocks = slices.Clone(m.seen), slices.Clone(m.covered)
+	}
+	return fresh
+}
+
+// IsTelling reports whether a counter sets an input apart: some hit it, but neither start-up nor the first one does.
+func (m *Map) IsTelling(counter abi.Counter) bool {
+	return m.usualHits != nil && m.usualHits[counter] == 0 && m.Has(counter)
+}
+
+// IsTellingBlock is the same for a block.
+func (m *Map) IsTellingBlock(n cfg.Node) bool {
+	return m.usualBlocks != nil && !m.usualBlocks[n] && m.covered[n]
 }
 
 // AddStartUp is Add for what the program runs before it has its input.

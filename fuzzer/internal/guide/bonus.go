@@ -21,6 +21,10 @@ const (
 	farPower = 3
 	// rankPower gives the second obstacle two fifths of what the first gets, and the tenth a twentieth.
 	rankPower = -1.3
+	// leastWorth is that of a lead which every entry hits.
+	leastWorth = 0.05
+	// Leads whose scores sum to less than leastScores leave some of their share to the whole queue. The first whole one has 1.
+	leastScores = 0.5
 	// An obstacle keeps half of its bonus once it has had leastPatience and one part in patienceParts of the campaign.
 	leastPatience = 200 * time.Millisecond
 	patienceParts = 8
@@ -59,7 +63,7 @@ func (b *bonuses) claimAt(counter abi.Counter, c claims) float64 {
 // eligible returns an entry's trace if it can earn bonuses.
 // Most entries cannot, as a cheaper one hits all that they do.
 func (b *bonuses) eligible(e *queue.Entry) abi.Trace {
-	if e.Favoured || e.Owned > 0 || e.Reached || e.Cut || e.Restored || e.Index < len(b.varied) && b.varied[e.Index] {
+	if e.Favoured || e.Owned > 0 || e.Reached || e.Recruit && e.Cohorts != 0 || e.Restored || e.Index < len(b.varied) && b.varied[e.Index] {
 		return e.Hits()
 	}
 	return nil
@@ -136,7 +140,8 @@ func (b *bonuses) countersAround(index int) []abi.Counter {
 // entries at each.
 type division struct {
 	bonuses  *bonuses
-	earnable []bool    // by counter: an eligible entry hits it
+	earners  []int // by counter: the eligible entries that hit it
+	eligible int
 	shares   []float64 // by counter
 	whole    float64   // what the shares would sum to if every obstacle were fresh
 }
@@ -144,10 +149,12 @@ type division struct {
 func (b *bonuses) begin() *division {
 	counters := b.config.Cover.Counters()
 	b.isFar = make([]bool, counters)
-	d := &division{bonuses: b, earnable: make([]bool, counters), shares: make([]float64, counters)}
+	d := &division{bonuses: b, earners: make([]int, counters), shares: make([]float64, counters)}
 	for _, e := range b.config.Queue.Entries {
-		for hit := range b.eligible(e).Hits() {
-			d.earnable[hit.Counter()] = true
+		trace := b.eligible(e)
+		d.eligible += min(len(trace), 1)
+		for hit := range trace.Hits() {
+			d.earners[hit.Counter()]++
 		}
 	}
 	return d
@@ -156,25 +163,35 @@ func (b *bonuses) begin() *division {
 // addOpen divides the share of a group that has goals among its leads. It goes by rank, not by distance: the nearest
 // obstacle may be one that no input can pass.
 func (d *division) addOpen(leads []lead, share float64) {
-	leads = slices.DeleteFunc(leads, func(l lead) bool { return !d.earnable[l.counter] })
-	scores, sum := make([]float64, len(leads)), 0.0
+	leads = slices.DeleteFunc(leads, func(l lead) bool { return d.earners[l.counter] == 0 })
+	scores, sum, before := make([]float64, len(leads)), 0.0, 0.0
 	for first, end := 0, 0; first < len(leads); first = end {
-		for end < len(leads) && leads[end].distance == leads[first].distance {
-			end++
+		tied := 0.0
+		for ; end < len(leads) && leads[end].distance == leads[first].distance; end++ {
+			tied += d.worth(leads[end])
 		}
-		meanRank := float64(first+end+1) / 2
+		meanRank := before + (max(tied, 1)+1)/2
 		for i := first; i < end; i++ {
-			scores[i] = math.Pow(meanRank, rankPower)
+			scores[i] = d.worth(leads[i]) * math.Pow(meanRank, rankPower)
 			sum += scores[i]
 		}
+		before += tied
 	}
 	for i, l := range leads {
-		d.shares[l.counter] += share * scores[i] / sum * d.bonuses.freshness(l.counter)
+		d.shares[l.counter] += share * scores[i] / max(sum, leastScores) * d.bonuses.freshness(l.counter)
 		d.bonuses.isFar[l.counter] = !l.direct
 	}
 	if len(leads) > 0 { // or its share goes to the other groups
 		d.whole += share
 	}
+}
+
+// worth is 1 for a whole lead. One that has far to go says the less, the more entries hit it.
+func (d *division) worth(l lead) float64 {
+	if l.direct {
+		return 1
+	}
+	return max(1-float64(d.earners[l.counter])/float64(d.eligible), leastWorth)
 }
 
 // addReached gives half of each reached target's share to the inputs that reach it, and
@@ -184,7 +201,7 @@ func (d *division) addReached(targets []reach) {
 		share := reachedShare / float64(len(targets))
 		around := slices.DeleteFunc(
 			slices.Clone(d.bonuses.countersAround(t.target)),
-			func(c abi.Counter) bool { return !d.earnable[c] },
+			func(c abi.Counter) bool { return d.earners[c] == 0 },
 		)
 		d.shares[t.counter] += share / 2
 		for _, counter := range around {

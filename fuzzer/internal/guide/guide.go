@@ -9,6 +9,7 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/agenda"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
+	"github.com/sieverw/sieverw/fuzzer/internal/cohort"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -55,6 +56,7 @@ type Config struct {
 	Dictionary *tokens.Dictionary
 	Waypoints  *waypoints.Finder
 	Motion     *motion.Record
+	Cohorts    *cohort.Table // nil if there are to be none
 }
 
 // Guide steers one worker.
@@ -145,6 +147,7 @@ func (g *Guide) Update(total float64) {
 			division.addReached(group.reached)
 		}
 	}
+	g.chooseCohorts(division.shares)
 	division.finish(total)
 	c.Dictionary.Aim(g.nearest, g.closest, c.Cover.Covered)
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // The functions of one feature lie side by side, as they come from one file. The graph may show no way from the one that
@@ -62,17 +61,12 @@ func (g *Guide) groupBeside(groups []group) (beside group) {
 func (g *Guide) leadsOfKin(beside group, evidence []int32) []lead {
 	var leads []lead
 	for _, entry := range beside.kin {
-		if counter := evidence[entry]; counter != program.NoCounter && g.isTelling(abi.Counter(counter)) {
-			leads = append(leads, lead{counter: abi.Counter(counter)})
+		if g.config.Cover.IsTellingBlock(entry) {
+			leads = append(leads, lead{counter: abi.Counter(evidence[entry])})
 		}
 	}
 	if beside.ruler == nil {
 		return leads
 	}
 	return slices.Concat(leads, g.leadsOf(beside, evidence))
-}
-
-// isTelling reports whether hitting a counter sets an input apart.
-func (g *Guide) isTelling(counter abi.Counter) bool {
-	return g.config.Queue.Hits(counter) && !g.config.Queue.Entries[0].Hits().Has(counter)
 }

@@ -64,25 +64,3 @@ func Owner(text []byte, s Span) []byte {
 	}
 	return tokenBefore(text, s.Start-1)
 }
-
-// Reversals returns up to about so many edits that each put back some bytes of an earlier input, at their old places.
-func Reversals(data, earlier []byte, most int) []Edit {
-	shared, differing := min(len(data), len(earlier)), 0
-	for i := range shared {
-		if data[i] != earlier[i] {
-			differing++
-		}
-	}
-	var edits []Edit
-	for at, longest := 0, 1+2*differing/most; at < shared; at++ {
-		if data[at] != earlier[at] {
-			size := min(longest, shared-at)
-			edits = append(edits, Edit{at, size, earlier[at : at+size]})
-			at += size - 1
-		}
-	}
-	if len(earlier) > shared {
-		edits = append(edits, Edit{At: shared, With: earlier[shared:]})
-	}
-	return edits
-}

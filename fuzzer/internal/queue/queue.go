@@ -36,10 +36,15 @@ type Entry struct {
 	Record   bool // it was kept for its length
 	Foreign  bool // its file is not ours to trim
 	Restored bool // it has taken the place of another, with less of the damage
-	Cut      bool // it is what the focus stage left of another
+	Recruit  bool // it was kept for what was new in a cohort
+
+	Cohorts Cohorts // that it is in
 
 	RunCost time.Duration // of one mutant
 }
+
+// Cohorts is a set of them, with a bit for each. See package cohort.
+type Cohorts uint8
 
 // Hits returns its trace.
 func (e *Entry) Hits() abi.Trace { return e.Trace }
@@ -90,7 +95,6 @@ const (
 	Strain  Op = "op:strain"
 	Colour  Op = "op:colour"
 	Trim    Op = "op:trim"
-	Focus   Op = "op:focus"
 	Rerun   Op = "op:rerun"
 )
 

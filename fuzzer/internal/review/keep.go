@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -34,10 +35,24 @@ func (v *Reviewer) hasNewsFor(r *runner.Result, arming sieve.Arming) bool {
 	return false
 }
 
+// cohortNewsIn returns what is new in the cohorts of a run and can come before a target, with the leads of those cohorts.
+func (v *Reviewer) cohortNewsIn(r *runner.Result) abi.Trace {
+	if mutate.IsText(r.Input) {
+		return nil
+	}
+	news, leads := v.config.Cohorts.NewsIn(r.Trace)
+	news = slices.DeleteFunc(news, func(hit uint32) bool { return !v.config.Tripwires.Matters(abi.Hit(hit).Counter(), sieve.Usual) })
+	if len(news) == 0 {
+		return nil
+	}
+	return append(news, leads...)
+}
+
 // consider queues an input that has news for the target, a new indirect edge, or a record length.
 func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	c := &v.config
-	news, record := v.hasNewsFor(r, sieve.Sound), v.setsRecord(&r.Run)
+	inCohorts := v.cohortNewsIn(r)
+	news, record := len(inCohorts) > 0 || v.hasNewsFor(r, sieve.Sound), v.setsRecord(&r.Run)
 	if record {
 		v.longest = r.Length
 	}
@@ -45,7 +60,7 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 		return nil
 	}
 	c.Oracle.ExamineReach(r)
-	e, err := v.keep(r, &queue.Entry{})
+	e, err := v.keep(r, &queue.Entry{News: inCohorts, Recruit: len(inCohorts) > 0})
 	if err != nil {
 		return err
 	}
@@ -63,16 +78,19 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	return nil
 }
 
-// KeepCut queues what is left of an entry that was cut down, although it has no news.
-func (v *Reviewer) KeepCut(r *runner.Result) error {
-	_, err := v.keep(r, &queue.Entry{Cut: true})
-	return err
-}
-
-// KeepRestored queues an input that gets to all the new code of an entry and is nearer to its root. That code is now its own.
-func (v *Reviewer) KeepRestored(r *runner.Result, of *queue.Entry) error {
-	e := &queue.Entry{Restored: true, News: slices.Clone(of.News), Fresh: of.Fresh}
-	of.Fresh = nil
+// KeepRestored queues an input that has some of an entry's hits, and is nearer to its root. What it runs of the entry's new code is now its own.
+func (v *Reviewer) KeepRestored(r *runner.Result, of *queue.Entry, news abi.Trace) error {
+	e := &queue.Entry{Restored: true, News: news}
+	if len(of.Fresh) > 0 {
+		own := v.config.Cover.Blocks(r.Trace)
+		of.Fresh = slices.DeleteFunc(of.Fresh, func(n cfg.Node) bool {
+			isOwn := slices.Contains(own, n)
+			if isOwn {
+				e.Fresh = append(e.Fresh, n)
+			}
+			return isOwn
+		})
+	}
 	r.From.Parent = of.Root
 	_, err := v.keep(r, e)
 	return err
@@ -149,6 +167,9 @@ func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
 	}
 	e.Accepted = runner.Accepted(&r.Run) || e.Accepted && r.Tripped()
 	fresh := v.config.Cover.Add(r.Trace, e.Accepted)
+	if inCohorts := v.config.Cohorts.Add(e); len(fresh) == 0 {
+		e.Fresh = append(e.Fresh, inCohorts...)
+	}
 	e.Fresh = append(e.Fresh, fresh...)
 	v.tellOf(fresh)
 }

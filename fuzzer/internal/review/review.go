@@ -5,6 +5,7 @@ package review
 
 import (
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/fuzzer/internal/cohort"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
@@ -61,6 +62,7 @@ type Config struct {
 	Runs      *runner.Meter
 	Queue     *queue.Queue
 	Cover     *cover.Map
+	Cohorts   *cohort.Table
 	Tripwires Tripwires
 	Schedule  Schedule
 	Oracle    Oracle

@@ -13,12 +13,11 @@ import (
 )
 
 const (
-	narrowestChecksum = 2  // bytes; one byte is equal by chance too often
-	checksumTests     = 10 // changed inputs, of which leastSums must give different sums
-	leastSums         = 3
+	narrowestChecksum = 2 // bytes; one byte is equal by chance too often
+	leastSums         = 3 // different ones, that changed inputs must give
 	maxDoubts         = 2 // how often a comparison may fail that test before it is left alone
-	// Every other test changes a byte within besideSum of a stored value, since a sum may cover only a little of an input.
-	besideSum = 12
+	// The test changes up to besideTests bytes beside stored values, since a sum may cover only a little of an input, and then randomTests others.
+	besideTests, randomTests = 48, 6
 )
 
 // checksums knows which comparisons test one. During a turn the search is blind to those: they always pass.
@@ -106,13 +105,11 @@ func (s *checksums) find(input []byte, arm uint32, log []abi.Compare) error {
 	}
 	defer s.apply()
 	defer s.tools.logging(ids)()
-	for i := range checksumTests {
-		r := s.tools.Mutator.Rand
-		at := r.Below(len(input))
-		if i%2 == 0 {
-			at = min(max(places[r.Below(len(places))]-besideSum+r.Below(2*besideSum), 0), len(input)-1)
-		}
-		if err := s.test(input, at, arm, candidates); err != nil {
+	for range randomTests {
+		places = append(places, s.tools.Mutator.Below(len(input)))
+	}
+	for _, at := range places {
+		if err := s.testAt(input, at, arm, candidates); err != nil {
 			return err
 		}
 	}
@@ -126,7 +123,7 @@ func (s *checksums) find(input []byte, arm uint32, log []abi.Compare) error {
 	return nil
 }
 
-// candidatesIn also returns where their values lie.
+// candidatesIn also returns some places beside their values.
 func (s *checksums) candidatesIn(input []byte, log []abi.Compare) (ids []hooks.ComparisonID, _ map[hooks.ComparisonID]*candidate, places []int) {
 	// A search through a table compares equal too, but only after it has compared unequal.
 	searches := map[hooks.ComparisonID]bool{}
@@ -148,9 +145,36 @@ func (s *checksums) candidatesIn(input []byte, log []abi.Compare) (ids []hooks.C
 			ids, candidates[id] = append(ids, id), &candidate{sums: map[uint64]bool{}}
 		}
 		candidates[id].stored = append(candidates[id].stored, binary.LittleEndian.Uint64(c.A[:]))
-		places = append(places, edits[0].At)
+		if len(candidates[id].stored) == 1 {
+			places = append(places, beside(edits[0], len(input))...)
+		}
 	}
-	return ids, candidates, places
+	slices.Sort(places)
+	places = slices.Compact(places)
+	return ids, candidates, places[:min(len(places), besideTests)]
+}
+
+// beside returns the places that a sum is likeliest to cover: it follows its data, or leads it.
+func beside(stored mutate.Edit, size int) []int {
+	end := stored.At + stored.Size
+	return slices.DeleteFunc([]int{stored.At - 1, stored.At - 3, end, end + 2}, func(at int) bool { return at < 0 || at >= size })
+}
+
+// testAt goes on changing one byte for as long as that gives some candidate a sum that it needs.
+func (s *checksums) testAt(input []byte, at int, arm uint32, candidates map[hooks.ComparisonID]*candidate) error {
+	needed := func() (count int) {
+		for _, c := range candidates {
+			count += max(leastSums-len(c.sums), 0)
+		}
+		return count
+	}
+	for before := math.MaxInt; needed() < before; {
+		before = needed()
+		if err := s.test(input, at, arm, candidates); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // test changes one byte, and notes what the candidates then compare with their stored values.

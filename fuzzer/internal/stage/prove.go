@@ -203,8 +203,7 @@ func (p proving) cutDown(keeps func([]abi.Compare) bool, left int) ([]byte, erro
 		return passed, err
 	}
 	for size := nextPowerOfTwo(len(data)) / 2; size > 0 && len(data) > 0 && left > 0 && !end.passed(); {
-		pieces := piecesFromTheEnd(data, size)
-		pieces = pieces[max(len(pieces)-left, 0):]
+		pieces := lastPieces(data, size, left)
 		alone, err := passing(len(pieces), func(buffer []byte, i int) []byte { return pieces[i].Apply(buffer, data) })
 		if err != nil {
 			return nil, err
@@ -227,6 +226,16 @@ func (p proving) cutDown(keeps func([]abi.Compare) bool, left int) ([]byte, erro
 		}
 	}
 	return data, nil
+}
+
+// lastPieces returns up to so many of one size, from the end of some data. The first may be shorter.
+func lastPieces(data []byte, size, most int) []mutate.Edit {
+	var pieces []mutate.Edit
+	for end := len(data); end > 0 && len(pieces) < most; end -= size {
+		pieces = append(pieces, mutate.Edit{At: max(end-size, 0), Size: min(size, end)})
+	}
+	slices.Reverse(pieces)
+	return pieces
 }
 
 // keep hands an input to the book, with its checksums right, if it gets to the site in a fresh process.

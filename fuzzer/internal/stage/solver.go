@@ -104,6 +104,15 @@ func (s *solver) hash(number uint64, parts ...[]byte) uint64 {
 	return number
 }
 
+// keyOf returns a key of tries. Each cohort tries a value anew.
+func (s *solver) keyOf(c *abi.Compare, wanted ...[]byte) uint64 {
+	where := uint64(c.Site)
+	if s.tools.cohort != nil {
+		where |= uint64(s.tools.cohort.Lead) << 32
+	}
+	return s.hash(where, wanted...)
+}
+
 // urgency says how much passing a comparison is worth.
 type urgency struct {
 	open     bool  // its branch has a way that no run took
@@ -114,7 +123,7 @@ type urgency struct {
 func (s *solver) urgencyOf(id hooks.ComparisonID) urgency {
 	u := urgency{distance: cfg.Far}
 	for _, way := range s.tools.Comparisons.Ways(id) {
-		if !s.tools.Cover.Covered(way) {
+		if !s.tools.hasRun(way) {
 			u.open, u.distance = true, min(u.distance, s.tools.Guide.Distance(way))
 		}
 	}
@@ -212,7 +221,7 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 		wanted = mutate.CString(o.want)
 	}
 	u = s.urgencyFor(c, wanted, u)
-	key := s.hash(uint64(c.Site), wanted)
+	key := s.keyOf(c, wanted)
 	tries, earlier := s.tries[key], s.byValue[key]
 	if earlier > 0 {
 		tries-- // this entry's own

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
+	"github.com/sieverw/sieverw/fuzzer/internal/cohort"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -41,14 +42,12 @@ func NewTable(t *Tools) *Table {
 	return &Table{
 		tools: t,
 		aside: []Stage{newProve(t), newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}},
-		first: []Stage{newRestore(t), newAim(t, solver), words, newInference(t)},
+		first: []Stage{newRestore(t), newWatch(t), newAim(t, solver), words, newInference(t)},
 		others: []Stage{
 			overdue{random},
 			newSurveyor(t),
-			newFocus(t),
 			newStrain(t),
 			newSolve(t, solver),
-			newWatch(t),
 			random,
 		},
 	}
@@ -59,6 +58,7 @@ func (table *Table) Run(turn *schedule.Turn) error {
 	t, began := table.tools, table.tools.Clock.Now()
 	t.betweenTurns += began - table.lastTurn
 	defer func() { table.lastTurn = t.Clock.Now() }()
+	t.cohort = t.Cohorts.Smallest(turn.Entry)
 	defer t.checksums.setBlind(true)()
 	if err := t.checksums.findInSeed(turn); err != nil {
 		return err
@@ -114,6 +114,7 @@ type Tools struct {
 	Slow        Slow
 	Admit       func(...*runner.Result) error // has mutants reviewed
 	Cover       Cover
+	Cohorts     *cohort.Table
 	Guide       Guide
 	Comparisons Comparisons
 	Arm         func(sieve.Arming) uint32
@@ -125,19 +126,18 @@ type Tools struct {
 	Sites   Sites
 	Watches []*control.Watch
 
-	MaxLen               int
-	Solving, Focus       bool
-	Inference, Structure bool
+	MaxLen                        int
+	Solving, Inference, Structure bool
 
 	checksums    *checksums
+	cohort       *cohort.Cohort // of the entry whose turn it is, or nil
 	betweenTurns time.Duration
 }
 
 // Reviewer decides what becomes of runs. See review.Reviewer.
 type Reviewer interface {
 	Wants(*abi.Run) bool
-	KeepCut(*runner.Result) error
-	KeepRestored(r *runner.Result, of *queue.Entry) error
+	KeepRestored(r *runner.Result, of *queue.Entry, news abi.Trace) error
 	Shorten(*queue.Entry, *runner.Result) error
 }
 
@@ -166,7 +166,6 @@ type Cover interface {
 type Guide interface {
 	Distance(cfg.Node) int32
 	Closest() int32
-	IsDirect(obstacle abi.Counter) bool
 	LacksKeys(obstacle abi.Counter) bool
 	NoteKeys(obstacle abi.Counter, candidates []abi.Counter)
 }
@@ -188,6 +187,14 @@ type Comparisons interface {
 	Has(hooks.ComparisonID) bool
 	At(hooks.ComparisonID) *hooks.Comparison
 	Ways(hooks.ComparisonID) []cfg.Node
+}
+
+// hasRun reports whether a block is nothing new to the entry whose turn it is.
+func (t *Tools) hasRun(n cfg.Node) bool {
+	if t.cohort != nil {
+		return t.cohort.Covered(n)
+	}
+	return t.Cover.Covered(n)
 }
 
 // mutants says how to make and run a batch.

@@ -101,7 +101,7 @@ func piecesToTrim(data []byte, size int) []mutate.Edit {
 // structure that must hold, and a seed, a long run or the way to a target is wanted as a whole.
 func needsOnlyItsOwn(turn *schedule.Turn) bool {
 	e := turn.Entry
-	return e.Text && len(e.News) > 0 && !e.Foreign && !e.Record && !e.Cut && !e.Reached && !atObstacle(turn)
+	return e.Text && len(e.News) > 0 && !e.Foreign && !e.Record && !e.Restored && !e.Reached && !atObstacle(turn)
 }
 
 // ownHits returns, by counter, the buckets of which an entry must keep one so that the queue loses nothing:

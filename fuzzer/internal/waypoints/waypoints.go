@@ -19,6 +19,7 @@ const takerDistance, kinDistance, callerDistance = 0, 1, 2
 // Coverage is what waypoints need of a cover.Map.
 type Coverage interface {
 	Covered(cfg.Node) bool
+	IsTellingBlock(cfg.Node) bool
 	Growth() int
 }
 
@@ -88,7 +89,7 @@ func (w *Finder) Hints() Hints {
 }
 
 // Obstacles finds what has run of the way to the functions that have not. The inputs that get there have chosen the
-// right handler, codec or class.
+// right handler, codec or class, unless every input gets there.
 func (w *Finder) Obstacles(distances []int32) []program.Obstacle {
 	if w.hints.Next == nil {
 		return nil
@@ -98,16 +99,16 @@ func (w *Finder) Obstacles(distances []int32) []program.Obstacle {
 		if distances[f.Entry] >= cfg.Unresolved || w.config.Cover.Covered(f.Entry) {
 			continue
 		}
-		add := func(blocks []cfg.Node, further int32) {
+		add := func(blocks []cfg.Node, further int32, counts func(cfg.Node) bool) {
 			for _, n := range blocks {
-				if w.config.Cover.Covered(n) {
+				if counts(n) {
 					obstacles = append(obstacles, program.Obstacle{Branch: n, Missed: f.Entry, Distance: distances[f.Entry] + further})
 				}
 			}
 		}
-		add(f.Takers, takerDistance)
-		add(f.Kin, kinDistance)
-		add(w.hints.Next[f.Entry], callerDistance)
+		add(f.Takers, takerDistance, w.config.Cover.IsTellingBlock)
+		add(f.Kin, kinDistance, w.config.Cover.IsTellingBlock)
+		add(w.hints.Next[f.Entry], callerDistance, w.config.Cover.Covered)
 	}
 	return obstacles
 }

@@ -13,6 +13,9 @@ import (
 // maxSites is the most calls that a function's homes may suggest. More at one offset are those of many structures.
 const maxSites = 32
 
+// fewSites is so few calls through the field in which code stores a function, that they are as good as its own.
+const fewSites = 8
+
 // leastParent is the least offset that tells one structure from another.
 const leastParent = 4 * wordSize
 
@@ -47,19 +50,28 @@ type Function struct {
 	offsets map[int32]bool
 }
 
+func (f *Function) isInField() bool {
+	return slices.ContainsFunc(f.homes, func(h home) bool { return h.kind == kin })
+}
+
+func (f *Function) isStoredAt(offset int64) bool {
+	return slices.ContainsFunc(f.homes, func(h home) bool { return h.kind == kin && h.part == offset })
+}
+
 // Model guesses, for each function whose address is taken, what must run before it is called. Goroutines may share it.
 type Model struct {
 	Functions []*Function // in order
 
 	byEntry map[cfg.Node]*Function
 	sites   map[home][]cfg.Node
+	fields  map[cfg.Node]int64 // by site: the offset of the field that it calls
 	parents map[cfg.Node]int32 // by site: the offset at which it loads the structure whose field it calls
 }
 
 // Model reads all of the program's code.
 func (all *Sites) Model() *Model {
 	p := all.program
-	model := &Model{byEntry: map[cfg.Node]*Function{}, sites: map[home][]cfg.Node{}, parents: map[cfg.Node]int32{}}
+	model := &Model{byEntry: map[cfg.Node]*Function{}, sites: map[home][]cfg.Node{}, fields: map[cfg.Node]int64{}, parents: map[cfg.Node]int32{}}
 	for _, m := range p.Modules {
 		users, sites := model.readCode(p, m), all.byModule[m.Index]
 		for _, s := range sites { // a fixed program names a table in the call itself
@@ -168,9 +180,13 @@ func (model *Model) addTable(p *program.Program, m *program.Module, t table) {
 		}
 		members = append(members, f.Entry)
 	}
-	for _, entry := range members {
-		if f := model.byEntry[entry]; len(members) <= maxKin && len(f.Kin) == 0 {
+	for i, entry := range members {
+		switch f := model.byEntry[entry]; {
+		case len(f.Kin) > 0:
+		case len(members) <= maxKin:
 			f.Kin = members
+		default:
+			f.Kin = members[max(i-tableKin, 0):min(i+tableKin+1, len(members))]
 		}
 	}
 }
@@ -182,6 +198,7 @@ func (model *Model) addSite(p *program.Program, m *program.Module, s site, table
 	case from == nil || from.onStack && from.from == nil && int64(from.low) < 0: // a local variable
 	case !from.isAddress:
 		add(home{kind: field, key: int64(from.low)})
+		model.fields[n] = int64(from.low)
 		if parent := from.from; parent != nil && !parent.isAddress && int32(parent.low) >= leastParent {
 			model.parents[n] = int32(parent.low)
 		}
@@ -225,14 +242,21 @@ func (c Callers) Of(f *Function) []cfg.Node {
 		offset, has := c.model.parents[site]
 		return has && f.offsets[offset]
 	}
+	// The members of a large structure in data look like the rows of a table, but each has its own callers.
+	callsOtherField := func(site cfg.Node) bool {
+		offset, has := c.model.fields[site]
+		return has && f.isInField() && !slices.Contains(f.homes, home{kind: field, key: offset})
+	}
 	for _, h := range f.homes {
 		switch static := c.model.sites[h]; {
 		case h.kind == called:
 			sure = append(sure, cfg.Node(h.key))
 		case h.kind != field:
-			sure = append(append(sure, static...), c.seen[h]...)
+			sure = append(append(sure, static...), slices.DeleteFunc(slices.Clone(c.seen[h]), callsOtherField)...)
 		case slices.ContainsFunc(static, sharesParent):
 			sure = append(sure, slices.DeleteFunc(slices.Clone(static), func(n cfg.Node) bool { return !sharesParent(n) })...)
+		case len(static) <= fewSites && f.isStoredAt(h.key):
+			sure = append(sure, static...)
 		case len(static) <= maxSites:
 			weak = append(weak, static...)
 		case len(c.seen[h]) <= maxSites:

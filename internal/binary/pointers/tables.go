@@ -13,6 +13,8 @@ const (
 	maxStructure = 1024
 	// maxKin is the most functions that a structure of one handler has. More make a table of many.
 	maxKin = 24
+	// In such a table, the tableKin functions on either side of one are of its record, or of the most similar.
+	tableKin = 2
 )
 
 // table is the pointers to functions that follow an address which code or data names.
