@@ -1,8 +1,6 @@
 package stage
 
 import (
-	"time"
-
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 )
@@ -25,15 +23,11 @@ const heedOneIn = 8
 
 func (h *havoc) Run(turn *schedule.Turn) error {
 	defer h.time.measure()()
-	t, e := h.tools, turn.Entry
+	t := h.tools
 	if t.checksums.arePassed() && t.Mutator.OneIn(heedOneIn) {
 		defer t.checksums.setBlind(false)()
 	}
-	began := t.Clock.Now()
-	ran, err := t.try(havocOf(t, turn))
-	if ran > 0 {
-		e.RunCost = (e.RunCost + (t.Clock.Now()-began)/time.Duration(ran)) / 2
-	}
+	_, err := t.try(havocOf(t, turn))
 	return err
 }
 

@@ -53,6 +53,12 @@ func (s *solve) share(turn *schedule.Turn) float64 {
 
 func (s *solve) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
+	return s.goOn(turn)
+}
+
+func (s *solve) isDone(e *queue.Entry) bool { return s.begun[e] && len(s.waiting[e]) == 0 }
+
+func (s *solve) goOn(turn *schedule.Turn) error {
 	e, arm := turn.Entry, turn.Arm
 	if turn.Arming == sieve.Unarmed { // what is learned here must hold for the entry's other turns
 		arm = s.tools.Arm(e.Arming())
@@ -95,6 +101,9 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 		return err
 	}
 	attempts, err := s.solver.attemptsFor(e, coloured, arm, log)
+	if isModel(e) {
+		attempts = append(attempts, flipsOf(e, coloured)...)
+	}
 	s.setWaiting(e, slices.Insert(attempts, 0, spelled...))
 	return err
 }

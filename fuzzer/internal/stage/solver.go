@@ -165,6 +165,9 @@ type search struct {
 	finder   *mutate.Finder
 	located  map[operandKey][]int // the places of their lowest bytes
 	attempts []attempt
+
+	pairs  []mutate.Pair // of a text, and their values
+	values [][]byte
 }
 
 // attemptsFor returns the edits that the log of an entry's variant suggests, in the order in which to run them.
@@ -179,6 +182,10 @@ func (s *solver) attemptsFor(e *queue.Entry, input []byte, arm uint32, log []abi
 		found.finder.Near = e.Change.Start
 	}
 	s.searched[e] = true
+	if e.Text && s.tools.Structure {
+		found.pairs = mutate.Pairs(e.Data)
+		found.values = mutate.Values(e.Data, found.pairs)
+	}
 	if err := found.locate(log, arm); err != nil {
 		return nil, err
 	}
@@ -260,6 +267,11 @@ func (f *search) addEdit(edit mutate.Edit, delay int, isOpen bool) {
 	if isOpen {
 		for _, chunk := range e.Layout.NewChunks(e.Data, edit) {
 			f.attempts = append(f.attempts, attempt{chunk, delay, true})
+		}
+	}
+	if i := slices.IndexFunc(f.pairs, func(p mutate.Pair) bool { return p.IsRenamedBy(edit) }); i >= 0 {
+		for k, value := range f.values {
+			f.attempts = append(f.attempts, attempt{f.pairs[i].Sibling(e.Data, edit.With, value), delay + k, false})
 		}
 	}
 	if resize, ok := e.Layout.Meaning(e.Data, edit); ok {

@@ -39,15 +39,16 @@ type Table struct {
 func NewTable(t *Tools) *Table {
 	t.checksums = newChecksums(t)
 	solver, random, words := newSolver(t), newHavoc(t), newSweep(t)
+	surveying, solving := newSurveyor(t), newSolve(t, solver)
 	return &Table{
 		tools: t,
-		aside: []Stage{newProve(t), newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}},
+		aside: []Stage{newProve(t), newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}, newExhaust(t, surveying, solving)},
 		first: []Stage{newRestore(t), newWatch(t), newAim(t, solver), words, newInference(t)},
 		others: []Stage{
 			overdue{random},
-			newSurveyor(t),
+			surveying,
 			newStrain(t),
-			newSolve(t, solver),
+			solving,
 			random,
 		},
 	}
@@ -58,7 +59,6 @@ func (table *Table) Run(turn *schedule.Turn) error {
 	t, began := table.tools, table.tools.Clock.Now()
 	t.betweenTurns += began - table.lastTurn
 	defer func() { table.lastTurn = t.Clock.Now() }()
-	t.cohort = t.Cohorts.Smallest(turn.Entry)
 	defer t.checksums.setBlind(true)()
 	if err := t.checksums.findInSeed(turn); err != nil {
 		return err
@@ -70,6 +70,7 @@ func (table *Table) Run(turn *schedule.Turn) error {
 			}
 		}
 	}
+	t.cohort = t.Cohorts.Smallest(turn.Entry)
 	turn.Begin(t.Clock.Now())
 	return table.spend(turn)
 }
@@ -207,10 +208,14 @@ type mutants struct {
 
 // try runs some mutants and has them reviewed. It returns how many ran.
 func (t *Tools) try(m mutants) (int, error) {
-	options := runner.Options{From: m.from, Arm: m.arm, Learn: true, Cut: t.Slow.CutFor(m.from.Parent)}
+	e, began := m.from.Parent, t.Clock.Now()
+	options := runner.Options{From: m.from, Arm: m.arm, Learn: true, Cut: t.Slow.CutFor(e)}
 	results, ran, err := t.Runs.Run(runner.Batch{Options: options, Size: m.count, Next: m.next, Keep: t.Reviewer.Wants})
 	if err == nil && len(results) > 0 {
 		err = t.checksums.admit(results)
+	}
+	if ran > 0 {
+		e.RunCost = (e.RunCost + (t.Clock.Now()-began)/time.Duration(ran)) / 2
 	}
 	return ran, err
 }

@@ -37,12 +37,18 @@ func newSurveyor(t *Tools) *surveyor {
 func (s *surveyor) Wants(turn *schedule.Turn) bool {
 	e := turn.Entry
 	isWorthIt := e.Root == nil || (len(e.Fresh) > 0 || atObstacle(turn)) && 2*len(e.Layout) <= len(e.Root.Layout)
-	return s.tools.Structure && !e.Text && isWorthIt && !s.done[e] && s.time.isWithin(surveyShare)
+	return isWorthIt && s.lacks(e) && s.time.isWithin(surveyShare)
 }
+
+func (s *surveyor) lacks(e *queue.Entry) bool { return s.tools.Structure && !e.Text && !s.done[e] }
 
 func (s *surveyor) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
-	t, e, arm := s.tools, turn.Entry, turn.Arm
+	return s.survey(turn.Entry, turn.Arm)
+}
+
+func (s *surveyor) survey(e *queue.Entry, arm uint32) error {
+	t := s.tools
 	s.done[e] = true
 	run, err := t.runAsItIs(e, arm)
 	if err != nil || !run.Finished() {

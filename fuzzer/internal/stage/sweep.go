@@ -18,6 +18,7 @@ const (
 	maxChangedSlots, maxSlots = 12, 128
 	// How many of the tokens near a target are swept, and how many are also called.
 	maxNearSwept, maxCalled = 24, 4
+	maxNearKeys             = 16 // that are tried as the key of a new pair
 	// nearTries is how many entries try a token from near a target between the same two tokens.
 	nearTries = 4
 	laterTry  = 16 // how many ranks further back each of those puts it
@@ -48,6 +49,19 @@ func (s *sweep) Wants(turn *schedule.Turn) bool {
 func (s *sweep) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
 	t, e := s.tools, turn.Entry
+	left := s.plan(e, atObstacle(turn) || e.Accepted || e.Root == nil)
+	if e.Root == nil {
+		s.ofSeed = left
+	}
+	if e.Root == nil && len(t.Words.Near()) > 0 {
+		return s.goOn(left, t.Arm(sieve.Sound))
+	}
+	return s.goOn(left, turn.Arm)
+}
+
+// plan lists the edits of an entry that no other has had, the likeliest first.
+func (s *sweep) plan(e *queue.Entry, isAimed bool) *sweeping {
+	t := s.tools
 	if len(s.tries) > maxRemembered {
 		clear(s.tries)
 	}
@@ -65,18 +79,14 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 		}
 	}
 	s.sweptAt[e] = t.Words.Aims() + 1
-	if near := t.Words.Near(); atObstacle(turn) || e.Accepted || e.Root == nil {
+	if near := t.Words.Near(); isAimed {
 		for _, slot := range s.slots(e, mutate.Span{End: len(e.Data)}, maxSlots) {
 			edits = s.appendUntried(edits, e, slot, usesOf(near, e.Data[slot.Start:slot.End]), nearTries)
 		}
+		edits = s.appendSiblings(edits, e, near[:min(len(near), maxNearKeys)])
 	}
 	slices.SortStableFunc(edits, func(a, b rankedEdit) int { return a.rank - b.rank })
-	left := &sweeping{e, e.Data, edits}
-	if e.Root == nil && len(t.Words.Near()) > 0 {
-		s.ofSeed = left
-		return s.goOn(left, t.Arm(sieve.Sound))
-	}
-	return s.goOn(left, turn.Arm)
+	return &sweeping{e, e.Data, edits}
 }
 
 // sweeping is the edits of an entry that are still to be run.
@@ -105,11 +115,23 @@ type seedSweep struct {
 }
 
 func (s *seedSweep) Wants(*schedule.Turn) bool {
-	return s.sweep.ofSeed != nil && len(s.sweep.ofSeed.edits) > 0 && s.time.isWithin(seedSweepShare)
+	if first := s.sweep.tools.Queue.Entries[0]; s.sweep.ofSeed == nil && first.Text && s.sweep.tools.Structure {
+		s.sweep.ofSeed = &sweeping{entry: first}
+	}
+	left := s.sweep.ofSeed
+	return left != nil && (len(left.edits) > 0 || s.isOutdated()) && s.time.isWithin(seedSweepShare)
+}
+
+// isOutdated reports whether other tokens are near the target by now.
+func (s *seedSweep) isOutdated() bool {
+	return s.sweep.sweptAt[s.sweep.ofSeed.entry] <= s.sweep.tools.Words.Aims()
 }
 
 func (s *seedSweep) Run(*schedule.Turn) error {
 	defer s.time.measure()()
+	if s.isOutdated() {
+		s.sweep.ofSeed = s.sweep.plan(s.sweep.ofSeed.entry, true)
+	}
 	return s.sweep.goOn(s.sweep.ofSeed, s.sweep.tools.Arm(sieve.Sound))
 }
 
@@ -155,6 +177,24 @@ func (s *sweep) appendUntried(edits []rankedEdit, e *queue.Entry, slot mutate.Sp
 		key.token = maphash.Bytes(s.seed, token)
 		if hash := maphash.Comparable(s.seed, key); s.tries[hash] < most {
 			edits = append(edits, rankedEdit{mutate.Edit{At: slot.Start, Size: slot.End - slot.Start, With: token}, rank + laterTry*int(s.tries[hash]), hash})
+		}
+	}
+	return edits
+}
+
+// appendSiblings appends the edits that give each list of pairs one of some keys, with each kind of value that the entry has.
+func (s *sweep) appendSiblings(edits []rankedEdit, e *queue.Entry, keys [][]byte) []rankedEdit {
+	pairs := mutate.Pairs(e.Data)
+	values := mutate.Values(e.Data, pairs)
+	for _, p := range mutate.Firsts(e.Data, pairs) {
+		for rank, key := range keys {
+			for _, value := range values {
+				edit := p.Sibling(e.Data, key, value)
+				hash := maphash.Comparable(s.seed, [2]string{string(edit.With), string(e.Data[p.Start:p.Value.End])})
+				if s.tries[hash] == 0 {
+					edits = append(edits, rankedEdit{edit, rank, hash})
+				}
+			}
 		}
 	}
 	return edits

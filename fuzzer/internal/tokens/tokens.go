@@ -25,6 +25,9 @@ const (
 	nearby     = 20   // the distance beyond which code is not near a target
 	beyondBest = 3    // how much further than the nearest block that has run a token's block may be
 
+	// How much further than the name of a function a string counts, and a word of a message.
+	constantsLater, looseLater = 1, 8
+
 	// blocksAtOnce is how much code is read in about a tenth of a second. Of a larger program, only the functions
 	// that have run or lie near a target are read, as they come.
 	blocksAtOnce = 100_000
@@ -169,9 +172,9 @@ func (d *Dictionary) Aim(distances []int32, closest int32, covered func(cfg.Node
 		switch {
 		case s.kind == name && rank <= nearby && !covered(s.node):
 		case s.kind == constant && rank <= limit:
-			rank += nearby
+			rank += constantsLater
 		case s.kind == loose && rank <= limit && !covered(s.node):
-			rank += nearby + beyondBest
+			rank += looseLater
 		default:
 			continue
 		}

@@ -165,11 +165,8 @@ func (c *Comparisons) find(n cfg.Node) []Comparison {
 	}
 	add(Divisor, compare.Divisors(code)...)
 	if len(code) > 0 && comparesStrings(m, block) {
-		second := x86.RSI
-		if block.Exit == cfg.CallImport && m.Imports[block.Callee].Name == "memmem" {
-			second = x86.RDX
-		}
-		hook := Hook{Addr: code[len(code)-1].Addr, Kind: abi.HookStrings, A: pointerIn(x86.RDI), B: pointerIn(second)}
+		hook := Hook{Addr: code[len(code)-1].Addr, Kind: abi.HookStrings}
+		hook.A, hook.B = stringsGiven(m, block)
 		found = append(found, Comparison{Node: n, Hook: hook})
 	}
 	return found
@@ -212,31 +209,4 @@ func argument(o compare.Operand) trampolines.Argument {
 func pointerIn(r x86.Reg) trampolines.Argument {
 	const pointerSize = 8
 	return trampolines.Argument{Operand: asm.Reg(r), Size: pointerSize}
-}
-
-// The names of functions that compare strings hold one of these.
-var comparingNames = []string{"cmp", "compare", "equal", "strstr", "strcasestr", "memmem", "strcoll", "prefix"}
-
-// comparesStrings reports whether a block's call may be of strcmp or a relative: by its name, or because
-// its result is tested at once and it is a small function that calls little, as the program's own versions are.
-func comparesStrings(m *program.Module, b *cfg.Block) bool {
-	switch b.Exit {
-	case cfg.CallImport, cfg.JumpImport:
-		if name := strings.ToLower(m.Imports[b.Callee].Name); name != "" {
-			return slices.ContainsFunc(comparingNames, func(part string) bool { return strings.Contains(name, part) })
-		}
-	case cfg.Call:
-		if !isSmallAndPlain(m, &m.Funcs[m.Blocks[b.Callee].Func]) {
-			return false
-		}
-	default:
-		return false
-	}
-	return len(b.Succs) == 1 && compare.TestsResult(m.Instructions(b.Succs[0], nil))
-}
-
-func isSmallAndPlain(m *program.Module, f *cfg.Function) bool {
-	const small = 40 // blocks
-	blocks := m.Blocks[f.Entry:f.End]
-	return len(blocks) <= small && !slices.ContainsFunc(blocks, func(b cfg.Block) bool { return b.Exit == cfg.CallIndirect })
 }

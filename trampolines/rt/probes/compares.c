@@ -3,11 +3,11 @@
 
 // The tables are never cleared: what an earlier run has left in them does not match.
 // Returns NULL if the site has logged enough.
-static struct tally *visit(u32 site) {
+static struct tally *visit(u32 site, u32 most) {
   struct tally *t = &control->tallies[site % LENGTH(control->tallies)];
   if (t->run != control->current) *t = (struct tally){.run = control->current};
   t->visits += t->visits < UINT16_MAX;
-  return t->logged < control->records_per_site ? t : NULL;
+  return t->logged < most ? t : NULL;
 }
 
 static bool is_repeat(u32 site, u64 hash) {
@@ -31,7 +31,7 @@ static struct compare *add_compare(u32 site, struct tally *t, u64 hash) {
 void log_numbers(u32 site, u32 size, u64 a, u64 b) {
   a = truncated(a, size);
   b = truncated(b, size);
-  struct tally *t = visit(site);
+  struct tally *t = visit(site, control->records_per_site);
   struct compare *c = t ? add_compare(site, t, mix(a) + b) : NULL;
   if (!c) return;
   c->size = size;
@@ -50,7 +50,8 @@ static u64 read_operand(u8 *to, u64 from) {
 }
 
 void log_strings(u32 site, u64 a, u64 b, u64 length) {
-  struct tally *t = visit(site);
+  enum { MORE_STRINGS = 8 }; // one helper often looks up every key of a program's
+  struct tally *t = visit(site, control->records_per_site * (control->options & OPTION_REPEATS ? 1 : MORE_STRINGS));
   if (!t) return;
   u8 left[OPERAND_SIZE], right[OPERAND_SIZE];
   u64 hash_a = read_operand(left, a);
@@ -88,7 +89,7 @@ static u64 digest_words(u64 *hash, u64 list) {
 
 // The record has the argument's place, and then the hash and the size of what it points to.
 void log_argument(u32 site, u64 value, u64 size) {
-  struct tally *t = visit(site);
+  struct tally *t = visit(site, control->records_per_site);
   if (!t) return;
   u64 digest[2] = {0};
   digest[1] = size == SIZE_OF_WORDS ? digest_words(digest, value) : digest_bytes(digest, value, size);
