@@ -48,7 +48,6 @@ const (
 	Relevance Part = "relevance" // ignoring coverage that cannot matter
 	Shares    Part = "shares"    // sound and unarmed runs
 	Distance  Part = "distance"  // favouring what is near a target
-	Cohorts   Part = "cohorts"   // coverage of their own for the inputs that get near a target
 	Focus     Part = "focus"     // cutting inputs down to what gets them to an obstacle
 	Values    Part = "values"    // variety in the values compared at a target
 	Groups    Part = "groups"    // taking many targets a few at a time
@@ -129,7 +128,7 @@ const (
 	longestLen  = 1 << 28
 )
 
-var parts = []Part{Solving, Tokens, Inference, Structure, Tripping, Frontier, Forecast, Relevance, Shares, Distance, Focus, Values, Groups, Cohorts}
+var parts = []Part{Solving, Tokens, Inference, Structure, Tripping, Frontier, Forecast, Relevance, Shares, Distance, Focus, Values, Groups}
 
 // Validate says what is wrong with the options by themselves, by the names of their flags. Run calls it.
 func (o Options) Validate() error {

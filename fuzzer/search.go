@@ -6,7 +6,6 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/agenda"
 	"github.com/sieverw/sieverw/fuzzer/internal/bulk"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
-	"github.com/sieverw/sieverw/fuzzer/internal/cohort"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/exchange"
 	"github.com/sieverw/sieverw/fuzzer/internal/finding"
@@ -32,7 +31,6 @@ type search struct {
 	queue       *queue.Queue
 	files       *queueFiles
 	cover       *cover.Map
-	cohorts     *cohort.Table
 	runs        *runner.Meter
 	comparisons *hooks.Comparisons
 	agenda      *agenda.Agenda // nil unless there are many targets
@@ -60,9 +58,6 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		Rand: random, Syntax: m.uses(Structure), Parts: partsOf(c.subject.form), Other: func() []byte { return s.queue.Draw(random) },
 	}
 	s.cover = cover.New(c.subject.coverage, p.Graph.Blocks(), cover.Virgin{All: at.executor.Virgin, Accepted: at.executor.Accepted}, c.total)
-	s.cohorts = cohort.New(cohort.Config{
-		Queue: s.queue, Relation: c.subject.coverage, Blocks: p.Graph.Blocks(), Leads: at.executor.Leads, Virgin: at.executor.Cohorts,
-	})
 	s.runs = runner.NewMeter(at.runner, timer, c.budget, seedLimits(c.options.Timeout))
 	s.sieve = sieve.New(m.sieveConfig(s.comparisons, s.addAgenda(c, m)))
 	s.dictionary = tokens.New(s.mutator, c.subject.tokens)
@@ -84,7 +79,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 		Arm: func() uint32 { return s.sieve.Arm(sieve.Usual) }, Decode: c.decode,
 	})
 	s.reviewer = review.New(review.Config{
-		Runs: s.runs, Queue: s.queue, Cover: s.cover, Cohorts: s.cohorts, Tripwires: s.sieve, Schedule: s.schedule, Oracle: s.examiner,
+		Runs: s.runs, Queue: s.queue, Cover: s.cover, Tripwires: s.sieve, Schedule: s.schedule, Oracle: s.examiner,
 		Outbox: markedOutbox{exchange.Outbox{Worker: worker, Board: c.board, Store: c.store}, c.subject.form}, Files: s.files,
 		OnAnalysis: func(change sieve.Change) { s.tellOf(change, c.teller, worker) }, Widen: m.uses(Shares), Seeds: worker == 0,
 		OnCovered: s.dictionary.NoteCovered,
@@ -101,7 +96,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	tools := &stage.Tools{
 		Clock: timer, Mutator: s.mutator, Runs: s.runs, Queue: s.queue, Reviewer: s.reviewer, Cover: s.cover, Guide: s.guide,
 		Slow: s.slow, Admit: gate.Review, Comparisons: s.comparisons, Arm: s.sieve.Arm, Words: s.dictionary,
-		Motion: s.motion, Cohorts: s.cohorts, MaxLen: c.options.MaxLen, Solving: m.uses(Solving),
+		Motion: s.motion, MaxLen: c.options.MaxLen, Solving: m.uses(Solving),
 		Inference: m.uses(Solving) && m.uses(Inference), Structure: m.uses(Structure),
 	}
 	if m.seeksValues() {
@@ -149,16 +144,12 @@ func (s *search) addDirection(c *campaign, m method, worker int) {
 		Blocks: graph.Blocks(), Model: c.subject.pointers, Observed: graph.Observed, Cover: s.cover, Clock: s.clock,
 	})
 	s.motion = motion.New(s.clock)
-	guided := guide.Config{
+	s.guide = guide.New(guide.Config{
 		Steers: m.uses(Distance), Program: p, Coverage: c.subject.coverage, Graph: graph,
 		Targets: c.subject.targets, Routes: c.subject.routes, Aims: m.aimsAt, Reached: c.book.Reached, AfterReach: c.options.StopOn != Reach,
 		Agenda: s.agenda, Clock: s.clock, Cover: s.cover, Queue: s.queue, Dictionary: s.dictionary, Waypoints: s.waypoints, Motion: s.motion,
 		OnProgress: func() { s.runs.Apply(s.sieve.Plan()) }, // a target that is reached gets value hooks
-	}
-	if m.uses(Cohorts) {
-		guided.Cohorts = s.cohorts
-	}
-	s.guide = guide.New(guided)
+	})
 	advised := advice.Config{
 		Program: p, Graph: graph, Routes: c.subject.routes, Reached: c.book.Reached, Seconds: c.seconds,
 		Hints: func() map[cfg.Node][]cfg.Node { return s.waypoints.Hints().Next },

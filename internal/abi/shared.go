@@ -25,7 +25,6 @@ const (
 	MaxPatches  = 262144
 	MaxWaits    = 4096
 	MaxDetours  = 32768
-	MaxCohorts  = 4 // each has a bit in either half of a byte
 	MaxCompares = 16384 // of one run
 	CompareRoom = 65536 // for those of a batch
 	MaxPath     = 4096
@@ -220,9 +219,6 @@ type Setup struct {
 	Inputs, Traces, Virgin, Counters, EdgeSet, Outputs uint64
 	// Accepted is the virgin map of the runs that exit with status 0. A counter that no such run has hit is all news in it.
 	Accepted uint64
-	// Cohorts has, for each counter, a bit for each cohort in which a hit is still news, and in its high half, a second hit.
-	// See Control.Leads.
-	Cohorts uint64
 
 	TraceLimit, EdgeSetMask   uint32
 	ModuleCount, CounterCount uint32
@@ -275,9 +271,6 @@ type Control struct {
 	OutputUsed    uint32
 	// HasLeftovers says that the fork server has left the last run's files, and so has ended its batch.
 	HasLeftovers uint32
-
-	// Leads has the counter of each cohort, or 0. A run that hits it is in that cohort.
-	Leads [MaxCohorts]uint32
 
 	Seen                       Sightings
 	Loaded                     [MaxModules]uint8 // set by the runtime

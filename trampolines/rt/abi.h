@@ -87,7 +87,6 @@
 #define MAX_PATCHES 262144
 #define MAX_WAITS 4096
 #define MAX_DETOURS 32768
-#define MAX_COHORTS 4
 #define MAX_COMPARES 16384
 #define COMPARE_ROOM 65536
 #define MAX_PATH 4096
@@ -398,7 +397,6 @@ struct setup {
   uint64_t edge_set;
   uint64_t outputs;
   uint64_t accepted;
-  uint64_t cohorts;
   uint32_t trace_limit;
   uint32_t edge_set_mask;
   uint32_t module_count;
@@ -420,7 +418,7 @@ struct setup {
   struct launch launch;
   struct channel channel;
 };
-_Static_assert(sizeof(struct setup) == 206776, "C and Go disagree");
+_Static_assert(sizeof(struct setup) == 206768, "C and Go disagree");
 
 struct control {
   struct door door;
@@ -452,7 +450,6 @@ struct control {
   uint32_t enough_targets;
   uint32_t output_used;
   uint32_t has_leftovers;
-  uint32_t leads[4];
   struct sightings seen;
   uint8_t loaded[512];
   uint8_t waits[4096];
@@ -466,5 +463,5 @@ struct control {
   struct compare compares[65536];
   struct patch patches[262144];
 };
-_Static_assert(sizeof(struct control) == 12128952, "C and Go disagree");
+_Static_assert(sizeof(struct control) == 12128928, "C and Go disagree");
 #endif

@@ -31,9 +31,7 @@ type Map struct {
 	accepted []bool // by counter: an accepted input hits it
 	virgin   Virgin
 
-	// What start-up and the first input had hit and run. These are nil until then.
-	usualHits   []byte
-	usualBlocks []bool
+	usual []bool // by block: start-up or the first input has run it; nil until there is one
 }
 
 // Virgin is the runner's: by counter, the buckets that are news in any run, and in one that is accepted.
@@ -82,21 +80,14 @@ func (m *Map) Add(trace abi.Trace, accepted bool) []cfg.Node {
 		m.inRuns[hit.Counter()] |= hit.Bucket()
 	}
 	fresh := m.add(trace, accepted)
-	if m.usualHits == nil {
-		m.usualHits, m.usualBlocks = slices.Clone(m.seen), slices.Clone(m.covered)
+	if m.usual == nil {
+		m.usual = slices.Clone(m.covered)
 	}
 	return fresh
 }
 
-// IsTelling reports whether a counter sets an input apart: some hit it, but neither start-up nor the first one does.
-func (m *Map) IsTelling(counter abi.Counter) bool {
-	return m.usualHits != nil && m.usualHits[counter] == 0 && m.Has(counter)
-}
-
-// IsTellingBlock is the same for a block.
-func (m *Map) IsTellingBlock(n cfg.Node) bool {
-	return m.usualBlocks != nil && !m.usualBlocks[n] && m.covered[n]
-}
+// IsTelling reports whether a block sets an input apart: some have run it, but neither start-up nor the first one has.
+func (m *Map) IsTelling(n cfg.Node) bool { return m.usual != nil && !m.usual[n] && m.covered[n] }
 
 // AddStartUp is Add for what the program runs before it has its input.
 func (m *Map) AddStartUp(trace abi.Trace) []cfg.Node {

@@ -63,7 +63,7 @@ func (b *bonuses) claimAt(counter abi.Counter, c claims) float64 {
 // eligible returns an entry's trace if it can earn bonuses.
 // Most entries cannot, as a cheaper one hits all that they do.
 func (b *bonuses) eligible(e *queue.Entry) abi.Trace {
-	if e.Favoured || e.Owned > 0 || e.Reached || e.Recruit && e.Cohorts != 0 || e.Restored || e.Index < len(b.varied) && b.varied[e.Index] {
+	if e.Favoured || e.Owned > 0 || e.Reached || e.Restored || e.Index < len(b.varied) && b.varied[e.Index] {
 		return e.Hits()
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/agenda"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
-	"github.com/sieverw/sieverw/fuzzer/internal/cohort"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -56,7 +55,6 @@ type Config struct {
 	Dictionary *tokens.Dictionary
 	Waypoints  *waypoints.Finder
 	Motion     *motion.Record
-	Cohorts    *cohort.Table // nil if there are to be none
 }
 
 // Guide steers one worker.
@@ -147,7 +145,6 @@ func (g *Guide) Update(total float64) {
 			division.addReached(group.reached)
 		}
 	}
-	g.chooseCohorts(division.shares)
 	division.finish(total)
 	c.Dictionary.Aim(g.nearest, g.closest, c.Cover.Covered)
 }

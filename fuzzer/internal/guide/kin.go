@@ -61,7 +61,7 @@ func (g *Guide) groupBeside(groups []group) (beside group) {
 func (g *Guide) leadsOfKin(beside group, evidence []int32) []lead {
 	var leads []lead
 	for _, entry := range beside.kin {
-		if g.config.Cover.IsTellingBlock(entry) {
+		if g.config.Cover.IsTelling(entry) {
 			leads = append(leads, lead{counter: abi.Counter(evidence[entry])})
 		}
 	}

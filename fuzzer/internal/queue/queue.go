@@ -36,15 +36,9 @@ type Entry struct {
 	Record   bool // it was kept for its length
 	Foreign  bool // its file is not ours to trim
 	Restored bool // it has taken the place of another, with less of the damage
-	Recruit  bool // it was kept for what was new in a cohort
-
-	Cohorts Cohorts // that it is in
 
 	RunCost time.Duration // of one mutant
 }
-
-// Cohorts is a set of them, with a bit for each. See package cohort.
-type Cohorts uint8
 
 // Hits returns its trace.
 func (e *Entry) Hits() abi.Trace { return e.Trace }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -35,24 +34,10 @@ func (v *Reviewer) hasNewsFor(r *runner.Result, arming sieve.Arming) bool {
 	return false
 }
 
-// cohortNewsIn returns what is new in the cohorts of a run and can come before a target, with the leads of those cohorts.
-func (v *Reviewer) cohortNewsIn(r *runner.Result) abi.Trace {
-	if mutate.IsText(r.Input) {
-		return nil
-	}
-	news, leads := v.config.Cohorts.NewsIn(r.Trace)
-	news = slices.DeleteFunc(news, func(hit uint32) bool { return !v.config.Tripwires.Matters(abi.Hit(hit).Counter(), sieve.Usual) })
-	if len(news) == 0 {
-		return nil
-	}
-	return append(news, leads...)
-}
-
 // consider queues an input that has news for the target, a new indirect edge, or a record length.
 func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	c := &v.config
-	inCohorts := v.cohortNewsIn(r)
-	news, record := len(inCohorts) > 0 || v.hasNewsFor(r, sieve.Sound), v.setsRecord(&r.Run)
+	news, record := v.hasNewsFor(r, sieve.Sound), v.setsRecord(&r.Run)
 	if record {
 		v.longest = r.Length
 	}
@@ -60,7 +45,7 @@ func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 		return nil
 	}
 	c.Oracle.ExamineReach(r)
-	e, err := v.keep(r, &queue.Entry{News: inCohorts, Recruit: len(inCohorts) > 0})
+	e, err := v.keep(r, &queue.Entry{})
 	if err != nil {
 		return err
 	}
@@ -167,9 +152,6 @@ func (v *Reviewer) adopt(e *queue.Entry, r *runner.Result) {
 	}
 	e.Accepted = runner.Accepted(&r.Run) || e.Accepted && r.Tripped()
 	fresh := v.config.Cover.Add(r.Trace, e.Accepted)
-	if inCohorts := v.config.Cohorts.Add(e); len(fresh) == 0 {
-		e.Fresh = append(e.Fresh, inCohorts...)
-	}
 	e.Fresh = append(e.Fresh, fresh...)
 	v.tellOf(fresh)
 }

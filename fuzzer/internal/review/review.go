@@ -5,7 +5,6 @@ package review
 
 import (
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/fuzzer/internal/cohort"
 	"github.com/sieverw/sieverw/fuzzer/internal/cover"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
@@ -62,7 +61,6 @@ type Config struct {
 	Runs      *runner.Meter
 	Queue     *queue.Queue
 	Cover     *cover.Map
-	Cohorts   *cohort.Table
 	Tripwires Tripwires
 	Schedule  Schedule
 	Oracle    Oracle

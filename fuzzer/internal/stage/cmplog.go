@@ -43,7 +43,7 @@ func (t *Tools) isCompared(id hooks.ComparisonID) bool {
 // isOpen reports whether a comparison decides a branch that has a way which no run took.
 func (t *Tools) isOpen(id hooks.ComparisonID) bool {
 	return t.Comparisons.At(id).Kind.Decides() &&
-		slices.ContainsFunc(t.Comparisons.Ways(id), func(n cfg.Node) bool { return !t.hasRun(n) })
+		slices.ContainsFunc(t.Comparisons.Ways(id), func(n cfg.Node) bool { return !t.Cover.Covered(n) })
 }
 
 // logging has some comparisons log their operands, until undo is called.

@@ -42,7 +42,6 @@ func (x *exhaust) Run(*schedule.Turn) error {
 	defer x.time.measure()()
 	t, e := x.tools, x.tools.Queue.Entries[x.next]
 	turn := &schedule.Turn{Entry: e, Arming: e.Arming(), Arm: t.Arm(e.Arming())}
-	t.cohort = t.Cohorts.Smallest(e)
 	if e.Root == nil && x.surveyor.lacks(e) {
 		return x.surveyor.survey(e, turn.Arm)
 	}

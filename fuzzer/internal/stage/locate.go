@@ -77,7 +77,7 @@ func (f *search) worthLocating(log []abi.Compare) []*sought {
 			}
 			key := keyOf(c, side)
 			u := f.solver.urgencyFor(c, o.want, f.solver.urgencyOf(idOf(c)))
-			if !u.allows(f.solver.tries[f.solver.keyOf(c, o.want)]) {
+			if !u.allows(f.solver.tries[f.solver.hash(uint64(c.Site), o.want)]) {
 				continue
 			}
 			if byKey[key] == nil {

@@ -74,9 +74,7 @@ func (s *checksums) realise(blind *runner.Result) (*runner.Result, error) {
 	// The blind run has taken the news. What of that the real one lacks must be news again.
 	r.Facts |= blind.Facts & (abi.FactNewCounts | abi.FactNewEdge | abi.FactLogged)
 	own := counterSetOf(r.Trace)
-	lacking := slices.DeleteFunc(slices.Clone(blind.Trace), func(hit uint32) bool { return own.has(abi.Hit(hit).Counter()) })
-	t.Cover.Forget(lacking)
-	t.Cohorts.Forget(lacking)
+	t.Cover.Forget(slices.DeleteFunc(slices.Clone(blind.Trace), func(hit uint32) bool { return own.has(abi.Hit(hit).Counter()) }))
 	return r, nil
 }
 

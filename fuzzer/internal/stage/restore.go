@@ -74,7 +74,7 @@ func (s *restore) forNewCode(e *queue.Entry, arm uint32) error {
 	}
 	isFresh := func(n cfg.Node) bool { return slices.Contains(e.Fresh, n) }
 	return s.revert(e, arm, slices.DeleteFunc(slices.Clone(e.News), func(hit uint32) bool {
-		return !slices.ContainsFunc(t.blocksAt(abi.Hit(hit).Counter()), isFresh) && !t.Cohorts.Has(abi.Hit(hit).Counter())
+		return !slices.ContainsFunc(t.blocksAt(abi.Hit(hit).Counter()), isFresh)
 	}))
 }
 

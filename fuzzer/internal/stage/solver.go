@@ -104,15 +104,6 @@ func (s *solver) hash(number uint64, parts ...[]byte) uint64 {
 	return number
 }
 
-// keyOf returns a key of tries. Each cohort tries a value anew.
-func (s *solver) keyOf(c *abi.Compare, wanted ...[]byte) uint64 {
-	where := uint64(c.Site)
-	if s.tools.cohort != nil {
-		where |= uint64(s.tools.cohort.Lead) << 32
-	}
-	return s.hash(where, wanted...)
-}
-
 // urgency says how much passing a comparison is worth.
 type urgency struct {
 	open     bool  // its branch has a way that no run took
@@ -123,7 +114,7 @@ type urgency struct {
 func (s *solver) urgencyOf(id hooks.ComparisonID) urgency {
 	u := urgency{distance: cfg.Far}
 	for _, way := range s.tools.Comparisons.Ways(id) {
-		if !s.tools.hasRun(way) {
+		if !s.tools.Cover.Covered(way) {
 			u.open, u.distance = true, min(u.distance, s.tools.Guide.Distance(way))
 		}
 	}
@@ -228,7 +219,7 @@ func (f *search) add(c *abi.Compare, side int, u urgency) {
 		wanted = mutate.CString(o.want)
 	}
 	u = s.urgencyFor(c, wanted, u)
-	key := s.keyOf(c, wanted)
+	key := s.hash(uint64(c.Site), wanted)
 	tries, earlier := s.tries[key], s.byValue[key]
 	if earlier > 0 {
 		tries-- // this entry's own

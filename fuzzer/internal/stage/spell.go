@@ -56,7 +56,7 @@ func (s *solver) findMismatch(input, start []byte, c *abi.Compare) (at int, want
 		return 0, 0, false
 	}
 	for _, o := range bothWays(c, 1) {
-		at, key := bytes.Index(input, slices.Concat(start, o.have)), s.keyOf(c, start, o.want)
+		at, key := bytes.Index(input, slices.Concat(start, o.have)), s.hash(uint64(c.Site), start, o.want)
 		if at >= 0 && s.tries[key] < closedTries {
 			s.tries[key]++
 			return at + len(start), o.want[0], true

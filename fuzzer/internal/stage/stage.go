@@ -7,7 +7,6 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/clock"
-	"github.com/sieverw/sieverw/fuzzer/internal/cohort"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
@@ -70,7 +69,6 @@ func (table *Table) Run(turn *schedule.Turn) error {
 			}
 		}
 	}
-	t.cohort = t.Cohorts.Smallest(turn.Entry)
 	turn.Begin(t.Clock.Now())
 	return table.spend(turn)
 }
@@ -115,7 +113,6 @@ type Tools struct {
 	Slow        Slow
 	Admit       func(...*runner.Result) error // has mutants reviewed
 	Cover       Cover
-	Cohorts     *cohort.Table
 	Guide       Guide
 	Comparisons Comparisons
 	Arm         func(sieve.Arming) uint32
@@ -131,7 +128,6 @@ type Tools struct {
 	Solving, Inference, Structure bool
 
 	checksums    *checksums
-	cohort       *cohort.Cohort // of the entry whose turn it is, or nil
 	betweenTurns time.Duration
 }
 
@@ -188,14 +184,6 @@ type Comparisons interface {
 	Has(hooks.ComparisonID) bool
 	At(hooks.ComparisonID) *hooks.Comparison
 	Ways(hooks.ComparisonID) []cfg.Node
-}
-
-// hasRun reports whether a block is nothing new to the entry whose turn it is.
-func (t *Tools) hasRun(n cfg.Node) bool {
-	if t.cohort != nil {
-		return t.cohort.Covered(n)
-	}
-	return t.Cover.Covered(n)
 }
 
 // mutants says how to make and run a batch.

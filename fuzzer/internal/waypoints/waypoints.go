@@ -19,7 +19,7 @@ const takerDistance, kinDistance, callerDistance = 0, 1, 2
 // Coverage is what waypoints need of a cover.Map.
 type Coverage interface {
 	Covered(cfg.Node) bool
-	IsTellingBlock(cfg.Node) bool
+	IsTelling(cfg.Node) bool
 	Growth() int
 }
 
@@ -106,8 +106,8 @@ func (w *Finder) Obstacles(distances []int32) []program.Obstacle {
 				}
 			}
 		}
-		add(f.Takers, takerDistance, w.config.Cover.IsTellingBlock)
-		add(f.Kin, kinDistance, w.config.Cover.IsTellingBlock)
+		add(f.Takers, takerDistance, w.config.Cover.IsTelling)
+		add(f.Kin, kinDistance, w.config.Cover.IsTelling)
 		add(w.hints.Next[f.Entry], callerDistance, w.config.Cover.Covered)
 	}
 	return obstacles

@@ -28,10 +28,7 @@ type shared struct {
 	// Virgin has, for each counter, the buckets that are still news.
 	Virgin []byte
 	// Accepted is the same for the runs that exit with status 0. See abi.Setup.
-	Accepted []byte
-	// Cohorts and Leads are those of abi.Setup and abi.Control.
-	Cohorts       []byte
-	Leads         *[abi.MaxCohorts]uint32
+	Accepted      []byte
 	traces        []uint32
 	states, stubs [][]byte // by module
 }
@@ -73,7 +70,6 @@ func layOut(c Config) abi.Setup {
 	setup.Traces = area(uint64(setup.TraceLimit) * uint64(unsafe.Sizeof(abi.Hit(0))))
 	setup.Virgin = area(uint64(p.Counters))
 	setup.Accepted = area(uint64(p.Counters))
-	setup.Cohorts = area(uint64(p.Counters))
 	setup.Counters = area(uint64(p.Counters))
 	setup.EdgeSet, setup.EdgeSetMask = area(edges*uint64(unsafe.Sizeof(edges))), uint32(edges-1)
 	if c.KeepsOutput {
@@ -176,7 +172,6 @@ func (s *shared) divide(p *program.Program) {
 	s.counters = s.memory[setup.Counters:][:p.Counters]
 	s.outputs = s.memory[setup.Outputs:][:setup.OutputSize]
 	s.Virgin, s.Accepted = s.memory[setup.Virgin:][:p.Counters], s.memory[setup.Accepted:][:p.Counters]
-	s.Cohorts, s.Leads = s.memory[setup.Cohorts:][:p.Counters], &s.control.Leads
 	for i, m := range p.Modules {
 		slot := setup.Modules[i]
 		s.states = append(s.states, s.memory[slot.State:slot.Stubs])

@@ -142,40 +142,6 @@ static void trace_line(struct run *r, const u8 *counters, u32 first, bool learn)
   }
 }
 
-// Returns a bit for each cohort that the run is in.
-static u8 cohorts_of_run(void) {
-  u8 cohorts = 0;
-  for (u64 i = 0; i < MAX_COHORTS; i++) {
-    u32 lead = control->leads[i];
-    if (lead && lead < setup.counter_count && *(u8 *)SHARED(setup.counters + lead)) cohorts |= 1 << i;
-  }
-  return cohorts;
-}
-
-// Takes the counters of a line out of what is news in some cohorts, and returns whether any was.
-__attribute__((target("sse2"))) static bool learn_in_cohorts(const u8 *counters, u32 first, u8 cohorts) {
-  const __m128i *line = (const __m128i *)counters, zero = _mm_setzero_si128();
-  __m128i *virgin = (__m128i *)SHARED(setup.cohorts + first), any = zero;
-  for (u64 i = 0; i < LINE / sizeof *line; i++) {
-    __m128i once = ~_mm_cmpeq_epi8(line[i], zero), twice = once & ~_mm_cmpeq_epi8(line[i], _mm_set1_epi8(1));
-    __m128i news = virgin[i] & ((once & _mm_set1_epi8(cohorts)) | (twice & _mm_set1_epi8(cohorts << MAX_COHORTS)));
-    virgin[i] ^= news;
-    any |= news;
-  }
-  return _mm_movemask_epi8(_mm_cmpeq_epi8(any, zero)) != 0xffff;
-}
-
-static bool has_news_for_cohorts(const u64 *hits) {
-  u8 cohorts = cohorts_of_run();
-  bool news = false;
-  for (u32 i = 0; cohorts && i < live; i++)
-    for (u64 rest = hits[i]; rest; rest &= rest - 1) {
-      u32 at = LINE * __builtin_ctzl(rest);
-      news |= learn_in_cohorts(pages[i].counters + at, pages[i].first + at, cohorts);
-    }
-  return news;
-}
-
 static u64 sign_line(const u8 *counters, u32 first) {
   u64 sum = 0;
   for (u64 rest = counted_in(counters); rest; rest &= rest - 1) {
@@ -210,10 +176,6 @@ void collect_coverage(struct run *r) {
     hits[i] = (has_avx512 ? scan_avx512 : has_avx2 ? scan_avx2 : scan_portable)(pages[i].counters, virgin, &news);
   }
   bool learn = control->options & OPTION_LEARN && r->status <= STATUS_TRIPPED;
-  if (learn && has_news_for_cohorts(hits)) {
-    r->facts |= FACT_NEW_COUNTS;
-    news = true;
-  }
   bool is_finding = r->status == STATUS_TIMED_OUT || r->status == STATUS_CRASHED || r->handled;
   if (control->options & OPTION_TRACE || (learn && news) || is_finding) {
     r->facts |= FACT_TRACED;
