@@ -100,7 +100,7 @@ func (b breaking) Around(targets []int) (blocks []cfg.Node) {
 func (m method) depth() schedule.Depth {
 	switch m.mode() {
 	case sieve.Paper:
-		return schedule.Always
+		return schedule.OnTheWay
 	case sieve.On:
 		return schedule.Later
 	}

@@ -29,6 +29,7 @@ type Tripwires interface {
 	Arm(sieve.Arming) uint32
 	Matters(abi.Counter, sieve.Arming) bool
 	SetsDiffer() bool
+	State() sieve.State
 }
 
 // Depth says when long runs are preferred. They are slow, but they are the way to stack exhaustion.
@@ -36,9 +37,9 @@ type Depth int
 
 // The choices.
 const (
-	Never Depth = iota
-	Later       // once a target is reached, or coverage has stalled
-	Always
+	Never    Depth = iota
+	Later          // once a target is reached, or coverage has stalled
+	OnTheWay       // once a path to a target is known, as in the paper
 )
 
 // Config says what to schedule.
@@ -289,5 +290,5 @@ func (s *Schedule) seeksDepth() bool {
 	if s.config.Depth == Later {
 		return s.config.Guide.HasReached() || s.config.Clock.Now() > 2*s.grewAt+leastStall
 	}
-	return s.config.Depth == Always
+	return s.config.Depth == OnTheWay && s.config.Tripwires.State() == sieve.Fuzz
 }
