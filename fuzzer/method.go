@@ -55,8 +55,7 @@ func (m method) aimed() []target.Target {
 func (m method) sieveConfig(comparisons *hooks.Comparisons, plan *agenda.Agenda) sieve.Config {
 	c := sieve.Config{
 		Program: m.subject.program, Coverage: m.subject.coverage, Watched: m.subject.targets, Aimed: m.aimed(),
-		Graph: m.subject.graph.Clone(), Mode: m.mode(), Idle: !m.uses(Tripping), Frontier: m.uses(Frontier), Relevance: m.uses(Relevance),
-		Reached: m.book.Reached,
+		Graph: m.subject.graph.Clone(), Mode: m.mode(), Idle: !m.uses(Tripping), Frontier: m.uses(Frontier), Reached: m.book.Reached,
 	}
 	if plan != nil {
 		c.InHand = plan.Has

@@ -45,12 +45,16 @@ const (
 	Tripping  Part = "tripwires" // ending runs; all other direction stays
 	Frontier  Part = "frontier"  // tripwires inside functions
 	Forecast  Part = "forecast"  // the likely tripwires, which know the caller
-	Relevance Part = "relevance" // ignoring coverage that cannot matter
 	Shares    Part = "shares"    // sound and unarmed runs
 	Distance  Part = "distance"  // favouring what is near a target
-	Focus     Part = "focus"     // cutting inputs down to what gets them to an obstacle
 	Values    Part = "values"    // variety in the values compared at a target
 	Groups    Part = "groups"    // taking many targets a few at a time
+)
+
+// These name parts that the search does not have, so leaving one out changes nothing.
+const (
+	Relevance Part = "relevance"
+	Focus     Part = "focus"
 )
 
 // Options describes a campaign. Only Command and Folder are needed.

@@ -69,7 +69,7 @@ func newSearch(c *campaign, worker int, at *station, timer clock.Clock, random *
 	s.examiner = finding.NewExaminer(finding.Config{
 		Book: c.book, Clock: timer, Runs: s.runs, Judge: markedJudge{at.judge, c.subject.form},
 		IsCrashExit: c.subject.crashExits.Has, IsQueued: s.cover.Has,
-		Pace: finding.NewPace(timer, func() int { return len(s.queue.Entries) }, at.freeCore), OnReach: s.onReach,
+		Pace: finding.NewPace(timer, func() int { return len(s.queue.Entries) }, at.freeCore), OnReach: s.schedule.Reweigh,
 		Prompt: at.prompt.opener(), Patient: at.patient.opener(),
 		Review: func(results ...*runner.Result) error { return s.reviewer.Review(results...) }, // the one call upward
 	})
@@ -159,12 +159,6 @@ func (s *search) addDirection(c *campaign, m method, worker int) {
 		advised.Targets = c.subject.targets
 	}
 	s.adviser = advice.New(advised)
-}
-
-// onReach makes the most of a target's first reach: what lies beyond it has become news.
-func (s *search) onReach() {
-	s.schedule.Reweigh()
-	s.cover.ForgetDropped()
 }
 
 func (s *search) tellOf(change sieve.Change, tell *teller, worker int) {

@@ -20,7 +20,7 @@ import (
 )
 
 var parts = []fuzzer.Part{fuzzer.Solving, fuzzer.Tokens, fuzzer.Inference, fuzzer.Structure, fuzzer.Tripping,
-	fuzzer.Frontier, fuzzer.Forecast, fuzzer.Relevance, fuzzer.Shares, fuzzer.Distance, fuzzer.Focus, fuzzer.Values, fuzzer.Groups}
+	fuzzer.Frontier, fuzzer.Forecast, fuzzer.Shares, fuzzer.Distance, fuzzer.Values, fuzzer.Groups}
 
 func fuzzCommand() *cli.Command {
 	return &cli.Command{

@@ -78,7 +78,10 @@ type nearest struct {
 // New returns an adviser that has no advice yet.
 func New(c Config) *Adviser {
 	count := len(c.Targets)
-	return &Adviser{config: c, blocked: make([]*Blocked, count), least: slices.Repeat([]nearest{{distance: cfg.Far}}, count), tops: map[int]cfg.Node{}}
+	return &Adviser{
+		config: c, blocked: make([]*Blocked, count), least: slices.Repeat([]nearest{{distance: cfg.Far}}, count), tops: map[int]cfg.Node{},
+		due: leastPause, // the first turns often reach the target, and else change much
+	}
 }
 
 // Blocked returns the advice by target. It is nil for one that is reached, and before the first round.

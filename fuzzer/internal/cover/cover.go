@@ -123,24 +123,14 @@ func (m *Map) add(trace abi.Trace, accepted bool) []cfg.Node {
 	return fresh
 }
 
-// ForgetDropped makes news again of the coverage that runs have had but that earned no place in the queue.
-func (m *Map) ForgetDropped() {
-	for counter := range abi.Counter(len(m.seen)) {
-		m.forget(counter)
-	}
-}
-
-// Forget is ForgetDropped for the counters of one trace.
+// Forget makes news again of what a run has had that has earned no place in the queue.
 func (m *Map) Forget(trace abi.Trace) {
 	for hit := range trace.Hits() {
-		m.forget(hit.Counter())
-	}
-}
-
-func (m *Map) forget(counter abi.Counter) {
-	m.virgin.All[counter], m.virgin.Accepted[counter] = ^m.seen[counter], ^m.seen[counter]
-	if !m.accepted[counter] {
-		m.virgin.Accepted[counter] = math.MaxUint8
+		counter := hit.Counter()
+		m.virgin.All[counter], m.virgin.Accepted[counter] = ^m.seen[counter], ^m.seen[counter]
+		if !m.accepted[counter] {
+			m.virgin.Accepted[counter] = math.MaxUint8
+		}
 	}
 }
 

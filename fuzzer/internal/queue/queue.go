@@ -10,7 +10,6 @@ import (
 	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/internal/abi"
-	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 // Entry is an input in the queue. What only one stage, the guide or the schedule needs to know of it, that one keeps.
@@ -32,7 +31,6 @@ type Entry struct {
 	Reached   bool
 
 	Text     bool
-	Wide     bool // it is of use only when the observed set's tripwires are off
 	Record   bool // it was kept for its length
 	Foreign  bool // its file is not ours to trim
 	Restored bool // it has taken the place of another, with less of the damage
@@ -63,14 +61,6 @@ func TimeOf(cycles uint64) time.Duration {
 
 // RunTime is about how long its own run takes.
 func (e *Entry) RunTime() time.Duration { return TimeOf(e.Work * CyclesPerWork) }
-
-// Arming returns the tripwires under which it is of use.
-func (e *Entry) Arming() sieve.Arming {
-	if e.Wide {
-		return sieve.Sound
-	}
-	return sieve.Usual
-}
 
 // Op names the way in which an input was made from an entry.
 type Op string
@@ -200,9 +190,9 @@ func (q *Queue) Rerate() { q.ranking.Rerate() }
 // Hits reports whether some entry hits a counter.
 func (q *Queue) Hits(counter abi.Counter) bool { return q.ranking.Hits(int(counter)) }
 
-// Favour chooses the favoured entries anew, for the counters that matter.
-func (q *Queue) Favour(matters func(abi.Counter) bool) {
-	q.counts.Favoured = q.ranking.Favour(func(counter int) bool { return matters(abi.Counter(counter)) })
+// Favour chooses the favoured entries anew.
+func (q *Queue) Favour() {
+	q.counts.Favoured = q.ranking.Favour(func(int) bool { return true })
 	q.pool = q.pool[:0]
 	for _, e := range q.Entries {
 		q.offer(e)

@@ -24,20 +24,20 @@ func (v *Reviewer) setsRecord(run *abi.Run) bool {
 	return run.Length > v.longest+v.longest/recordParts && v.config.Tripwires.Directed()
 }
 
-// hasNewsFor reports whether a run has a new hit that can come before a target. All of one that reached a target can.
-func (v *Reviewer) hasNewsFor(r *runner.Result, arming sieve.Arming) bool {
+// newsIn returns the hits of a run that no entry has.
+func (v *Reviewer) newsIn(r *runner.Result) (news abi.Trace) {
 	for hit := range r.Trace.Hits() {
-		if v.config.Cover.IsNews(hit, runner.Accepted(&r.Run)) && (r.Reached() || v.config.Tripwires.Matters(hit.Counter(), arming)) {
-			return true
+		if v.config.Cover.IsNews(hit, runner.Accepted(&r.Run)) {
+			news = append(news, uint32(hit))
 		}
 	}
-	return false
+	return news
 }
 
-// consider queues an input that has news for the target, a new indirect edge, or a record length.
+// consider queues an input that has news, a new indirect edge, or a record length.
 func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	c := &v.config
-	news, record := v.hasNewsFor(r, sieve.Sound), v.setsRecord(&r.Run)
+	news, record := len(v.newsIn(r)) > 0, v.setsRecord(&r.Run)
 	if record {
 		v.longest = r.Length
 	}
@@ -116,27 +116,11 @@ func (v *Reviewer) keep(r *runner.Result, e *queue.Entry) (*queue.Entry, error) 
 }
 
 func (v *Reviewer) add(r *runner.Result, e *queue.Entry) {
-	e.Data = r.Input
-	for hit := range r.Trace.Hits() {
-		if v.config.Cover.IsNews(hit, runner.Accepted(&r.Run)) {
-			e.News = append(e.News, uint32(hit))
-		}
-	}
+	e.Data, e.News = r.Input, append(e.News, v.newsIn(r)...)
 	v.adopt(e, r)
-	e.Wide = v.isWide(e)
 	e.RunCost = max(v.config.Runs.MeanCost(), e.RunTime()/2) // most mutants end sooner than their parent
 	v.config.Queue.Add(e, r.From)
 	v.config.Schedule.Add(e)
-}
-
-// isWide reports whether all that was new in an entry lies beyond the usual tripwires.
-func (v *Reviewer) isWide(e *queue.Entry) bool {
-	for hit := range e.News.Hits() {
-		if v.config.Tripwires.Matters(hit.Counter(), sieve.Usual) {
-			return false
-		}
-	}
-	return len(e.News) > 0 && !e.Reached
 }
 
 // adopt makes a run the one that describes an entry.

@@ -25,7 +25,6 @@ type Tripwires interface {
 	State() sieve.State
 	Arm(sieve.Arming) uint32
 	Trips(cfg.Node, sieve.Arming) bool
-	Matters(abi.Counter, sieve.Arming) bool
 
 	Observe([]cfg.Edge) []cfg.Edge
 	Foresee(cfg.Guess)
@@ -181,15 +180,11 @@ func (v *Reviewer) analyse() {
 	if change.Rearmed {
 		c.Schedule.Reweigh()
 	}
-	if change.Opened || change.Rearmed {
-		c.Cover.ForgetDropped()
-	} else if !change.Foreseen {
+	if !change.Opened && !change.Rearmed {
 		return
 	}
 	for _, e := range c.Queue.Entries {
-		wasWide := e.Wide
-		e.Wide = v.isWide(e)
-		if change.Rearmed || e.Wide != wasWide || v.wouldGoOn(e) {
+		if change.Rearmed || v.wouldGoOn(e) {
 			v.work.addEntry(e)
 			v.work.misrated = true
 		}
@@ -198,7 +193,7 @@ func (v *Reviewer) analyse() {
 
 // wouldGoOn reports whether an entry ended at a tripwire that is gone.
 func (v *Reviewer) wouldGoOn(e *queue.Entry) bool {
-	return e.TrippedAt != cfg.NoNode && !v.config.Tripwires.Trips(e.TrippedAt, e.Arming())
+	return e.TrippedAt != cfg.NoNode && !v.config.Tripwires.Trips(e.TrippedAt, sieve.Usual)
 }
 
 // settle queues or drops a candidate, or runs it again and puts it back.
@@ -241,7 +236,7 @@ func (v *Reviewer) runThrough(tripped *runner.Result) error {
 // retrace runs an entry under today's tripwires.
 func (v *Reviewer) retrace(e *queue.Entry) error {
 	c := &v.config
-	r, err := v.trace(e.Data, c.Tripwires.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Rerun})
+	r, err := v.trace(e.Data, c.Tripwires.Arm(sieve.Usual), queue.Origin{Parent: e, Op: queue.Rerun})
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,6 @@ type Guide interface {
 // Tripwires is what a schedule needs of a sieve.Sieve.
 type Tripwires interface {
 	Arm(sieve.Arming) uint32
-	Matters(abi.Counter, sieve.Arming) bool
 	SetsDiffer() bool
 	State() sieve.State
 }
@@ -75,19 +74,18 @@ func (t *Turn) Begin(now time.Duration) { t.began = now }
 
 // Schedule is one worker's.
 type Schedule struct {
-	config         Config
-	accounts       []*account // by entry
-	ordinary, wide line
-	byArming       [sieve.Armings]time.Duration
-	wideTime       float64
-	weighAt        time.Duration
-	soonestAt      time.Duration // for news
-	weighed        time.Duration // the time that all weighing has taken
-	grewAt         time.Duration // when a run last covered a new block
-	usualWork      float64       // the geometric mean of the entries'
-	acceptedGain   float64
-	fuzzed         int
-	saving         float64 // the share of a run that a trip has lately saved
+	config       Config
+	accounts     []*account // by entry
+	line         line
+	byArming     [sieve.Armings]time.Duration
+	weighAt      time.Duration
+	soonestAt    time.Duration // for news
+	weighed      time.Duration // the time that all weighing has taken
+	grewAt       time.Duration // when a run last covered a new block
+	usualWork    float64       // the geometric mean of the entries'
+	acceptedGain float64
+	fuzzed       int
+	saving       float64 // the share of a run that a trip has lately saved
 }
 
 // New returns a schedule with no entries.
@@ -103,7 +101,7 @@ func (s *Schedule) Add(e *queue.Entry) {
 	a := &account{entry: e, weight: s.baseWeight(e)}
 	s.addBonus(a)
 	s.accounts = append(s.accounts, a)
-	heap.Push(s.lineOf(e), a)
+	heap.Push(&s.line, a)
 }
 
 // NoteCovered takes in blocks that have run for the first time.
@@ -135,14 +133,7 @@ func (s *Schedule) Next() *Turn {
 	if s.config.Clock.Now() >= s.weighAt {
 		s.weigh()
 	}
-	arming, from := s.dueArming(), &s.ordinary
-	if len(s.ordinary) == 0 || len(s.wide) > 0 && arming == sieve.Sound && s.wideTime < wideShare*float64(s.config.Clock.Now()) {
-		from = &s.wide
-	}
-	a := heap.Pop(from).(*account)
-	if arming == sieve.Usual {
-		arming = a.entry.Arming()
-	}
+	arming, a := s.dueArming(), heap.Pop(&s.line).(*account)
 	t := &Turn{
 		Entry: a.entry, Arming: arming, Arm: s.config.Tripwires.Arm(arming),
 		Weight: a.weight, BaseWeight: s.baseWeight(a.entry), Spent: a.spent, began: s.config.Clock.Now(),
@@ -158,14 +149,11 @@ func (s *Schedule) End(t *Turn) {
 		s.fuzzed++
 	}
 	s.byArming[t.Arming] += took
-	if a.entry.Wide {
-		s.wideTime += float64(took)
-	}
 	a.spent += max(took, leastCharge)
 	if t.Bonus > 0 {
 		s.config.Guide.Charge(t.Obstacle, time.Duration(float64(took)*min(t.Bonus/a.weight, 1)))
 	}
-	heap.Push(s.lineOf(a.entry), a)
+	heap.Push(&s.line, a)
 }
 
 // dueArming returns an arming that has had less than its share of the time.
@@ -186,18 +174,11 @@ func (s *Schedule) soundShare() float64 {
 	return leastSoundShare + (mostSoundShare-leastSoundShare)*max(1-s.saving/worthSaving, 0)
 }
 
-func (s *Schedule) lineOf(e *queue.Entry) *line {
-	if e.Wide {
-		return &s.wide
-	}
-	return &s.ordinary
-}
-
 // weigh chooses the favoured entries and sets every weight.
 func (s *Schedule) weigh() {
 	c := &s.config
 	began := c.Clock.Now()
-	c.Queue.Favour(func(counter abi.Counter) bool { return c.Tripwires.Matters(counter, sieve.Sound) })
+	c.Queue.Favour()
 	total, logWork := 0.0, 0.0
 	for _, a := range s.accounts {
 		logWork += math.Log(float64(a.entry.Work))
@@ -206,18 +187,13 @@ func (s *Schedule) weigh() {
 	s.balance()
 	for _, a := range s.accounts {
 		a.weight = s.baseWeight(a.entry)
-		if !a.entry.Wide {
-			total += a.weight
-		}
+		total += a.weight
 	}
 	c.Guide.Update(total)
-	s.ordinary, s.wide = s.ordinary[:0], s.wide[:0]
 	for _, a := range s.accounts {
 		s.addBonus(a)
-		s.lineOf(a.entry).Push(a)
 	}
-	heap.Init(&s.ordinary)
-	heap.Init(&s.wide)
+	heap.Init(&s.line)
 	took := c.Clock.Cost(began, s.weighingCost())
 	s.weighed += took
 	s.weighAt, s.soonestAt = c.Clock.Now()+max(weighingParts*took, leastPause), newsParts*(s.weighed-firstWeighings)
@@ -228,11 +204,9 @@ func (s *Schedule) balance() {
 	s.acceptedGain = 1
 	var accepted, others float64
 	for _, a := range s.accounts {
-		switch {
-		case a.entry.Wide:
-		case a.entry.Accepted:
+		if a.entry.Accepted {
 			accepted += s.baseWeight(a.entry)
-		default:
+		} else {
 			others += s.baseWeight(a.entry)
 		}
 	}

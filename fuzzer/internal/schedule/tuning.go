@@ -10,7 +10,6 @@ const TurnTime = 2 * time.Millisecond
 const (
 	leastSoundShare, mostSoundShare = 0.10, 0.60 // the least where a trip saves worthSaving of a run
 	worthSaving                     = 0.3
-	wideShare                       = 0.075 // of the sound turns, these go to wide entries, and the others find new ones
 	unarmedShare                    = 0.02
 )
 

@@ -4,6 +4,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
@@ -41,7 +42,7 @@ func (x *exhaust) Wants(*schedule.Turn) bool {
 func (x *exhaust) Run(*schedule.Turn) error {
 	defer x.time.measure()()
 	t, e := x.tools, x.tools.Queue.Entries[x.next]
-	turn := &schedule.Turn{Entry: e, Arming: e.Arming(), Arm: t.Arm(e.Arming())}
+	turn := &schedule.Turn{Entry: e, Arm: t.Arm(sieve.Usual)}
 	if e.Root == nil && x.surveyor.lacks(e) {
 		return x.surveyor.survey(e, turn.Arm)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/internal/abi"
@@ -29,7 +30,7 @@ func keyOf(c *abi.Compare, side int) operandKey {
 	return operandKey{c.Site, side, binary.LittleEndian.Uint64(bothWays(c, abi.OperandSize)[side].have)}
 }
 
-// sought is a value that a switch or a search through a table compares with many others, or that decides the nearest obstacle.
+// sought is a value that a switch or a search through a table compares with many others, or that decides an obstacle.
 type sought struct {
 	operandKey
 	visit  uint16 // the first at which it is compared
@@ -85,7 +86,7 @@ func (f *search) worthLocating(log []abi.Compare) []*sought {
 				list = append(list, byKey[key])
 			}
 			byKey[key].wanted++
-			if u.closest {
+			if u.closest || u.open && u.distance < cfg.Unresolved {
 				byKey[key].wanted += leastWanted
 			}
 			if site.Cases {

@@ -5,6 +5,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
@@ -52,7 +53,7 @@ func (s *recode) Run(turn *schedule.Turn) (err error) {
 		}
 		if err == nil && len(s.known) > 0 {
 			write := func(buffer []byte, i int) []byte { return s.known[i].Append(buffer, e.Data) }
-			_, err = t.try(mutants{len(s.known), t.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Recode}, from(0, write)})
+			_, err = t.try(mutants{len(s.known), t.Arm(sieve.Usual), queue.Origin{Parent: e, Op: queue.Recode}, from(0, write)})
 		}
 	}
 	return err
@@ -63,7 +64,7 @@ func (s *recode) Run(turn *schedule.Turn) (err error) {
 func (s *recode) ask(seed *queue.Entry) error {
 	s.asked++
 	t, own := s.tools, counterSetOf(seed.Hits())
-	options := runner.Options{From: queue.Origin{Parent: seed, Op: queue.Recode}, Arm: t.Arm(seed.Arming()), Trace: true}
+	options := runner.Options{From: queue.Origin{Parent: seed, Op: queue.Recode}, Arm: t.Arm(sieve.Usual), Trace: true}
 	for _, encoding := range mutate.Encodings {
 		r, err := t.Runs.One(encoding.Append(make([]byte, 0, min(encoding.Room(seed.Data), t.MaxLen)), seed.Data), options)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
@@ -42,5 +43,5 @@ func (s *sequel) Run(*schedule.Turn) error {
 	s.waiting = s.waiting[:len(s.waiting)-1]
 	edits := slices.Concat(mutate.Rejoinings(e.Data, e.Change, e.Root.Data), mutate.Sequels(e.Data, e.Change))
 	write := func(buffer []byte, i int) []byte { return edits[i].Apply(buffer, e.Data) }
-	return t.tryFor(t.allow(sequelRuns), mutants{len(edits), t.Arm(e.Arming()), queue.Origin{Parent: e, Op: queue.Sequel}, from(0, write)})
+	return t.tryFor(t.allow(sequelRuns), mutants{len(edits), t.Arm(sieve.Usual), queue.Origin{Parent: e, Op: queue.Sequel}, from(0, write)})
 }

@@ -61,7 +61,7 @@ func (s *solve) isDone(e *queue.Entry) bool { return s.begun[e] && len(s.waiting
 func (s *solve) goOn(turn *schedule.Turn) error {
 	e, arm := turn.Entry, turn.Arm
 	if turn.Arming == sieve.Unarmed { // what is learned here must hold for the entry's other turns
-		arm = s.tools.Arm(e.Arming())
+		arm = s.tools.Arm(sieve.Usual)
 	}
 	if !s.begun[e] {
 		s.begun[e] = true

@@ -62,7 +62,7 @@ func (s *surveyor) survey(e *queue.Entry, arm uint32) error {
 		guesses, err = one.test(guesses)
 	}
 	if len(one.found) > 0 {
-		t.Queue.SetLayout(e, one.found)
+		t.Queue.SetLayout(e, one.found.WithChains(e.Data))
 	}
 	return err
 }

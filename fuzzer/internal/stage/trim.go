@@ -7,6 +7,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
 	"github.com/sieverw/sieverw/internal/abi"
 	"github.com/sieverw/sieverw/internal/base/sequence"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
@@ -27,7 +28,7 @@ func trim(t *Tools, turn *schedule.Turn) error {
 	if !hasMessages && !mayLosePieces(e) {
 		return nil
 	}
-	run, err := t.runAsItIs(e, t.Arm(e.Arming()))
+	run, err := t.runAsItIs(e, t.Arm(sieve.Usual))
 	if err != nil || !run.Finished() {
 		return err
 	}

@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -67,13 +68,15 @@ func partsOf(name string) []string {
 	return parts
 }
 
-var heapWord = regexp.MustCompile(`\x00([A-Za-z_][a-z][A-Za-z_]*)\x00`)
+var heapWord = regexp.MustCompile(`^[A-Za-z_][a-z][A-Za-z_]*$`)
 
 // wordsIn returns the names in a program's memory. Some interpreters unpack their keywords at the start.
 func wordsIn(memory []byte) []string {
 	var words []string
-	for _, match := range heapWord.FindAllSubmatch(memory, maxLearned) {
-		words = append(words, tokensOf(string(match[1]))...)
+	for text := range bytes.SplitSeq(memory, []byte{0}) {
+		if len(text) > 1 && len(words) < maxLearned && heapWord.Match(text) {
+			words = append(words, tokensOf(string(text))...)
+		}
 	}
 	return words
 }

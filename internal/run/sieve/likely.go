@@ -76,19 +76,3 @@ func (s *Sieve) placesOf(calls []cfg.Node) []abi.Detour {
 	}
 	return slices.Clip(detours)
 }
-
-// mayMatter reports whether a block can come before a target under the Usual or the Sound set.
-func (s *Sieve) mayMatter(n cfg.Node, arming Arming) bool {
-	switch sets := s.tripwires.sets[n]; {
-	case sets&abi.ArmSound != 0:
-		return false
-	case arming != Usual || s.tripwires.widened[n]:
-		return true
-	case s.forecast != nil:
-		return s.forecast.Allowed(n)
-	case s.hasLikelySet():
-		return true
-	default:
-		return s.State() != Fuzz || sets&abi.ArmObserved == 0
-	}
-}

@@ -53,9 +53,8 @@ type Config struct {
 	Routes   []hooks.Route   // whose steps are to be watched
 	Mode     Mode
 
-	Idle      bool // work all out, but trip no run
-	Frontier  bool // trip inside functions too
-	Relevance bool // let Matters leave out what cannot come before a target
+	Idle     bool // work all out, but trip no run
+	Frontier bool // trip inside functions too
 	// Values, if set, makes coverage of what the targets' functions compare. It needs Reached, for a watched target.
 	Values  *hooks.Comparisons
 	Reached func(target int) bool
@@ -147,7 +146,6 @@ type Change struct {
 	PathFound bool // the state has become Fuzz
 	Opened    bool // some tripwire is gone
 	Rearmed   bool // the usual set is another one
-	Foreseen  bool // there is a new forecast
 	Disarmed  bool // Summary.Disarmed has been set
 }
 
@@ -180,7 +178,7 @@ func (s *Sieve) Analyse() Change {
 		change.Disarmed = true
 	}
 	if s.nextForecast != nil {
-		change.Opened, change.Foreseen = s.takeForecast(), true
+		change.Opened = s.takeForecast()
 	}
 	change.Opened = s.setTripwires(s.analyses.takeNews()) || change.Opened
 	change.Rearmed = s.arm(Usual)&setBits != usual
@@ -291,7 +289,7 @@ func (s *Sieve) arm(arming Arming) uint32 {
 		return 0
 	case s.config.InHand != nil && arming == Usual && s.caution == 0:
 		return abi.ArmLikely | abi.ArmSound | abi.ArmForGroup
-	case s.hasLikelySet() && arming == Usual && s.caution == 0:
+	case s.forecast != nil && arming == Usual && s.caution == 0:
 		return abi.ArmLikely | abi.ArmSound
 	case s.State() == Fuzz && arming == Usual:
 		return observed
@@ -307,13 +305,3 @@ func (s *Sieve) Trips(n cfg.Node, arming Arming) bool {
 
 // MayPrecede reports whether the sound set allows a block. Before the first analysis it allows all.
 func (s *Sieve) MayPrecede(n cfg.Node) bool { return s.tripwires.sets[n]&abi.ArmSound == 0 }
-
-// Matters reports whether a counter's edge can come before a target, by the Usual or the Sound set.
-// Where threads or handlers lead to one, any may: what one thread does off the way is seen by those on it.
-func (s *Sieve) Matters(counter abi.Counter, arming Arming) bool {
-	if !s.config.Relevance || !s.analyses.started() || !s.analyses.sound.Reachable || s.caution != 0 {
-		return true
-	}
-	to, from := s.config.Coverage.To[counter], s.config.Coverage.From[counter]
-	return to == cfg.NoNode || s.mayMatter(to, arming) || from != cfg.NoNode && s.mayMatter(from, arming)
-}
