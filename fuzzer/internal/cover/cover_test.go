@@ -24,7 +24,7 @@ func TestNewsAndWhatIsForgotten(t *testing.T) {
 		t.Errorf("%d edges; a target's counter is none", edges)
 	}
 	virgin[dropped] = 0 // as the runtime leaves it after a run that is then not kept
-	m.ForgetDropped()
+	m.Forget(abi.TraceOf(abi.NewHit(dropped, 1), abi.NewHit(edge, 1)))
 	if virgin[dropped] != 0xff || virgin[edge] != 0xfd {
 		t.Errorf("the virgin map has %#x and %#x", virgin[dropped], virgin[edge])
 	}
@@ -38,7 +38,7 @@ func newMap() *Map {
 func TestAHitIsNewsAgainInTheFirstAcceptedRun(t *testing.T) {
 	m, hit := newMap(), abi.NewHit(5, 1)
 	m.Add(abi.TraceOf(hit), false)
-	m.ForgetDropped()
+	m.Forget(abi.TraceOf(hit))
 	if m.IsNews(hit, false) || !m.IsNews(hit, true) || m.virgin.Accepted[5] != 0xff {
 		t.Errorf("after a refused input, the runtime's map has %#x", m.virgin.Accepted[5])
 	}
@@ -54,5 +54,17 @@ func TestStartUpIsCoveredButInNoRun(t *testing.T) {
 	m.Add(abi.TraceOf(abi.NewHit(4, 1)), false)
 	if evidence := m.Evidence(); !m.Covered(3) || evidence[3] != 3 || evidence[4] != 4 || m.InRuns()[3] != 0 || m.Growth() != 1 {
 		t.Errorf("the evidence is %v, and the growth %d", evidence[:5], m.Growth())
+	}
+}
+
+func TestWhatStartUpOrTheFirstInputRunsTellsNothing(t *testing.T) {
+	m := newMap()
+	m.AddStartUp(abi.TraceOf(abi.NewHit(3, 1)))
+	m.Add(abi.TraceOf(abi.NewHit(4, 1)), true)
+	m.Add(abi.TraceOf(abi.NewHit(3, 1), abi.NewHit(4, 1), abi.NewHit(5, 1)), false)
+	for block, want := range map[cfg.Node]bool{3: false, 4: false, 5: true, 6: false} {
+		if m.IsTelling(block) != want {
+			t.Errorf("block %d: want %v", block, want)
+		}
 	}
 }

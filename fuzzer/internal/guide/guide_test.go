@@ -113,3 +113,16 @@ func TestAKeyLeadsToTheObstaclesBehindIt(t *testing.T) {
 		t.Error("keys are sought for the wrong obstacle")
 	}
 }
+
+func TestAFarLeadThatEveryEntryHitsGivesWay(t *testing.T) {
+	const usual, rare, plain abi.Counter = 1, 2, 3
+	g := newSteering()
+	g.add(100, usual, plain)
+	there := g.add(100, usual, rare)
+	g.divide([]lead{{counter: usual}, {rare, 9, true}})
+	if counter, bonus := g.BestBonus(there); counter != rare || bonus < 0.9*guidedShare/(1-guidedShare) {
+		t.Errorf("the best is %v at %d", bonus, counter)
+	}
+	g.divide([]lead{{counter: usual}})
+	near(t, "what it gets alone", g.Bonus(there), leastWorth/leastScores/2*guidedShare/(1-guidedShare))
+}

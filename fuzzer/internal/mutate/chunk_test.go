@@ -1,6 +1,7 @@
 package mutate
 
 import (
+	"bytes"
 	"slices"
 	"testing"
 )
@@ -42,5 +43,24 @@ func TestOwnerIsTheWordBeforeAMark(t *testing.T) {
 	text := []byte("x = table.concat(t)")
 	if owner, none := Owner(text, Span{10, 16}), Owner(text, Span{17, 18}); string(owner) != "table" || none != nil {
 		t.Errorf("got %q and %q", owner, none)
+	}
+}
+
+func TestOneChunkLeadsToTheOthersOfItsList(t *testing.T) {
+	file, want := []byte("\xff\xd8"), []int{}
+	for _, size := range []int{16, 67, 17, 31} {
+		want = append(want, len(file)+2)
+		file = append(append(file, 0xff, 0xdb, 0, byte(size)), bytes.Repeat([]byte{0x7f}, size-2)...)
+	}
+	var places []int
+	for _, f := range (Layout{{At: want[1], Size: 2, Big: true, Start: want[1], Unit: 1}}).WithChains(file) {
+		places = append(places, f.At)
+	}
+	slices.Sort(places)
+	if !slices.Equal(places, want) {
+		t.Errorf("it has lengths at %v, want %v", places, want)
+	}
+	if got := (Layout{{Size: 2, Start: 2, Unit: 1}}).WithChains(bytes.Repeat([]byte{1, 0, 9}, 20)); len(got) != 1 {
+		t.Errorf("a table of small numbers gives %v", got)
 	}
 }

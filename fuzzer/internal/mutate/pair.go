@@ -38,7 +38,8 @@ func pairAt(text []byte, key Span) (p Pair, ok bool) {
 	isBetween := func(before, after string) bool {
 		return bytes.HasSuffix(text[:key.Start], []byte(before)) && bytes.HasPrefix(text[key.End:], []byte(after))
 	}
-	isName := isBetween("/", " ") && !isBetween("</", " ")
+	isEndTag := isBetween("</", " ") && !isBetween("<</", " ")
+	isName := isBetween("/", " ") && !isEndTag
 	if isName || isBetween(`"`, `"`) {
 		p.Start--
 		at++

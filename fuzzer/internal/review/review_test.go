@@ -17,7 +17,7 @@ import (
 	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
-// wires are tripwires that an edge to them opens. Counters from irrelevant on do not matter.
+// wires are tripwires that an edge to them opens.
 type wires struct {
 	set      map[cfg.Node]bool
 	observed []cfg.Edge
@@ -25,17 +25,14 @@ type wires struct {
 	widened  bool
 }
 
-const irrelevant = 250
-
-func (w *wires) IsAimedAt(abi.Trace) bool                   { return true }
-func (w *wires) Directed() bool                             { return true }
-func (w *wires) State() sieve.State                         { return sieve.Fuzz }
-func (w *wires) Foresee(cfg.Guess)                          {}
-func (w *wires) Trips(n cfg.Node, _ sieve.Arming) bool      { return w.set[n] }
-func (w *wires) Matters(c abi.Counter, _ sieve.Arming) bool { return c < irrelevant }
-func (w *wires) Outdated() bool                             { return w.analysed < len(w.observed) }
-func (w *wires) Widen(abi.Trace)                            { w.widened = true }
-func (w *wires) Plan() sieve.Plan                           { return sieve.Plan{} }
+func (w *wires) IsAimedAt(abi.Trace) bool              { return true }
+func (w *wires) Directed() bool                        { return true }
+func (w *wires) State() sieve.State                    { return sieve.Fuzz }
+func (w *wires) Foresee(cfg.Guess)                     {}
+func (w *wires) Trips(n cfg.Node, _ sieve.Arming) bool { return w.set[n] }
+func (w *wires) Outdated() bool                        { return w.analysed < len(w.observed) }
+func (w *wires) Widen(abi.Trace)                       { w.widened = true }
+func (w *wires) Plan() sieve.Plan                      { return sieve.Plan{} }
 
 func (w *wires) Arm(arming sieve.Arming) uint32 {
 	return [...]uint32{abi.ArmObserved, abi.ArmSound, 0}[arming]
@@ -130,11 +127,9 @@ func TestWhatEarnsAPlace(t *testing.T) {
 		switch string(input) {
 		case "news":
 			run.Hit(2)
-		case "irrelevant":
-			run.Hit(irrelevant)
 		case "past a target":
 			run.Reach(1)
-			run.Hit(irrelevant + 1)
+			run.Hit(4)
 		case "edge":
 			run.Call(cfg.Edge{Site: 1, Callee: 9})
 		case "long":
@@ -144,7 +139,7 @@ func TestWhatEarnsAPlace(t *testing.T) {
 			run.Crash(11)
 		}
 	})
-	b.try("first", "same", "news", "irrelevant", "past a target", "edge", "long", "long", "crash")
+	b.try("first", "same", "news", "past a target", "edge", "long", "long", "crash")
 	if want := []string{"first", "news", "past a target", "edge", "long"}; !slices.Equal(b.saved, want) {
 		t.Errorf("saved %q, want %q", b.saved, want)
 	}
@@ -228,5 +223,22 @@ func TestAnImportIsQueuedAsItRan(t *testing.T) {
 	b.check(b.reviewer.Import(make([]byte, 2*fake.MaxLen), queue.Origin{Source: "sync:store"}))
 	if len(b.saved[0]) != fake.MaxLen || len(b.entries()[0].Data) != fake.MaxLen {
 		t.Errorf("saved %d bytes, and queued %d", len(b.saved[0]), len(b.entries()[0].Data))
+	}
+}
+
+func TestARestoredEntryTakesOverTheNewCodeThatItRuns(t *testing.T) {
+	b := newBench(t, func(_ *wires, input []byte, run *fake.Run) {
+		for _, counter := range input {
+			run.Hit(abi.Counter(counter))
+		}
+	})
+	b.try("\x01", "\x01\x02\x03")
+	spoilt := b.entries()[1]
+	spoilt.Root = b.entries()[0]
+	r, err := b.reviewer.trace([]byte("\x01\x02"), abi.ArmObserved, queue.Origin{Parent: spoilt})
+	b.check(err)
+	b.check(b.reviewer.KeepRestored(r, spoilt, nil))
+	if e := b.entries()[2]; !e.Restored || !slices.Equal(e.Fresh, []cfg.Node{2}) || !slices.Equal(spoilt.Fresh, []cfg.Node{3}) {
+		t.Errorf("its new code is %v, and the other's %v", e.Fresh, spoilt.Fresh)
 	}
 }

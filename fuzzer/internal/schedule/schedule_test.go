@@ -22,10 +22,11 @@ type bench struct {
 	charged  time.Duration
 	updates  int
 	reached  bool
+	state    sieve.State
 }
 
 func newBench(shares bool, depth Depth) *bench {
-	b := &bench{queue: queue.New(16), bonuses: map[*queue.Entry]float64{}}
+	b := &bench{queue: queue.New(16), bonuses: map[*queue.Entry]float64{}, state: sieve.Fuzz}
 	b.schedule = New(Config{
 		Clock: &b.clock, Queue: b.queue, Counters: 16, Guide: b, Tripwires: b,
 		MeanLength: func() float64 { return 100 }, Shares: shares, Depth: depth,
@@ -64,7 +65,7 @@ func (b *bench) Charge(_ abi.Counter, took time.Duration)        { b.charged += 
 func (b *bench) Nearer(n cfg.Node) bool                          { return n == 0 }
 func (b *bench) HasReached() bool                                { return b.reached }
 func (b *bench) Arm(arming sieve.Arming) uint32                  { return uint32(arming) }
-func (b *bench) Matters(abi.Counter, sieve.Arming) bool          { return true }
+func (b *bench) State() sieve.State                              { return b.state }
 func (b *bench) SetsDiffer() bool                                { return true }
 
 func near(t *testing.T, what string, got, want float64) {
@@ -108,7 +109,7 @@ func TestASlowEntryGetsLessUnlessItSetARecord(t *testing.T) {
 }
 
 func TestAFastEntryGetsMoreUnlessACrashIsSought(t *testing.T) {
-	for depth, want := range map[Depth]float64{Never: 2, Always: 2, Later: 1} {
+	for depth, want := range map[Depth]float64{Never: 2, OnTheWay: 2, Later: 1} {
 		b := newBench(false, depth)
 		b.reached = true
 		usual, fast := b.add(1, nil), b.add(2, func(e *queue.Entry) { e.Work /= 4 })
@@ -120,11 +121,9 @@ func TestAFastEntryGetsMoreUnlessACrashIsSought(t *testing.T) {
 func TestSomeTurnsRunUnderFewerTripwires(t *testing.T) {
 	b := newBench(true, Never)
 	b.add(1, nil)
-	wide := b.add(2, func(e *queue.Entry) { e.Wide = true })
-	shares, armings := b.run(10000)
+	_, armings := b.run(10000)
 	near(t, "the sound share", armings[sieve.Sound], leastSoundShare)
 	near(t, "the unarmed share", armings[sieve.Unarmed], unarmedShare)
-	near(t, "a wide entry's share", shares[wide], wideShare)
 }
 
 func TestFewerRunsTripWhereThatSavesNothing(t *testing.T) {
@@ -144,7 +143,7 @@ func TestLongRunsAreFavouredOnceThatIsDue(t *testing.T) {
 		wait    time.Duration
 		want    float64
 	}{
-		"never": {Never, true, time.Hour, 1}, "always": {Always, false, 0, 3},
+		"never": {Never, true, time.Hour, 1}, "on the way": {OnTheWay, false, 0, 3},
 		"not yet": {Later, false, 0, 1}, "after a reach": {Later, true, 0, 3}, "after a stall": {Later, false, time.Hour, 3},
 	} {
 		b := newBench(false, c.depth)
@@ -154,6 +153,14 @@ func TestLongRunsAreFavouredOnceThatIsDue(t *testing.T) {
 		shares, _ := b.run(400)
 		near(t, name, shares[long]/shares[usual], c.want)
 	}
+}
+
+func TestThePapersHeuristicWaitsForAPath(t *testing.T) {
+	b := newBench(false, OnTheWay)
+	b.state = sieve.Explore
+	usual, long := b.add(1, nil), b.add(2, func(e *queue.Entry) { e.Length = 1000 })
+	shares, _ := b.run(400)
+	near(t, "a long run's share", shares[long]/shares[usual], 1)
 }
 
 func TestGettingNearerSetsTheWeightsAtOnce(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
+	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/internal/run/hooks"
 )
@@ -81,5 +82,21 @@ func TestWhatCannotBeMendedIsNoFindAndStaysNews(t *testing.T) {
 	}
 	if len(b.found) > 0 || b.runner.Virgin[goal]&1 == 0 || b.tools.checksums.arePassed() {
 		t.Errorf("%d finds; the goal's buckets are %#x; still blind: %v", len(b.found), b.runner.Virgin[goal], b.tools.checksums.arePassed())
+	}
+}
+
+func TestTheSumOfASmallHeaderIsFoundInALargeFile(t *testing.T) {
+	const headerAt, headerSize = 1000, 2
+	filling := bytes.Repeat([]byte{0x99}, headerAt)
+	for random := range uint64(20) {
+		b := newBench(t, string(slices.Concat(filling, sealed("\x01\x02"), filling)), func(in []byte, run *fake.Run) {
+			header := in[headerAt:]
+			run.Equal(0, 4, uint64(crc32.ChecksumIEEE(header[:headerSize])), uint64(binary.LittleEndian.Uint32(header[headerSize:])))
+		}, hooks.Comparison{})
+		b.tools.Mutator.Rand = mutate.NewRand(random)
+		b.check(b.tools.checksums.findInSeed(b.turn()))
+		if b.tools.checksums.at(0) == nil {
+			t.Errorf("not found with the seed %d", random)
+		}
 	}
 }

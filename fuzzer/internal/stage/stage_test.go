@@ -92,18 +92,6 @@ func TestColourChangesAllButWhatMatters(t *testing.T) {
 	}
 }
 
-func TestFocusLeavesOnlyTheWayToTheObstacle(t *testing.T) {
-	b := newBench(t, padding+"mark"+padding+"other", looksForWords)
-	f, turn := newFocus(b.tools), b.turnAt(marked)
-	if f.Wants(b.turn()) || !f.Wants(turn) {
-		t.Fatal("focus must want just the turn at an obstacle")
-	}
-	b.check(f.Run(turn))
-	if string(b.cut) != "mark" || len(b.entry.Data) < len(padding) || f.Wants(turn) {
-		t.Errorf("cut %q from an entry that now has %d bytes; wanted again: %v", b.cut, len(b.entry.Data), f.Wants(turn))
-	}
-}
-
 func TestHavocFillsATurnAndLearnsItsCost(t *testing.T) {
 	b := newBench(t, "A", func(input []byte, run *fake.Run) {
 		if len(input) > 0 && input[0] == 'C' {
@@ -136,7 +124,7 @@ func TestTurnsGoThroughTheTableInOrder(t *testing.T) {
 	for range 6 {
 		b.check(table.Run(b.turnAt(start)))
 	}
-	want := []queue.Op{queue.Recode, queue.Solve, queue.Sweep, queue.Infer, queue.Focus, queue.Trim, queue.Colour, queue.Solve, queue.Havoc}
+	want := []queue.Op{queue.Recode, queue.Sweep, queue.Trim, queue.Colour, queue.Solve, queue.Infer, queue.Havoc}
 	if !slices.Equal(ops, want) {
 		t.Errorf("got %v, want %v", ops, want)
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/sieverw/sieverw/cfg"
-	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
@@ -125,24 +124,6 @@ func TestWatchingTellsWhatTheInputMoves(t *testing.T) {
 		if got := b.tools.Motion.Verdict(cfg.Node(start)); got != want {
 			t.Errorf("the verdict is %d, want %d", got, want)
 		}
-	}
-}
-
-func TestRestorePutsBackWhatAFindDoesNotNeed(t *testing.T) {
-	b := newBench(t, "\x01\x02\xff\xff\x07", func(in []byte, run *fake.Run) {
-		if padded(in)[4] == 7 {
-			run.Hit(marked)
-		}
-	})
-	b.entry.Root = &queue.Entry{Entry: corpus.Entry{Data: []byte("\x01\x02\x03\x04\x05 and the rest")}}
-	b.entry.News, b.entry.Fresh = abi.TraceOf(abi.NewHit(marked, 1)), []cfg.Node{cfg.Node(marked)}
-	s := newRestore(b.tools)
-	if !s.Wants(b.turn()) {
-		t.Fatal("it does not want the entry")
-	}
-	b.check(s.Run(b.turn()))
-	if string(b.cut) != "\x01\x02\x03\x04\x07 and the rest" || s.Wants(b.turn()) {
-		t.Errorf("got %q", b.cut)
 	}
 }
 

@@ -31,12 +31,13 @@ type bench struct {
 	entry       *queue.Entry
 	comparisons []hooks.Comparison
 
-	found   []*runner.Result // that hit goal
-	cut     []byte
-	keys    []abi.Counter
-	learned []string
-	used    [][]byte // by the new code
-	tokens  [][]byte // near the target, and beside any word
+	found    []*runner.Result // that hit goal
+	restored []byte
+	keys     []abi.Counter
+	learned  []string
+	aims     int
+	used     [][]byte // by the new code
+	tokens   [][]byte // near the target, and beside any word
 }
 
 func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), comparisons ...hooks.Comparison) *bench {
@@ -55,7 +56,7 @@ func newBench(t *testing.T, seed string, program func([]byte, *fake.Run), compar
 		Clock: timer, Mutator: &mutate.Mutator{Rand: mutate.NewRand(1), Other: func() []byte { return []byte(seed) }},
 		Runs:  runner.NewMeter(b.runner, timer, &runner.Budget{}, runner.Limits{Run: time.Second}),
 		Queue: entries, Cover: coverage, Reviewer: b, Admit: b.Review, Guide: b, Comparisons: b, Arm: func(sieve.Arming) uint32 { return 0 },
-		Words: b, Motion: motion.New(timer), MaxLen: fake.MaxLen, Solving: true, Focus: true, Inference: true, Structure: true,
+		Words: b, Motion: motion.New(timer), MaxLen: fake.MaxLen, Solving: true, Inference: true, Structure: true,
 	}
 	b.tools.checksums = newChecksums(b.tools)
 	b.tools.Slow = slow.New(slow.Config{Clock: timer, Runs: b.tools.Runs})
@@ -105,12 +106,10 @@ func (b *bench) Review(results ...*runner.Result) error {
 	return nil
 }
 
-func (b *bench) KeepCut(r *runner.Result) error {
-	b.cut = r.Input
+func (b *bench) KeepRestored(r *runner.Result, _ *queue.Entry, _ abi.Trace) error {
+	b.restored = r.Input
 	return nil
 }
-
-func (b *bench) KeepRestored(r *runner.Result, _ *queue.Entry) error { return b.KeepCut(r) }
 
 func (b *bench) Shorten(e *queue.Entry, r *runner.Result) error {
 	e.Data = r.Input
@@ -128,11 +127,10 @@ func (b *bench) Learn(token []byte)                         { b.learned = append
 func (b *bench) Beside([]byte) [][]byte                     { return b.tokens }
 func (b *bench) UsedBy([]cfg.Node) [][]byte                 { return b.used }
 func (b *bench) Near() [][]byte                             { return b.tokens }
-func (b *bench) IsDirect(abi.Counter) bool                  { return true }
 func (b *bench) LacksKeys(abi.Counter) bool                 { return b.keys == nil }
 func (b *bench) NoteKeys(_ abi.Counter, keys []abi.Counter) { b.keys = keys }
 func (b *bench) IsNearest([]byte) bool                      { return false }
-func (b *bench) Aims() int                                  { return 0 }
+func (b *bench) Aims() int                                  { return b.aims }
 
 func (b *bench) In(n cfg.Node) (ids []hooks.ComparisonID) {
 	for i := range b.comparisons {

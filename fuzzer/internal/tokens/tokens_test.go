@@ -23,11 +23,11 @@ func TestWhichStringsAreTokens(t *testing.T) {
 	}
 }
 
-func TestAimPutsNamesBeforeNearStrings(t *testing.T) {
+func TestAimGoesByDistanceAndThenByKind(t *testing.T) {
 	d := New(&mutate.Mutator{}, nil)
-	d.sources = []source{{0, "has run", name}, {1, "said", loose}, {1, "near", constant}, {2, "name", name}, {2, "too far", constant}}
+	d.sources = []source{{0, "has run", name}, {1, "said", loose}, {1, "near", constant}, {1, "name", name}, {2, "far name", name}, {2, "too far", constant}}
 	d.Aim([]int32{0, 1, 9}, 1, func(n cfg.Node) bool { return n == 0 })
-	if got := fmt.Sprintf("%s", d.Near()); got != "[name near said]" {
+	if got := fmt.Sprintf("%s", d.Near()); got != "[name near far name said]" {
 		t.Errorf("offered %s", got)
 	}
 }

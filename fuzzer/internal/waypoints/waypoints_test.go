@@ -16,6 +16,11 @@ type ran map[cfg.Node]bool
 func (r ran) Covered(n cfg.Node) bool { return r[n] }
 func (r ran) Growth() int             { return len(r) }
 
+func (r ran) IsTelling(n cfg.Node) bool { return r[n] && !r[everyInput] }
+
+// everyInput has run, where all that has run is run by every input.
+const everyInput cfg.Node = 0
+
 const handler, taker, sibling cfg.Node = 1, 2, 3
 
 func newFinder(blocks int, cover ran, timer clock.Clock) *Finder {
@@ -40,6 +45,10 @@ func TestTheAddressIsTakenFirst(t *testing.T) {
 	}
 	if got := w.Obstacles([]int32{handler: 5}); !slices.Equal(got, want) {
 		t.Errorf("the obstacles are %+v", got)
+	}
+	cover[everyInput] = true
+	if got := w.Obstacles([]int32{handler: 5}); len(got) > 0 {
+		t.Errorf("what every input runs gives %+v", got)
 	}
 }
 

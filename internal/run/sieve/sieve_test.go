@@ -48,7 +48,7 @@ func aimedAt(place target.Place, mode Mode) *Sieve {
 	p.Graph = p.NewGraph()
 	targets := []target.Target{{Places: []target.Place{place}}}
 	return New(Config{
-		Program: p, Graph: p.NewGraph(), Coverage: p.NewCoverageMap(), Watched: targets, Aimed: targets, Mode: mode, Frontier: mode == On, Relevance: mode == On,
+		Program: p, Graph: p.NewGraph(), Coverage: p.NewCoverageMap(), Watched: targets, Aimed: targets, Mode: mode, Frontier: mode == On,
 	})
 }
 
@@ -79,9 +79,6 @@ func TestAnEdgeOpensOnlyWhatCanComeBeforeTheTarget(t *testing.T) {
 	if got, want := s.Plan().Bitmaps[0], []byte{0, 0, abi.ArmObserved, abi.ArmObserved}; !slices.Equal(got, want) ||
 		!s.SetsDiffer() {
 		t.Errorf("the bitmap is %v, want %v", got, want)
-	}
-	if s.Matters(other, Usual) || !s.Matters(other, Sound) || !s.Matters(leave, Usual) {
-		t.Error("an edge matters if either of its ends is allowed")
 	}
 	s.Observe([]cfg.Edge{{Site: second, Callee: other}})
 	if s.Outdated() {

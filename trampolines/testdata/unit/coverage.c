@@ -99,6 +99,12 @@ TEST(each_run_has_a_log_of_its_own) {
   EXPECT(control->compares[run->compare_start + 1].visit, 1);
 }
 
+TEST(a_site_logs_more_strings_than_numbers) {
+  control->records_per_site = 1;
+  for (char key[OPERAND_SIZE] = "a"; key[0] <= 'z'; key[0]++) log_strings(7, (u64)key, (u64) "other", 0);
+  EXPECT(control->compare_count, 8);
+}
+
 TEST(a_comparison_is_logged_once_and_cut_to_its_size) {
   control->records_per_site = 9;
   log_numbers(7, 2, 0x11223344, 5);
