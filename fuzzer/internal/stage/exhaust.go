@@ -36,7 +36,7 @@ func (x *exhaust) Wants(*schedule.Turn) bool {
 	for x.next < len(entries) && (!isModel(entries[x.next]) || x.solve.isDone(entries[x.next])) {
 		x.next++
 	}
-	return x.tools.Solving && x.next < len(entries) && x.time.isWithin(x.time.earned(minExhaustShare, maxExhaustShare))
+	return x.tools.Solving && x.next < len(entries) && x.time.isWithinForSeeds(x.time.earned(minExhaustShare, maxExhaustShare))
 }
 
 func (x *exhaust) Run(*schedule.Turn) error {
@@ -46,7 +46,7 @@ func (x *exhaust) Run(*schedule.Turn) error {
 	if e.Root == nil && x.surveyor.lacks(e) {
 		return x.surveyor.survey(e, turn.Arm)
 	}
-	return x.solve.goOn(turn)
+	return x.solve.goOn(turn, t.deadlineAfter(seedSlice))
 }
 
 // flipsOf returns the flips of the first bytes that matter in a binary entry, the lowest bits first. Colouring has changed the others.

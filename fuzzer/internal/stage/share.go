@@ -23,6 +23,16 @@ func (s *timeShare) isWithin(share float64) bool {
 	return float64(s.spent) <= share*float64(s.tools.timeInTurns()+headStart)
 }
 
+// A stage that works on the seeds has a third of a campaign's first moments, up to seedStart. It takes that in slices, so that
+// what it finds is followed up at once.
+const seedStart, seedSlice = 100 * time.Millisecond, 4 * schedule.TurnTime
+
+func (s *timeShare) isWithinForSeeds(share float64) bool {
+	const parts = 3
+	now := s.tools.timeInTurns()
+	return float64(s.spent) <= share*float64(now)+float64(min(now/parts, seedStart))
+}
+
 // earned returns the least share for a stage that finds half as much in its time as the search does, and the most for one
 // that finds half as much again.
 func (s *timeShare) earned(least, most float64) float64 {

@@ -53,12 +53,12 @@ func (s *solve) share(turn *schedule.Turn) float64 {
 
 func (s *solve) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
-	return s.goOn(turn)
+	return s.goOn(turn, s.tools.allow(maxAttempts))
 }
 
 func (s *solve) isDone(e *queue.Entry) bool { return s.begun[e] && len(s.waiting[e]) == 0 }
 
-func (s *solve) goOn(turn *schedule.Turn) error {
+func (s *solve) goOn(turn *schedule.Turn, end deadline) error {
 	e, arm := turn.Entry, turn.Arm
 	if turn.Arming == sieve.Unarmed { // what is learned here must hold for the entry's other turns
 		arm = s.tools.Arm(sieve.Usual)
@@ -72,7 +72,7 @@ func (s *solve) goOn(turn *schedule.Turn) error {
 			return err
 		}
 	}
-	return s.runWaiting(e, arm)
+	return s.runWaiting(e, arm, end)
 }
 
 // begin lists an entry's attempts.
@@ -118,8 +118,7 @@ func (s *solve) setWaiting(e *queue.Entry, attempts []attempt) {
 
 // runWaiting runs an entry's urgent attempts while there is time, and at least a turn's worth.
 // The rest wait, so an entry that a better one replaces costs little.
-func (s *solve) runWaiting(e *queue.Entry, arm uint32) error {
-	end := s.tools.allow(maxAttempts)
+func (s *solve) runWaiting(e *queue.Entry, arm uint32, end deadline) error {
 	for attempts := s.waiting[e]; len(attempts) > 0; {
 		ran, err := s.tools.try(editsOf(e, arm, attempts[:min(len(attempts), runsPerTurn(e))]))
 		attempts = attempts[max(ran, 1):]

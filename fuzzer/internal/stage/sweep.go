@@ -41,6 +41,9 @@ func newSweep(t *Tools) *sweep {
 
 func (s *sweep) Wants(turn *schedule.Turn) bool {
 	t, e := s.tools, turn.Entry
+	if s.ofSeed != nil && s.ofSeed.entry == e {
+		return false
+	}
 	isAimed := atObstacle(turn) || e.Root == nil // a seed is the likeliest to be valid all through
 	isDue := s.sweptAt[e] == 0 && len(e.Fresh) > 0 || isAimed && s.sweptAt[e] <= t.Words.Aims()
 	return t.Structure && e.Text && isDue && s.time.isWithin(s.time.earned(minSweepShare, maxSweepShare))
@@ -50,13 +53,7 @@ func (s *sweep) Run(turn *schedule.Turn) error {
 	defer s.time.measure()()
 	t, e := s.tools, turn.Entry
 	left := s.plan(e, atObstacle(turn) || e.Accepted || e.Root == nil)
-	if e.Root == nil {
-		s.ofSeed = left
-	}
-	if e.Root == nil && len(t.Words.Near()) > 0 {
-		return s.goOn(left, t.Arm(sieve.Sound))
-	}
-	return s.goOn(left, turn.Arm)
+	return s.goOn(left, turn.Arm, t.allowOwn(e, sweepRuns))
 }
 
 // plan lists the edits of an entry that no other has had, the likeliest first.
@@ -96,17 +93,17 @@ type sweeping struct {
 	edits []rankedEdit
 }
 
-func (s *sweep) goOn(left *sweeping, arm uint32) error {
+func (s *sweep) goOn(left *sweeping, arm uint32, end deadline) error {
 	next := func(buffer []byte) []byte {
 		edit := left.edits[0]
 		left.edits = left.edits[1:]
 		s.tries[edit.key]++
 		return edit.Apply(buffer, left.data)
 	}
-	return s.tools.tryFor(s.tools.allowOwn(left.entry, sweepRuns), mutants{len(left.edits), arm, queue.Origin{Parent: left.entry, Op: queue.Sweep}, next})
+	return s.tools.tryFor(end, mutants{len(left.edits), arm, queue.Origin{Parent: left.entry, Op: queue.Sweep}, next})
 }
 
-// seedSweep finishes the last sweep of a seed toward a target, whoever's turn it is.
+// seedSweep sweeps the first seed, and again whenever other tokens are near a target, whoever's turn it is.
 // Where valid inputs are slow, a seed gets few turns, and yet its variants are the likeliest to get there.
 // They run under the sound set, as the other knows least at the start.
 type seedSweep struct {
@@ -119,7 +116,7 @@ func (s *seedSweep) Wants(*schedule.Turn) bool {
 		s.sweep.ofSeed = &sweeping{entry: first}
 	}
 	left := s.sweep.ofSeed
-	return left != nil && (len(left.edits) > 0 || s.isOutdated()) && s.time.isWithin(seedSweepShare)
+	return left != nil && (len(left.edits) > 0 || s.isOutdated()) && s.time.isWithinForSeeds(seedSweepShare)
 }
 
 // isOutdated reports whether other tokens are near the target by now.
@@ -132,7 +129,7 @@ func (s *seedSweep) Run(*schedule.Turn) error {
 	if s.isOutdated() {
 		s.sweep.ofSeed = s.sweep.plan(s.sweep.ofSeed.entry, true)
 	}
-	return s.sweep.goOn(s.sweep.ofSeed, s.sweep.tools.Arm(sieve.Sound))
+	return s.sweep.goOn(s.sweep.ofSeed, s.sweep.tools.Arm(sieve.Sound), s.sweep.tools.deadlineAfter(seedSlice))
 }
 
 // rankedEdit puts a token in a slot. Every slot gets its likeliest token before any gets its second.
