@@ -1,6 +1,7 @@
 // Command hard measures how soon campaigns reach functions that ordinary files enter, and that one plain seed does not.
 //
 //	hard DRAW MODE... draw targets, run trials, and print a table against the first mode; see trials.Mode
+//	hard DRAW,DRAW MODE... the same for several draws together
 //	hard -sites DRAW MODE... count the dangerous calls that each mode reaches, and check the proofs in the original
 //
 // make-files writes a seed and some valid files for each format. The fuzzer never sees those files. Of the functions
@@ -60,19 +61,30 @@ func run(ctx context.Context, args []string) error {
 		return measureSites(ctx, programsOf(args[0], files), trials.Modes(args[1:]))
 	}
 	var targets []trials.Target
-	for _, p := range programsOf(args[0], files) {
-		places, err := candidates(ctx, p)
+	for draw := range strings.SplitSeq(args[0], ",") {
+		drawn, err := targetsOf(ctx, draw, files)
 		if err != nil {
 			return err
 		}
-		for _, place := range trials.Draw(args[0], places, perProgram) {
+		targets = append(targets, drawn...)
+	}
+	return measure(ctx, targets, trials.Modes(args[1:]))
+}
+
+func targetsOf(ctx context.Context, draw, files string) (targets []trials.Target, _ error) {
+	for _, p := range programsOf(draw, files) {
+		places, err := candidates(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		for _, place := range trials.Draw(draw, places, perProgram) {
 			targets = append(targets, trials.Target{Program: p, Place: place})
 		}
 	}
 	if len(targets) == 0 {
-		return fmt.Errorf("the draw %q has no such programs; see programs.txt", args[0])
+		return nil, fmt.Errorf("the draw %q has no such programs; see programs.txt", draw)
 	}
-	return measure(ctx, targets, trials.Modes(args[1:]))
+	return targets, nil
 }
 
 func measure(ctx context.Context, targets []trials.Target, modes []trials.Mode) (err error) {
