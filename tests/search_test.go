@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/sieverw/sieverw/fuzzer"
@@ -12,15 +13,19 @@ import (
 func TestDirectionReachesInFewerRuns(t *testing.T) {
 	const budget, trials, lead = 50_000, 3, 2
 	b, command, seeds := prepare(t, "xmllint")
+	// xmllint parses its input's path, so that must be as long each time.
+	const pathSize = 160
+	out := strings.Repeat("o", pathSize-len(b.path("o")))
 	campaign := func(mode string, seed int, runs uint64) *fuzzer.Status {
-		b.check(os.RemoveAll(b.path("out")))
-		b.run(append([]string{sieverw, "fuzz", "-o", "out", "-i", seeds, "--seed", fmt.Sprint(seed), "--runs", fmt.Sprint(runs),
+		b.check(os.RemoveAll(b.path(out)))
+		b.run(append([]string{sieverw, "fuzz", "-o", out, "-i", seeds, "--seed", fmt.Sprint(seed), "--runs", fmt.Sprint(runs),
 			"--tripwires", mode, "--stop-on", "reach", "-t", "libxml2.so.2:xmlParseEnumerationType", "--"}, command...)...)
-		return b.status("out")
+		return b.status(out)
 	}
 	for seed := range trials {
 		on := campaign("on", seed, budget)
 		off := campaign("off", seed, lead*on.Runs)
+		t.Logf("seed %d: %d runs with direction", seed, on.Runs)
 		if !on.Reached || off.Reached || off.Runs != lead*on.Runs {
 			t.Errorf(
 				"seed %d: reached with direction: %v in %d runs; without: %v in %d",

@@ -23,10 +23,11 @@ type aim struct {
 	time    timeShare
 	aimedAt map[*queue.Entry]abi.Counter // its last obstacle
 	begun   map[*queue.Entry]bool
+	met     map[abi.Counter]bool // obstacles
 }
 
 func newAim(t *Tools, s *solver) *aim {
-	return &aim{t, s, timeShare{tools: t}, map[*queue.Entry]abi.Counter{}, map[*queue.Entry]bool{}}
+	return &aim{t, s, timeShare{tools: t}, map[*queue.Entry]abi.Counter{}, map[*queue.Entry]bool{}, map[abi.Counter]bool{}}
 }
 
 func (a *aim) Wants(turn *schedule.Turn) bool {
@@ -40,8 +41,24 @@ func (a *aim) Wants(turn *schedule.Turn) bool {
 	return atObstacle(turn) && a.aimedAt[e] != turn.Obstacle && a.time.isWithin(aimShare)
 }
 
+// Run tries a new obstacle on the first seed before all, if that gets there. The first input to pass has the place in the queue,
+// and one that is otherwise whole has the best chance at the next.
 func (a *aim) Run(turn *schedule.Turn) error {
 	defer a.time.measure()()
+	if seed := a.tools.Queue.Entries[0]; atObstacle(turn) && !a.met[turn.Obstacle] {
+		a.met[turn.Obstacle] = true
+		if seed != turn.Entry && seed.Hits().Has(turn.Obstacle) {
+			seeds := *turn
+			seeds.Entry = seed
+			if err := a.solve(&seeds); err != nil {
+				return err
+			}
+		}
+	}
+	return a.solve(turn)
+}
+
+func (a *aim) solve(turn *schedule.Turn) error {
 	t, e := a.tools, turn.Entry
 	var ids []hooks.ComparisonID
 	if atObstacle(turn) {

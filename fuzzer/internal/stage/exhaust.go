@@ -13,9 +13,15 @@ const (
 	maxFlipped = 512
 )
 
-// isModel reports whether an entry is worth every attempt: a seed, or a valid file of a new kind.
+// isModel reports whether an entry is worth every attempt: a seed, or a valid binary file of a new kind.
 // Most of a format's features are one field away from such a file, and out of reach from a spoilt one.
-func isModel(e *queue.Entry) bool { return e.Root == nil || e.Accepted && !e.Text && len(e.Fresh) > 0 }
+func isModel(e *queue.Entry) bool {
+	seed := e
+	for seed.Root != nil {
+		seed = seed.Root
+	}
+	return e == seed || e.Accepted && len(e.Fresh) > 0 && !e.Text && !seed.Text
+}
 
 // exhaust takes the models through survey and solve to the last attempt, the earliest first, whoever's turn it is.
 // The schedule gives them few turns, as their children soon do the same for less.

@@ -91,3 +91,19 @@ func TestASeedIsSweptAgainWhenOtherTokensAreNear(t *testing.T) {
 		t.Errorf("%d finds, and then %d", before, len(b.found))
 	}
 }
+
+func TestWorkOnTheSeedsWaitsWhileRunsGetNearer(t *testing.T) {
+	b := newBench(t, seed, func([]byte, *fake.Run) {})
+	share := timeShare{tools: b.tools}
+	for i, step := range []struct {
+		after    time.Duration
+		distance int32
+		want     bool
+	}{{0, 9, true}, {time.Second, 8, false}, {seedPause / 2, 8, false}, {seedPause / 2, 9, true}} {
+		b.tools.Clock.Advance(step.after)
+		b.tools.advance.note(step.distance, b.tools.timeInTurns())
+		if share.isWithinForSeeds(seedSweepShare) != step.want {
+			t.Errorf("step %d: want %v", i, step.want)
+		}
+	}
+}

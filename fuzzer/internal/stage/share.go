@@ -24,14 +24,29 @@ func (s *timeShare) isWithin(share float64) bool {
 }
 
 // A stage that works on the seeds has a third of a campaign's first moments, up to seedStart. It takes that in slices, so that
-// what it finds is followed up at once.
-const seedStart, seedSlice = 100 * time.Millisecond, 4 * schedule.TurnTime
+// what it finds is followed up at once. After each step toward a target it waits for seedPause.
+const seedStart, seedSlice, seedPause = 100 * time.Millisecond, 4 * schedule.TurnTime, 25 * schedule.TurnTime
 
 func (s *timeShare) isWithinForSeeds(share float64) bool {
 	const parts = 3
 	now := s.tools.timeInTurns()
-	return float64(s.spent) <= share*float64(now)+float64(min(now/parts, seedStart))
+	return !s.tools.advance.isWithin(seedPause, now) && float64(s.spent) <= share*float64(now)+float64(min(now/parts, seedStart))
 }
+
+// advance is the least distance to a target so far, and when a run got there. The seeds' own is no step.
+type advance struct {
+	distance int32
+	at       time.Duration
+	steps    int
+}
+
+func (a *advance) note(distance int32, now time.Duration) {
+	if a.steps == 0 || distance < a.distance {
+		*a = advance{distance, now, a.steps + 1}
+	}
+}
+
+func (a *advance) isWithin(pause, now time.Duration) bool { return a.steps > 1 && now < a.at+pause }
 
 // earned returns the least share for a stage that finds half as much in its time as the search does, and the most for one
 // that finds half as much again.

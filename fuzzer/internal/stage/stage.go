@@ -27,8 +27,9 @@ type Stage interface {
 // Table lists stages in the order in which they are asked.
 type Table struct {
 	tools *Tools
-	// The first follow up new code. They often have little to do, so they share a turn. Of the others, one has it all.
-	first, others []Stage
+	// The first follow up new code, in the only turn that an entry may get. The next share what is left of it.
+	// Of the others, one has it all.
+	first, next, others []Stage
 	// These have lists of their own, and work before any turn without taking it.
 	aside    []Stage
 	lastTurn time.Duration // when it ended
@@ -42,7 +43,8 @@ func NewTable(t *Tools) *Table {
 	return &Table{
 		tools: t,
 		aside: []Stage{newProve(t), newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}, newExhaust(t, surveying, solving)},
-		first: []Stage{newRestore(t), newWatch(t), newAim(t, solver), words, newInference(t)},
+		first: []Stage{newRestore(t), newAim(t, solver)},
+		next:  []Stage{words, newWatch(t), newInference(t)},
 		others: []Stage{
 			overdue{random},
 			surveying,
@@ -58,6 +60,7 @@ func (table *Table) Run(turn *schedule.Turn) error {
 	t, began := table.tools, table.tools.Clock.Now()
 	t.betweenTurns += began - table.lastTurn
 	defer func() { table.lastTurn = t.Clock.Now() }()
+	t.advance.note(t.Guide.Closest(), t.timeInTurns())
 	defer t.checksums.setBlind(true)()
 	if err := t.checksums.findInSeed(turn); err != nil {
 		return err
@@ -75,8 +78,8 @@ func (table *Table) Run(turn *schedule.Turn) error {
 
 func (table *Table) spend(turn *schedule.Turn) error {
 	t, began, isTaken := table.tools, table.tools.Clock.Now(), false
-	for _, s := range table.first {
-		if t.Clock.Now()-began < schedule.TurnTime && s.Wants(turn) {
+	for i, s := range slices.Concat(table.first, table.next) {
+		if (i < len(table.first) || t.Clock.Now()-began < schedule.TurnTime) && s.Wants(turn) {
 			isTaken = true
 			if err := s.Run(turn); err != nil {
 				return err
@@ -129,6 +132,7 @@ type Tools struct {
 
 	checksums    *checksums
 	betweenTurns time.Duration
+	advance      advance
 }
 
 // Reviewer decides what becomes of runs. See review.Reviewer.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sieverw/sieverw/cfg"
+	"github.com/sieverw/sieverw/corpus"
 	"github.com/sieverw/sieverw/fuzzer/internal/fake"
 	"github.com/sieverw/sieverw/fuzzer/internal/motion"
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
@@ -184,5 +185,20 @@ func TestSweepTriesTheWordsThatNewCodeUses(t *testing.T) {
 	b.check(newSweep(b.tools).Run(b.turn()))
 	if len(b.found) != 1 {
 		t.Errorf("%d finds in %d runs", len(b.found), b.runner.Ran)
+	}
+}
+
+func TestANewObstacleIsTriedOnTheSeedFirst(t *testing.T) {
+	b := newBench(t, seed, func(in []byte, run *fake.Run) {
+		if run.Equal(0, 4, number(in), 0x11223344) {
+			run.Hit(goal)
+		}
+	}, hooks.Comparison{Constant: true})
+	turn := b.turnAt(start)
+	turn.Entry = &queue.Entry{Entry: corpus.Entry{Data: []byte(seed[:8]), Trace: b.entry.Trace}}
+	b.tools.Queue.Add(turn.Entry, queue.Origin{Parent: b.entry})
+	b.check(newAim(b.tools, newSolver(b.tools)).Run(turn))
+	if len(b.found) != 1 || len(b.found[0].Input) != len(seed) {
+		t.Errorf("found %v", b.found)
 	}
 }
