@@ -3,7 +3,7 @@ package tests
 import (
 	"fmt"
 	"os"
-	"strings"
+	"path/filepath"
 	"testing"
 
 	"github.com/sieverw/sieverw/fuzzer"
@@ -13,14 +13,15 @@ import (
 func TestDirectionReachesInFewerRuns(t *testing.T) {
 	const budget, trials, lead = 50_000, 3, 2
 	b, command, seeds := prepare(t, "xmllint")
-	// xmllint parses its input's path, so that must be as long each time.
-	const pathSize = 160
-	out := strings.Repeat("o", pathSize-len(b.path("o")))
+	// xmllint parses its input's path, which lies in the campaign's folder. So that must have the same name each time.
+	out := filepath.Join(os.TempDir(), "sieverw-test-of-direction")
+	t.Cleanup(func() { b.check(os.RemoveAll(out)) })
+	b.check(os.Symlink(out, b.path("out")))
 	campaign := func(mode string, seed int, runs uint64) *fuzzer.Status {
-		b.check(os.RemoveAll(b.path(out)))
+		b.check(os.RemoveAll(out))
 		b.run(append([]string{sieverw, "fuzz", "-o", out, "-i", seeds, "--seed", fmt.Sprint(seed), "--runs", fmt.Sprint(runs),
 			"--tripwires", mode, "--stop-on", "reach", "-t", "libxml2.so.2:xmlParseEnumerationType", "--"}, command...)...)
-		return b.status(out)
+		return b.status("out")
 	}
 	for seed := range trials {
 		on := campaign("on", seed, budget)
