@@ -5,6 +5,7 @@ import (
 
 	"github.com/sieverw/sieverw/cfg"
 	"github.com/sieverw/sieverw/internal/abi"
+	"github.com/sieverw/sieverw/internal/binary/program"
 )
 
 // The functions of one feature lie side by side, as they come from one file. The graph may show no way from the one that
@@ -61,8 +62,8 @@ func (g *Guide) groupBeside(groups []group) (beside group) {
 func (g *Guide) leadsOfKin(beside group, evidence []int32) []lead {
 	var leads []lead
 	for _, entry := range beside.kin {
-		if g.config.Cover.IsTelling(entry) {
-			leads = append(leads, lead{counter: abi.Counter(evidence[entry])})
+		if counter := evidence[entry]; counter != program.NoCounter && g.config.Cover.IsTelling(entry) {
+			leads = append(leads, lead{counter: abi.Counter(counter)})
 		}
 	}
 	if beside.ruler == nil {

@@ -6,7 +6,7 @@ import "time"
 // follow news.
 const TurnTime = 2 * time.Millisecond
 
-// The shares of time that do not run under the observed set. They find the ways that it does not know.
+// The shares of time that do not run under the usual set. They find the ways that it does not know.
 const (
 	leastSoundShare, mostSoundShare = 0.10, 0.60 // the least where a trip saves worthSaving of a run
 	worthSaving                     = 0.3

@@ -48,9 +48,9 @@ func (a *aim) Run(turn *schedule.Turn) error {
 	if seed := a.tools.Queue.Entries[0]; atObstacle(turn) && !a.met[turn.Obstacle] {
 		a.met[turn.Obstacle] = true
 		if seed != turn.Entry && seed.Hits().Has(turn.Obstacle) {
-			seeds := *turn
-			seeds.Entry = seed
-			if err := a.solve(&seeds); err != nil {
+			ofSeed := *turn
+			ofSeed.Entry = seed
+			if err := a.solve(&ofSeed); err != nil {
 				return err
 			}
 		}

@@ -93,7 +93,8 @@ func (s *restore) revert(e *queue.Entry, arm uint32, needed abi.Trace) error {
 	for _, edit := range made {
 		restored += max(len(edit.With), edit.Size)
 	}
-	if err != nil || counters.size == 0 || restored < leastRestored && !e.Text || restored == 0 {
+	isWorthIt := restored >= leastRestored || e.Text && restored > 0 // one wrong mark spoils a text
+	if err != nil || counters.size == 0 || !isWorthIt {
 		return err
 	}
 	return t.checksums.keep(r, func(r *runner.Result) error { return t.Reviewer.KeepRestored(r, e, needed) })
