@@ -144,12 +144,16 @@ func (b *Bench) resultOf(ctx context.Context, t trial) (map[string]float64, erro
 	for place := range strings.FieldsSeq(t.places) {
 		flags = append(flags, "-t", place)
 	}
+	const patience = time.Minute // an old build can freeze, which is a miss
+	ctx, cancel := context.WithTimeout(ctx, b.Budget+patience)
+	defer cancel()
 	status, err := b.Fuzz(ctx, t.program, t.mode, t.seed, out, flags...)
-	if err != nil {
+	hasFrozen := t.mode.isCommit() && errors.Is(ctx.Err(), context.DeadlineExceeded)
+	if err != nil && !hasFrozen {
 		return nil, err
 	}
 	for i, place := range strings.Fields(t.places) {
-		if status.Targets[i].Reached {
+		if !hasFrozen && status.Targets[i].Reached {
 			found[place] = *status.Targets[i].FirstSeconds
 		}
 	}
