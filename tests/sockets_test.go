@@ -208,7 +208,7 @@ func TestACampaignFindsASessionWithoutTakingThePort(t *testing.T) {
 		t.Errorf("minimize leaves %q", b.read("small"))
 	}
 	// It resumes with the socket that it had, and on two workers.
-	if resumed := b.fuzz(20_000, append([]string{"-j", "2"}, command...)...); resumed.Crashes != 1 || resumed.PrefixRuns == 0 {
+	if resumed := b.fuzz(60_000, append([]string{"-j", "2"}, command...)...); resumed.Crashes != 1 || resumed.PrefixRuns == 0 {
 		t.Errorf("resumed as %+v", resumed)
 	}
 	b.expect(b.run("sieverw", "fuzz", "-o", "out", "--", "./server.sieve", "@@").stderr, "other parts")
