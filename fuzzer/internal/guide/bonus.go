@@ -25,6 +25,8 @@ const (
 	leastWorth = 0.05
 	// Leads whose scores sum to less than leastScores leave some of their share to the whole queue. The first whole one has 1.
 	leastScores = 0.5
+	// chiefShare of the bonuses makes an obstacle worth a costly attempt.
+	chiefShare = 0.04
 	// An obstacle keeps half of its bonus once it has had leastPatience and one part in patienceParts of the campaign.
 	leastPatience = 200 * time.Millisecond
 	patienceParts = 8
@@ -36,6 +38,7 @@ type bonuses struct {
 	byCounter []float64                     // for each unit of an entry's claim
 	isFar     []bool                        // by counter: its lead is not direct
 	tried     map[abi.Counter]time.Duration // the time that each has earned
+	chief     []abi.Counter                 // those with chiefShare or more
 	varied    []bool                        // by entry: it gets to the first obstacle in a way of its own
 	around    map[int][]abi.Counter         // by target: its own counter, and those of its function
 }
@@ -223,7 +226,11 @@ func (d *division) finish(total float64) {
 		}
 	}
 	weight := total * guidedShare / (1 - guidedShare)
+	b.chief = nil
 	for counter, share := range d.shares {
+		if share > chiefShare*d.whole {
+			b.chief = append(b.chief, abi.Counter(counter))
+		}
 		d.shares[counter] = 0
 		if share > 0 && sums[counter] > 0 {
 			d.shares[counter] = share / d.whole * weight / sums[counter]

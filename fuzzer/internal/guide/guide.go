@@ -255,8 +255,13 @@ func (g *Guide) Bonus(e *queue.Entry) float64 { return g.bonuses.total(e) }
 // BestBonus returns the counter that earns an entry the most weight, and that weight.
 func (g *Guide) BestBonus(e *queue.Entry) (abi.Counter, float64) { return g.bonuses.best(e) }
 
-// IsDirect reports whether the inputs that earn a bonus by a counter need only send one branch the other way.
-func (g *Guide) IsDirect(counter abi.Counter) bool {
+// IsChief reports whether a counter is that of one of the few obstacles which have most of the bonus.
+func (g *Guide) IsChief(counter abi.Counter) bool {
+	return g.isDirect(counter) && slices.Contains(g.bonuses.chief, counter)
+}
+
+// isDirect reports whether the inputs that earn a bonus by a counter need only send one branch the other way.
+func (g *Guide) isDirect(counter abi.Counter) bool {
 	return g.bonuses.isFar == nil || !g.bonuses.isFar[counter]
 }
 

@@ -92,7 +92,7 @@ func TestWhereThereIsFarToGoTheFurthestEntryGetsMore(t *testing.T) {
 	g := newSteering()
 	cheap, far := g.add(100, 1), g.add(400, 1, 2)
 	g.divide([]lead{{counter: 1}})
-	if g.Bonus(far) <= g.Bonus(cheap) || g.IsDirect(1) {
+	if g.Bonus(far) <= g.Bonus(cheap) || g.isDirect(1) {
 		t.Errorf("it gets %v, and the cheap one %v", g.Bonus(far), g.Bonus(cheap))
 	}
 }

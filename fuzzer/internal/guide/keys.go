@@ -25,7 +25,7 @@ type keyring struct {
 // LacksKeys reports whether those of an obstacle are worth seeking.
 func (g *Guide) LacksKeys(obstacle abi.Counter) bool {
 	ring := g.keys[obstacle]
-	return g.IsDirect(obstacle) && len(ring.keys) == 0 && ring.searches < maxKeySearches
+	return g.isDirect(obstacle) && len(ring.keys) == 0 && ring.searches < maxKeySearches
 }
 
 // NoteKeys takes the counters that runs have hit in place of an obstacle's, once they had its value. It keeps those that the

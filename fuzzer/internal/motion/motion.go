@@ -97,8 +97,8 @@ func (r *Record) Doubts() []Doubt {
 }
 
 // NoteRun takes in what a branch's comparisons logged in one run. Each visit is set against the same one of other runs,
-// as a counter that goes through a loop is no more the input's than a constant is.
-func (r *Record) NoteRun(n cfg.Node, log []abi.Compare) {
+// as a counter that goes through a loop is no more the input's than a constant is. It reports whether this is the first run to move it.
+func (r *Record) NoteRun(n cfg.Node, log []abi.Compare) bool {
 	b := r.of(n)
 	if len(log) > 0 {
 		b.runs++
@@ -111,8 +111,10 @@ func (r *Record) NoteRun(n cfg.Node, log []abi.Compare) {
 			b.first[key] = seen
 		} else if first != seen {
 			b.first = nil
+			return true
 		}
 	}
+	return false
 }
 
 // NoteTurn says that a turn's worth of mutants was watched.

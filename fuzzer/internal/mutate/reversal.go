@@ -58,3 +58,17 @@ func nextInStep(a, b []byte) (inA, inB int) {
 	}
 	return inA, inB
 }
+
+// Delays returns up to so many edits that each put a stretch of an earlier input back before the place where the two part.
+// The change then comes later, once the program has read what it took the place of.
+func Delays(data, earlier []byte, most int) (edits []Edit) {
+	at := Difference(earlier, data).Start
+	lost := earlier[at:]
+	for size := 1; size < min(len(lost), most); size++ {
+		edits = append(edits, Edit{At: at, With: lost[:size]})
+	}
+	if len(lost) > 0 {
+		edits = append(edits, Edit{At: at, With: lost})
+	}
+	return edits
+}

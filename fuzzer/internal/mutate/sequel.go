@@ -3,7 +3,8 @@ package mutate
 // A lexer takes a text byte by byte, often through a table, so that no comparison shows what it wants next.
 // These are one or more of each kind that lexers tell apart.
 const (
-	sequelBytes = "1aAx \n_" + marks + "\"'()[]{}"
+	sequelBytes = "1aAx \n_" + marks + "\"'" + brackets
+	brackets    = "()[]{}"
 	// longestLead is the longest change after which a lexer is likely to be in the middle of something.
 	longestLead = 12
 )

@@ -41,6 +41,14 @@ type Entry struct {
 // Hits returns its trace.
 func (e *Entry) Hits() abi.Trace { return e.Trace }
 
+// Seed returns the one that it descends from, which may be itself.
+func (e *Entry) Seed() *Entry {
+	for e.Root != nil {
+		e = e.Root
+	}
+	return e
+}
+
 // Parent returns it as a mutator takes it.
 func (e *Entry) Parent() *mutate.Parent {
 	p := &mutate.Parent{Data: e.Data, Text: e.Text, Layout: e.Layout, Hot: e.Hot}
@@ -73,6 +81,7 @@ const (
 	Infer   Op = "op:infer"
 	Survey  Op = "op:survey"
 	Sequel  Op = "op:sequel"
+	Repair  Op = "op:repair"
 	Prove   Op = "op:prove"
 	Sweep   Op = "op:sweep"
 	Restore Op = "op:restore"

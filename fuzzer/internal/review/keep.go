@@ -81,6 +81,12 @@ func (v *Reviewer) KeepRestored(r *runner.Result, of *queue.Entry, news abi.Trac
 	return err
 }
 
+// KeepMover queues an input with no news, which has given an obstacle other operands than many before it.
+func (v *Reviewer) KeepMover(r *runner.Result) error {
+	_, err := v.keep(r, &queue.Entry{Restored: true})
+	return err
+}
+
 // KeepEmpty queues an empty input that has no file, for a campaign whose every seed crashed or hung.
 func (v *Reviewer) KeepEmpty() {
 	v.add(&runner.Result{Input: []byte{}, TrippedAt: cfg.NoNode}, &queue.Entry{Foreign: true})

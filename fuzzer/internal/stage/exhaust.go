@@ -16,10 +16,7 @@ const (
 // isModel reports whether an entry is worth every attempt: a seed, or a valid binary file of a new kind.
 // Most of a format's features are one field away from such a file, and out of reach from a spoilt one.
 func isModel(e *queue.Entry) bool {
-	seed := e
-	for seed.Root != nil {
-		seed = seed.Root
-	}
+	seed := e.Seed()
 	return e == seed || e.Accepted && len(e.Fresh) > 0 && !e.Text && !seed.Text
 }
 

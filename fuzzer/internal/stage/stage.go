@@ -44,7 +44,7 @@ func NewTable(t *Tools) *Table {
 		tools: t,
 		aside: []Stage{newProve(t), newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}, newExhaust(t, surveying, solving)},
 		first: []Stage{newRestore(t), newAim(t, solver)},
-		next:  []Stage{words, newWatch(t), newInference(t)},
+		next:  []Stage{newRepair(t), words, newWatch(t), newInference(t)},
 		others: []Stage{
 			overdue{random},
 			surveying,
@@ -139,6 +139,7 @@ type Tools struct {
 type Reviewer interface {
 	Wants(*abi.Run) bool
 	KeepRestored(r *runner.Result, of *queue.Entry, news abi.Trace) error
+	KeepMover(*runner.Result) error
 	Shorten(*queue.Entry, *runner.Result) error
 }
 
@@ -167,6 +168,7 @@ type Cover interface {
 type Guide interface {
 	Distance(cfg.Node) int32
 	Closest() int32
+	IsChief(obstacle abi.Counter) bool
 	LacksKeys(obstacle abi.Counter) bool
 	NoteKeys(obstacle abi.Counter, candidates []abi.Counter)
 }
@@ -176,6 +178,7 @@ type Words interface {
 	Learn(token []byte)
 	Beside(word []byte) [][]byte
 	UsedBy([]cfg.Node) [][]byte
+	Keywords(most int) [][]byte
 	Near() [][]byte
 	IsNearest(word []byte) bool
 	Aims() int

@@ -36,6 +36,9 @@ type bench struct {
 	keys     []abi.Counter
 	learned  []string
 	aims     int
+	isChief  bool
+	keywords [][]byte
+	movers   []string
 	used     [][]byte // by the new code
 	tokens   [][]byte // near the target, and beside any word
 }
@@ -116,8 +119,15 @@ func (b *bench) Shorten(e *queue.Entry, r *runner.Result) error {
 	return nil
 }
 
-func (b *bench) Distance(cfg.Node) int32                    { return 0 }
-func (b *bench) Closest() int32                             { return 1 }
+func (b *bench) Distance(cfg.Node) int32  { return 0 }
+func (b *bench) Closest() int32           { return 1 }
+func (b *bench) IsChief(abi.Counter) bool { return b.isChief }
+func (b *bench) Keywords(int) [][]byte    { return b.keywords }
+func (b *bench) KeepMover(r *runner.Result) error {
+	b.movers = append(b.movers, string(r.Input))
+	return nil
+}
+
 func (b *bench) Has(id hooks.ComparisonID) bool             { return int(id) < len(b.comparisons) }
 func (b *bench) At(id hooks.ComparisonID) *hooks.Comparison { return &b.comparisons[id] }
 func (b *bench) Ways(hooks.ComparisonID) []cfg.Node         { return []cfg.Node{cfg.Node(goal)} }

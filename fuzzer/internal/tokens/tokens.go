@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -204,6 +205,18 @@ func substance(token string) int {
 	}
 	return min(len(token), more)
 }
+
+// Keywords returns up to so many of the program's tokens that could be words of a language.
+func (d *Dictionary) Keywords(most int) (words [][]byte) {
+	for _, token := range d.general {
+		if len(words) < most && keyword.Match(token) {
+			words = append(words, token)
+		}
+	}
+	return words
+}
+
+var keyword = regexp.MustCompile(`^(?:[a-z]{2,12}|[A-Z]{2,12})$`)
 
 // Near returns the tokens that Aim has picked.
 func (d *Dictionary) Near() [][]byte { return d.near }
