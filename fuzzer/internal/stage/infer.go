@@ -14,7 +14,7 @@ import (
 
 const (
 	minInferShare, maxInferShare = 0.03, 0.15
-	obstacleShare                = 0.04 // more, at an obstacle
+	minObstacleShare             = 0.05
 	// The time of so many runs goes to one entry: for the code that it was the first to run, and at an obstacle.
 	inferRuns, thoroughRuns = 1000, 8000
 	maxQuestions            = 16
@@ -26,11 +26,11 @@ const (
 
 // inference has package infer pass the open comparisons at an entry's obstacle, and in the code that it was the first to run.
 type inference struct {
-	tools   *Tools
-	time    timeShare
-	begun   map[*queue.Entry]bool
-	asked   map[*queue.Entry]inquiry // its last
-	entries map[abi.Counter]int      // by obstacle: how many have come to it
+	tools       *Tools
+	time, aimed timeShare // for new code, and at obstacles
+	begun       map[*queue.Entry]bool
+	asked       map[*queue.Entry]inquiry // its last
+	entries     map[abi.Counter]int      // by obstacle: how many have come to it
 }
 
 // inquiry says at which obstacle an entry was asked about, and when.
@@ -41,7 +41,7 @@ type inquiry struct {
 
 func newInference(t *Tools) *inference {
 	return &inference{
-		tools: t, time: timeShare{tools: t},
+		tools: t, time: timeShare{tools: t}, aimed: timeShare{tools: t},
 		begun: map[*queue.Entry]bool{}, asked: map[*queue.Entry]inquiry{}, entries: map[abi.Counter]int{},
 	}
 }
@@ -49,25 +49,21 @@ func newInference(t *Tools) *inference {
 // isDueAtObstacle also holds for an old one, once the campaign is twice as old. The probes are random, and there is more time then.
 func (s *inference) isDueAtObstacle(turn *schedule.Turn) bool {
 	last := s.asked[turn.Entry]
-	return atObstacle(turn) && (last.obstacle != turn.Obstacle || s.tools.Clock.Now() > 2*last.at+headStart)
+	isDue := atObstacle(turn) && (last.obstacle != turn.Obstacle || s.tools.Clock.Now() > 2*last.at+headStart)
+	return isDue && s.aimed.isWithin(s.aimed.earned(minObstacleShare, maxInferShare))
 }
 
 func (s *inference) Wants(turn *schedule.Turn) bool {
-	t, e := s.tools, turn.Entry
-	switch {
-	case !t.Inference:
-		return false
-	case s.isDueAtObstacle(turn):
-		return s.time.isWithin(s.time.earned(minInferShare, maxInferShare) + obstacleShare)
-	}
-	return len(e.Fresh) > 0 && !s.begun[e] && s.time.isWithin(s.time.earned(minInferShare, maxInferShare))
+	e := turn.Entry
+	isNew := len(e.Fresh) > 0 && !s.begun[e] && s.time.isWithin(s.time.earned(minInferShare, maxInferShare))
+	return s.tools.Inference && (isNew || s.isDueAtObstacle(turn))
 }
 
 func (s *inference) Run(turn *schedule.Turn) error {
-	defer s.time.measure()()
 	t, e := s.tools, turn.Entry
 	blocks, runs, thorough := e.Fresh, inferRuns, s.isDueAtObstacle(turn)
 	if thorough {
+		defer s.aimed.measure()()
 		if s.asked[e].obstacle != turn.Obstacle {
 			s.entries[turn.Obstacle]++
 		}
@@ -77,6 +73,7 @@ func (s *inference) Run(turn *schedule.Turn) error {
 		}
 		blocks, runs = t.blocksAt(turn.Obstacle), thoroughRuns
 	} else {
+		defer s.time.measure()()
 		s.begun[e] = true
 	}
 	ids := t.comparisonsIn(blocks, t.isOpen)

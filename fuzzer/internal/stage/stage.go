@@ -42,7 +42,7 @@ func NewTable(t *Tools) *Table {
 	surveying, solving := newSurveyor(t), newSolve(t, solver)
 	return &Table{
 		tools: t,
-		aside: []Stage{newProve(t), newRecode(t), newSequel(t), &seedSweep{words, timeShare{tools: t}}, newExhaust(t, surveying, solving)},
+		aside: []Stage{newProve(t), newRecode(t), newSequel(t), newSeedSweep(words), newExhaust(t, surveying, solving)},
 		first: []Stage{newRestore(t), newAim(t, solver)},
 		next:  []Stage{newRepair(t), words, newWatch(t), newInference(t)},
 		others: []Stage{

@@ -7,18 +7,17 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/mutate"
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
-	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
 	minSweepShare, maxSweepShare = 0.06, 0.17
-	seedSweepShare               = 0.1
 	sweepRuns                    = 300
 	// How many words of an entry are replaced: of those that are new in it, and of all.
 	maxChangedSlots, maxSlots = 12, 128
 	// How many of the tokens near a target are swept, and how many are also called.
 	maxNearSwept, maxCalled = 24, 4
 	maxNearKeys             = 16 // that are tried as the key of a new pair
+	maxLists                = 32 // of pairs, that get those
 	// nearTries is how many entries try a token from near a target between the same two tokens.
 	nearTries = 4
 	laterTry  = 16 // how many ranks further back each of those puts it
@@ -26,64 +25,89 @@ const (
 
 // sweep puts tokens in the place of an entry's words, one after another. Where a word of the program's has led to new code,
 // so will those that lie beside it in the program's table; and each of those then has its own neighbours tried.
+//
+// The tokens near a target are many more, and have a share of their own, so that a wrong guess at those leaves time for the others.
 type sweep struct {
-	tools   *Tools
-	time    timeShare
-	sweptAt map[*queue.Entry]int // the dictionary's aim then, plus one
-	tries   map[uint64]uint8     // by token and context
-	seed    maphash.Seed
-	ofSeed  *sweeping // or nil
+	tools       *Tools
+	time, aimed timeShare
+	swept       map[*queue.Entry]bool
+	aimedAt     map[*queue.Entry]int // the dictionary's aim then, plus one
+	tries       map[uint64]uint8     // by token and context
+	seed        maphash.Seed
 }
 
 func newSweep(t *Tools) *sweep {
-	return &sweep{tools: t, time: timeShare{tools: t}, sweptAt: map[*queue.Entry]int{}, tries: map[uint64]uint8{}, seed: maphash.MakeSeed()}
+	return &sweep{
+		tools: t, time: timeShare{tools: t}, aimed: timeShare{tools: t}, seed: maphash.MakeSeed(),
+		swept: map[*queue.Entry]bool{}, aimedAt: map[*queue.Entry]int{}, tries: map[uint64]uint8{},
+	}
 }
 
+// Wants leaves the first seed to seedSweep.
 func (s *sweep) Wants(turn *schedule.Turn) bool {
-	t, e := s.tools, turn.Entry
-	if s.ofSeed != nil && s.ofSeed.entry == e {
-		return false
-	}
-	isAimed := atObstacle(turn) || e.Root == nil // a seed is the likeliest to be valid all through
-	isDue := s.sweptAt[e] == 0 && len(e.Fresh) > 0 || isAimed && s.sweptAt[e] <= t.Words.Aims()
-	return t.Structure && e.Text && isDue && s.time.isWithin(s.time.earned(minSweepShare, maxSweepShare))
+	e := turn.Entry
+	return s.tools.Structure && e.Text && e.Index > 0 && (s.isDueForNewCode(e) || s.isDueForAim(turn))
 }
+
+func (s *sweep) isDueForNewCode(e *queue.Entry) bool {
+	return !s.swept[e] && (len(e.Fresh) > 0 || e.Root == nil) && s.time.isWithin(s.time.earned(minSweepShare, maxSweepShare))
+}
+
+// isDueForAim also holds for a seed, and once for an accepted entry with new code. Those are the likeliest to be valid all through.
+func (s *sweep) isDueForAim(turn *schedule.Turn) bool {
+	e := turn.Entry
+	isAimed := atObstacle(turn) || e.Root == nil || e.Accepted && len(e.Fresh) > 0 && s.aimedAt[e] == 0
+	return isAimed && s.isOutdated(e) && len(s.tools.Words.Near()) > 0 && s.aimed.isWithin(s.aimed.earned(minSweepShare, maxSweepShare))
+}
+
+// isOutdated reports whether other tokens are near a target than an entry has had.
+func (s *sweep) isOutdated(e *queue.Entry) bool { return s.aimedAt[e] <= s.tools.Words.Aims() }
 
 func (s *sweep) Run(turn *schedule.Turn) error {
-	defer s.time.measure()()
-	t, e := s.tools, turn.Entry
-	left := s.plan(e, atObstacle(turn) || e.Accepted || e.Root == nil)
-	return s.goOn(left, turn.Arm, t.allowOwn(e, sweepRuns))
-}
-
-// plan lists the edits of an entry that no other has had, the likeliest first.
-func (s *sweep) plan(e *queue.Entry, isAimed bool) *sweeping {
-	t := s.tools
-	if len(s.tries) > maxRemembered {
-		clear(s.tries)
-	}
-	var edits []rankedEdit
-	if s.sweptAt[e] == 0 && len(e.Fresh) > 0 {
-		used := t.Words.UsedBy(e.Fresh) // a reader that has just come to a word may compare it in a way that no hook sees
-		for _, slot := range s.slots(e, e.Change, maxChangedSlots) {
-			edits = s.appendUntried(edits, e, slot, used, nearTries)
-			edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
+	if s.isDueForAim(turn) {
+		if err := s.spend(&s.aimed, turn, s.aimedEdits); err != nil {
+			return err
 		}
 	}
-	if s.sweptAt[e] == 0 && (e.Accepted || e.Root == nil) {
+	if s.isDueForNewCode(turn.Entry) {
+		return s.spend(&s.time, turn, s.ownEdits)
+	}
+	return nil
+}
+
+func (s *sweep) spend(share *timeShare, turn *schedule.Turn, list func(*queue.Entry) []rankedEdit) error {
+	defer share.measure()()
+	return s.goOn(newSweeping(turn.Entry, list(turn.Entry)), turn.Arm, s.tools.allowOwn(turn.Entry, sweepRuns))
+}
+
+// ownEdits lists those for the words and operators that are new in an entry, unless it has had them.
+func (s *sweep) ownEdits(e *queue.Entry) (edits []rankedEdit) {
+	t := s.tools
+	if s.swept[e] {
+		return nil
+	}
+	s.swept[e] = true
+	used := t.Words.UsedBy(e.Fresh) // a reader that has just come to a word may compare it in a way that no hook sees
+	for _, slot := range s.slots(e, e.Change, maxChangedSlots) {
+		edits = s.appendUntried(edits, e, slot, used, nearTries)
+		edits = s.appendUntried(edits, e, slot, t.Words.Beside(e.Data[slot.Start:slot.End]), 1)
+	}
+	if e.Accepted || e.Root == nil {
 		for _, slot := range mutate.Operators(e.Data, e.Change, maxChangedSlots) {
 			edits = s.appendUntried(edits, e, slot, mutate.UsualOperators, 1)
 		}
 	}
-	s.sweptAt[e] = t.Words.Aims() + 1
-	if near := t.Words.Near(); isAimed {
-		for _, slot := range s.slots(e, mutate.Span{End: len(e.Data)}, maxSlots) {
-			edits = s.appendUntried(edits, e, slot, usesOf(near, e.Data[slot.Start:slot.End]), nearTries)
-		}
-		edits = s.appendSiblings(edits, e, near[:min(len(near), maxNearKeys)])
+	return edits
+}
+
+// aimedEdits lists those that put the tokens near a target anywhere in an entry.
+func (s *sweep) aimedEdits(e *queue.Entry) (edits []rankedEdit) {
+	near := s.tools.Words.Near()
+	s.aimedAt[e] = s.tools.Words.Aims() + 1
+	for _, slot := range s.slots(e, mutate.Span{End: len(e.Data)}, maxSlots) {
+		edits = s.appendUntried(edits, e, slot, usesOf(near, e.Data[slot.Start:slot.End]), nearTries)
 	}
-	slices.SortStableFunc(edits, func(a, b rankedEdit) int { return a.rank - b.rank })
-	return &sweeping{e, e.Data, edits}
+	return s.appendSiblings(edits, e, near[:min(len(near), maxNearKeys)])
 }
 
 // sweeping is the edits of an entry that are still to be run.
@@ -93,7 +117,16 @@ type sweeping struct {
 	edits []rankedEdit
 }
 
+// newSweeping puts the likeliest first.
+func newSweeping(e *queue.Entry, edits []rankedEdit) *sweeping {
+	slices.SortStableFunc(edits, func(a, b rankedEdit) int { return a.rank - b.rank })
+	return &sweeping{e, e.Data, edits}
+}
+
 func (s *sweep) goOn(left *sweeping, arm uint32, end deadline) error {
+	if len(s.tries) > maxRemembered {
+		clear(s.tries)
+	}
 	next := func(buffer []byte) []byte {
 		edit := left.edits[0]
 		left.edits = left.edits[1:]
@@ -101,35 +134,6 @@ func (s *sweep) goOn(left *sweeping, arm uint32, end deadline) error {
 		return edit.Apply(buffer, left.data)
 	}
 	return s.tools.tryFor(end, mutants{len(left.edits), arm, queue.Origin{Parent: left.entry, Op: queue.Sweep}, next})
-}
-
-// seedSweep sweeps the first seed, and again whenever other tokens are near a target, whoever's turn it is.
-// Where valid inputs are slow, a seed gets few turns, and yet its variants are the likeliest to get there.
-// They run under the sound set, as the other knows least at the start.
-type seedSweep struct {
-	sweep *sweep
-	time  timeShare
-}
-
-func (s *seedSweep) Wants(*schedule.Turn) bool {
-	if first := s.sweep.tools.Queue.Entries[0]; s.sweep.ofSeed == nil && first.Text && s.sweep.tools.Structure {
-		s.sweep.ofSeed = &sweeping{entry: first}
-	}
-	left := s.sweep.ofSeed
-	return left != nil && (len(left.edits) > 0 || s.isOutdated()) && s.time.isWithinForSeeds(seedSweepShare)
-}
-
-// isOutdated reports whether other tokens are near the target by now.
-func (s *seedSweep) isOutdated() bool {
-	return s.sweep.sweptAt[s.sweep.ofSeed.entry] <= s.sweep.tools.Words.Aims()
-}
-
-func (s *seedSweep) Run(*schedule.Turn) error {
-	defer s.time.measure()()
-	if s.isOutdated() {
-		s.sweep.ofSeed = s.sweep.plan(s.sweep.ofSeed.entry, true)
-	}
-	return s.sweep.goOn(s.sweep.ofSeed, s.sweep.tools.Arm(sieve.Sound), s.sweep.tools.deadlineAfter(seedSlice))
 }
 
 // rankedEdit puts a token in a slot. Every slot gets its likeliest token before any gets its second.
@@ -183,7 +187,8 @@ func (s *sweep) appendUntried(edits []rankedEdit, e *queue.Entry, slot mutate.Sp
 func (s *sweep) appendSiblings(edits []rankedEdit, e *queue.Entry, keys [][]byte) []rankedEdit {
 	pairs := mutate.Pairs(e.Data)
 	values := mutate.Values(e.Data, pairs)
-	for _, p := range mutate.Firsts(e.Data, pairs) {
+	lists := mutate.Firsts(e.Data, pairs)
+	for _, p := range lists[:min(len(lists), maxLists)] {
 		for rank, key := range keys {
 			for _, value := range values {
 				edit := p.Sibling(e.Data, key, value)
