@@ -13,7 +13,7 @@ import (
 const (
 	// loggingSlowness is how many times the usual timeout a logging run gets.
 	loggingSlowness = 4
-	// recordsPerSite is enough for a table of keywords or formats, and keeps a hot loop from filling the log.
+	// recordsPerSite is enough for most tables of keywords or formats, and keeps a hot loop from filling the log.
 	recordsPerSite = 48
 	widestNumber   = 8 // bytes
 )
@@ -57,7 +57,11 @@ func (t *Tools) logging(ids []hooks.ComparisonID) (undo func()) {
 
 // logOf runs an input while some comparisons are logging.
 func (t *Tools) logOf(input []byte, arm uint32) ([]abi.Compare, error) {
-	r, err := t.Runs.One(input, runner.Options{Arm: arm, Log: runner.Logging{PerSite: recordsPerSite}, Timeout: loggingSlowness * t.Runs.Limits.Run})
+	return t.logUpTo(recordsPerSite, input, arm)
+}
+
+func (t *Tools) logUpTo(perSite int, input []byte, arm uint32) ([]abi.Compare, error) {
+	r, err := t.Runs.One(input, runner.Options{Arm: arm, Log: runner.Logging{PerSite: perSite}, Timeout: loggingSlowness * t.Runs.Limits.Run})
 	if err != nil {
 		return nil, err
 	}

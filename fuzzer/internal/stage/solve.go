@@ -89,7 +89,12 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil {
 		return err
 	}
-	log, err := t.logAt(t.comparisonsIn(t.Cover.Blocks(run.Trace), s.solver.choose), coloured, arm)
+	ids := t.comparisonsIn(t.Cover.Blocks(run.Trace), s.solver.choose)
+	formats, err := s.solver.otherFormats(e, ids, arm)
+	if err != nil {
+		return err
+	}
+	log, err := t.logWithLookups(ids, coloured, arm)
 	if err != nil {
 		return err
 	}
@@ -100,11 +105,15 @@ func (s *solve) begin(e *queue.Entry, arm uint32) error {
 	if err != nil {
 		return err
 	}
+	lookedUp, err := s.solver.lookUpFurther(coloured, arm, log)
+	if err != nil {
+		return err
+	}
 	attempts, err := s.solver.attemptsFor(e, coloured, arm, log)
 	if isModel(e) {
 		attempts = append(attempts, flipsOf(e, coloured)...)
 	}
-	s.setWaiting(e, slices.Insert(attempts, 0, spelled...))
+	s.setWaiting(e, slices.Concat(spelled, formats, lookedUp, attempts))
 	return err
 }
 

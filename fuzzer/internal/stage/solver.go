@@ -69,6 +69,8 @@ type solver struct {
 	barren []uint8
 	// searched has the entries that have had their first search, which starts at their change.
 	searched map[*queue.Entry]bool
+	// lookedUp says how many records of each lookup have been followed further.
+	lookedUp map[hooks.ComparisonID]int
 
 	// These describe one search, and are kept only for their memory.
 	listed  map[uint64]bool // edits
@@ -78,7 +80,7 @@ type solver struct {
 func newSolver(t *Tools) *solver {
 	return &solver{
 		tools: t, tries: map[uint64]uint8{}, seed: maphash.MakeSeed(), searched: map[*queue.Entry]bool{},
-		listed: map[uint64]bool{}, byValue: map[uint64]int{},
+		lookedUp: map[hooks.ComparisonID]int{}, listed: map[uint64]bool{}, byValue: map[uint64]int{},
 	}
 }
 

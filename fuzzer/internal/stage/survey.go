@@ -8,6 +8,7 @@ import (
 	"github.com/sieverw/sieverw/fuzzer/internal/queue"
 	"github.com/sieverw/sieverw/fuzzer/internal/runner"
 	"github.com/sieverw/sieverw/fuzzer/internal/schedule"
+	"github.com/sieverw/sieverw/internal/run/sieve"
 )
 
 const (
@@ -60,6 +61,9 @@ func (s *surveyor) survey(e *queue.Entry, arm uint32) error {
 	for round, known := 0, -1; err == nil && round < surveyRounds && known < len(one.found); round++ {
 		known = len(one.found)
 		guesses, err = one.test(guesses)
+	}
+	if err == nil && len(one.found) == 0 && e.Accepted {
+		err = one.findTiling()
 	}
 	if len(one.found) > 0 {
 		t.Queue.SetLayout(e, one.found.WithChains(e.Data))
@@ -148,4 +152,26 @@ func (s *survey) test(guesses []guess) ([]guess, error) {
 		isMoved := func(f mutate.Field) bool { return f.Start <= end && end <= f.End(data) }
 		return len(s.found.With(g.fields)) == len(s.found) || !slices.ContainsFunc(s.found[known:], isMoved)
 	}), err
+}
+
+// findTiling takes the first list of chunks that fills the entry, if the program accepts it without its last, but not with a part of that.
+func (s *survey) findTiling() error {
+	const mostTried = 32
+	data, lists := s.entry.Data, mutate.Tilings(s.entry.Data)
+	lists = lists[:min(len(lists), mostTried)]
+	whole := s.variants
+	whole.arm = s.tools.Arm(sieve.Unarmed)
+	whole.passes = func(r *runner.Result) bool { return runner.Accepted(&r.Run) }
+	accepted, err := whole.tryAll(2*len(lists), func(buffer []byte, i int) []byte {
+		list := lists[i/2]
+		cut := list[len(list)-2].End(data) + i%2
+		return mutate.Edit{At: cut, Size: len(data) - cut}.Apply(buffer, data)
+	}, s.tools.allow(surveyRuns))
+	for i := 0; i < len(accepted); i += 2 {
+		if accepted[i] != nil && accepted[i+1] == nil {
+			s.found = lists[i/2].WithNested(data)
+			break
+		}
+	}
+	return err
 }
