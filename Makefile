@@ -50,7 +50,7 @@ bench-everyday: build
 	$(GO) run ./tests/everyday $(EVERYDAY)
 
 # These go on where they stopped. Remove build/hard or build/bugs to start afresh.
-HARD ?= -j 2 fourth off on paper b43e273
+HARD ?= -j 2 fifth off on paper b43e273
 bench-hard: build
 	$(GO) run ./tests/hard $(HARD)
 

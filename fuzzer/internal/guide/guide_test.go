@@ -126,3 +126,18 @@ func TestAFarLeadThatEveryEntryHitsGivesWay(t *testing.T) {
 	g.divide([]lead{{counter: usual}})
 	near(t, "what it gets alone", g.Bonus(there), leastWorth/leastScores/2*guidedShare/(1-guidedShare))
 }
+
+func TestOnlyTheFirstFewDirectObstaclesAreChief(t *testing.T) {
+	g := newSteering()
+	var leads []lead
+	for counter := abi.Counter(1); counter <= 20; counter++ {
+		g.add(100, counter)
+		leads = append(leads, lead{counter, int32(counter), counter != 2})
+	}
+	g.divide(leads)
+	for counter, want := range map[abi.Counter]bool{1: true, 2: false, 3: true, 20: false} {
+		if g.IsChief(counter) != want {
+			t.Errorf("%d is chief: %v", counter, !want)
+		}
+	}
+}

@@ -38,7 +38,9 @@ func TestABranchIsFixedUntilAnInputChangesItsOperands(t *testing.T) {
 	if len(r.Doubts()) != 1 {
 		t.Fatal("it is never looked at again")
 	}
-	r.NoteRun(7, loop(1, 9))
+	if !r.NoteRun(7, loop(1, 9)) || r.NoteRun(7, loop(1, 8)) {
+		t.Error("the first run to move it is not told from the second")
+	}
 	if r.Verdict(7) != Moves || len(r.Doubts()) != 0 {
 		t.Errorf("the verdict is %d, with the doubts %v", r.Verdict(7), r.Doubts())
 	}

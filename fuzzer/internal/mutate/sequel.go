@@ -10,7 +10,7 @@ const (
 )
 
 // sequelTokens are whole ones, for a parser that has taken the change and wants more.
-var sequelTokens = []string{` "a"`, " a", " 1", "(a)", "()", "{}", "[1]", "=1", `="a"`, ",a", " a;"}
+var sequelTokens = []string{` "a"`, " a", " 1", "(a)", "()", "{}", "[1]", "=1", `="a"`, ",a", " a;", "é", "\xff"}
 
 // HasSequels reports whether a change is small enough.
 func HasSequels(changed Span) bool { return changed.End-changed.Start <= longestLead }

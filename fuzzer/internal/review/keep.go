@@ -34,10 +34,15 @@ func (v *Reviewer) newsIn(r *runner.Result) (news abi.Trace) {
 	return news
 }
 
+func (v *Reviewer) hasNews(r *runner.Result) bool {
+	accepted := runner.Accepted(&r.Run)
+	return slices.ContainsFunc(r.Trace, func(hit uint32) bool { return v.config.Cover.IsNews(abi.Hit(hit), accepted) })
+}
+
 // consider queues an input that has news, a new indirect edge, or a record length.
 func (v *Reviewer) consider(r *runner.Result, newEdge bool) error {
 	c := &v.config
-	news, record := len(v.newsIn(r)) > 0, v.setsRecord(&r.Run)
+	news, record := v.hasNews(r), v.setsRecord(&r.Run)
 	if record {
 		v.longest = r.Length
 	}

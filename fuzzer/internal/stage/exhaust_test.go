@@ -81,7 +81,7 @@ func TestAKeyThatIsLookedForIsAddedWithEachKindOfValue(t *testing.T) {
 
 func TestASeedIsSweptAgainWhenOtherTokensAreNear(t *testing.T) {
 	b := newBench(t, dictionary, wantsFilter)
-	s := &seedSweep{newSweep(b.tools), timeShare{tools: b.tools}}
+	s := newSeedSweep(newSweep(b.tools))
 	b.tokens = [][]byte{[]byte("Other")}
 	b.aside(s)
 	before := len(b.found)

@@ -8,6 +8,9 @@ import (
 // The least of the time that goes to havoc, if it finds little and if it finds much. The other stages could fill it all.
 const minHavocShare, maxHavocShare = 0.25, 0.5
 
+// floorHavocShare holds even while other stages want every turn.
+const floorHavocShare = 0.12
+
 // havoc runs a turn's worth of random mutants. It takes every turn that is left.
 type havoc struct {
 	tools *Tools
@@ -31,12 +34,23 @@ func (h *havoc) Run(turn *schedule.Turn) error {
 	return err
 }
 
+// keepUp follows a turn that other stages have had, if havoc has too little. While new code keeps coming, they would have every turn.
+func (h *havoc) keepUp(turn *schedule.Turn) error {
+	if !h.isBelow(floorHavocShare) {
+		return nil
+	}
+	return h.Run(turn)
+}
+
+func (h *havoc) isBelow(share float64) bool {
+	return float64(h.time.spent) < share*float64(h.tools.timeInTurns()-headStart)
+}
+
 // overdue is havoc, for the turns that it needs to get its share.
 type overdue struct{ *havoc }
 
 func (o overdue) Wants(turn *schedule.Turn) bool {
-	share := o.time.earned(minHavocShare, maxHavocShare)
-	return turn.Spent > 0 && float64(o.time.spent) < share*float64(o.tools.timeInTurns()-headStart)
+	return turn.Spent > 0 && o.isBelow(o.time.earned(minHavocShare, maxHavocShare))
 }
 
 func havocOf(t *Tools, turn *schedule.Turn) mutants {

@@ -27,11 +27,15 @@ type Stage interface {
 // Table lists stages in the order in which they are asked.
 type Table struct {
 	tools *Tools
-	// The first follow up new code, in the only turn that an entry may get. The next share what is left of it.
-	// Of the others, one has it all.
-	first, next, others []Stage
+	// followUps are for new code and for obstacles. The firstOnes of them act in the only turn that an entry may get,
+	// and the rest share what is left of it.
+	followUps []Stage
+	firstOnes int
+	// If none of those wants a turn, one of the others has it all.
+	others []Stage
 	// These have lists of their own, and work before any turn without taking it.
 	aside    []Stage
+	havoc    *havoc
 	lastTurn time.Duration // when it ended
 }
 
@@ -40,11 +44,12 @@ func NewTable(t *Tools) *Table {
 	t.checksums = newChecksums(t)
 	solver, random, words := newSolver(t), newHavoc(t), newSweep(t)
 	surveying, solving := newSurveyor(t), newSolve(t, solver)
+	first := []Stage{newRestore(t), newAim(t, solver)}
 	return &Table{
-		tools: t,
-		aside: []Stage{newProve(t), newRecode(t), newSequel(t), newSeedSweep(words), newExhaust(t, surveying, solving)},
-		first: []Stage{newRestore(t), newAim(t, solver)},
-		next:  []Stage{newRepair(t), words, newWatch(t), newInference(t)},
+		tools: t, havoc: random,
+		aside:     []Stage{newProve(t), newRecode(t), newSequel(t), newSeedSweep(words), newExhaust(t, surveying, solving)},
+		followUps: slices.Concat(first, []Stage{newRepair(t), words, newWatch(t), newInference(t)}),
+		firstOnes: len(first),
 		others: []Stage{
 			overdue{random},
 			surveying,
@@ -78,16 +83,19 @@ func (table *Table) Run(turn *schedule.Turn) error {
 
 func (table *Table) spend(turn *schedule.Turn) error {
 	t, began, isTaken := table.tools, table.tools.Clock.Now(), false
-	for i, s := range slices.Concat(table.first, table.next) {
-		if (i < len(table.first) || t.Clock.Now()-began < schedule.TurnTime) && s.Wants(turn) {
+	for i, s := range table.followUps {
+		if (i < table.firstOnes || t.Clock.Now()-began < schedule.TurnTime) && s.Wants(turn) {
 			isTaken = true
 			if err := s.Run(turn); err != nil {
 				return err
 			}
 		}
 	}
+	if isTaken {
+		return table.havoc.keepUp(turn)
+	}
 	for _, s := range table.others {
-		if !isTaken && s.Wants(turn) {
+		if s.Wants(turn) {
 			return s.Run(turn)
 		}
 	}

@@ -60,7 +60,7 @@ func TestSweepTriesEachTokenOnceInEachKindOfSlot(t *testing.T) {
 		}
 	})
 	b.tokens, b.entry.Fresh = bytes.Fields([]byte("second third fourth")), []cfg.Node{1}
-	b.entry.Root, b.entry.Accepted = &queue.Entry{}, false
+	b.entry.Index, b.entry.Root, b.entry.Accepted = 1, &queue.Entry{}, false
 	s, before := newSweep(b.tools), b.runner.Ran
 	b.check(s.Run(b.turn()))
 	if ran := b.runner.Ran - before; len(b.found) != 1 || ran != 3*len(b.tokens) || s.Wants(b.turn()) {
@@ -135,11 +135,8 @@ func TestASeedIsSweptWithCallsOfTheTokensNearATarget(t *testing.T) {
 		}
 	})
 	b.tokens = [][]byte{[]byte("pow")}
-	s := newSweep(b.tools)
-	if !s.Wants(b.turn()) {
-		t.Fatal("it does not want the seed")
-	}
-	b.check(s.Run(b.turn()))
+	s := newSeedSweep(newSweep(b.tools))
+	b.aside(s)
 	if len(b.found) != 1 || s.Wants(b.turn()) {
 		t.Errorf("passed %d times", len(b.found))
 	}

@@ -87,3 +87,11 @@ func TestABlockUsesItsOwnStrings(t *testing.T) {
 		t.Errorf("they use %s", got)
 	}
 }
+
+func TestKeywordsAreWordsInOneCase(t *testing.T) {
+	d := New(&mutate.Mutator{Rand: mutate.NewRand(1)}, nil)
+	d.addGeneral(false, "while", "a.b", "camelCase", "SELECT", "x", "last")
+	if got := fmt.Sprintf("%s", d.Keywords(2)); got != "[while SELECT]" {
+		t.Errorf("got %s", got)
+	}
+}
