@@ -93,7 +93,6 @@ func TestAReportOfAUseAfterFreeSteersThroughItsStacks(t *testing.T) {
 	for _, places := range targets[0].Way {
 		way = append(way, p.Label(places[0].Node))
 	}
-	way = slices.DeleteFunc(way, func(name string) bool { return name == "_start" })
 	if !slices.Equal(way, strings.Fields("main make main drop main")) {
 		t.Errorf("the way is %v", way)
 	}

@@ -110,8 +110,8 @@ func TestACallByAddressFindsItsPartner(t *testing.T) {
 func TestAPatchOfAServer(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	b.sh(`gcc -O1 -w -pthread $DATA/programs/server.c -o old; mkdir seeds; printf HELLO > seeds/a
-		sed 's/"ok"/state ? "in" : "ok"/' $DATA/programs/server.c | gcc -O1 -w -pthread -x c - -o new`)
+	b.sh(`sed 's/else abort()/else puts("")/' $DATA/programs/server.c > sound.c; gcc -O1 -w -pthread sound.c -o old; mkdir seeds; printf HELLO > seeds/a
+		sed 's/"ok"/state ? "in" : "ok"/' sound.c | gcc -O1 -w -pthread -x c - -o new`)
 	r := b.patch(500, "old", "new", "--socket", "tcp:80", "--", "poll", "tcp", "80")
 	b.expectCauses(r, "output talk")
 	if m := r.Differences[0].Mismatch; m.Place != "the replies" || m.Old != "ok" || m.New != "in" {

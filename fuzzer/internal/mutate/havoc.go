@@ -3,6 +3,7 @@ package mutate
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/sieverw/sieverw/internal/base/sequence"
 )
@@ -152,7 +153,7 @@ var (
 		(*Mutator).add, (*Mutator).remove, (*Mutator).remove, (*Mutator).insertBytes, (*Mutator).fill, (*Mutator).insertOwn,
 		(*Mutator).overwriteOwn, (*Mutator).overwriteOwn, (*Mutator).insertOther, (*Mutator).overwriteOther, (*Mutator).overwriteToken,
 		(*Mutator).insertToken, (*Mutator).repeat, (*Mutator).crossOver,
-		(*Mutator).growRegion, (*Mutator).growRegion, (*Mutator).shrinkRegion, (*Mutator).repeatChunk,
+		(*Mutator).growRegion, (*Mutator).growRegion, (*Mutator).shrinkRegion, (*Mutator).repeatChunk, (*Mutator).swap,
 	}
 	textChanges = [...]change{
 		(*Mutator).flipBit, (*Mutator).setByte, (*Mutator).setByte, (*Mutator).setByte, (*Mutator).remove, (*Mutator).remove,
@@ -160,6 +161,7 @@ var (
 		(*Mutator).insertOther, (*Mutator).overwriteOther, (*Mutator).overwriteToken, (*Mutator).insertToken, (*Mutator).insertToken,
 		(*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).changeNumber, (*Mutator).repeat,
 		(*Mutator).crossOver, (*Mutator).insertPhrase, (*Mutator).insertPhrase, (*Mutator).join, (*Mutator).join,
+		(*Mutator).swap,
 	}
 	syntaxChanges = [...]change{
 		(*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).replaceWord, (*Mutator).replaceFragment, (*Mutator).replaceFragment,
@@ -286,6 +288,21 @@ func (m *Mutator) repeat() {
 		m.scratch = append(m.scratch, unit...)
 	}
 	m.replace(at, 0, m.scratch)
+}
+
+// swap has two neighbouring pieces change places, for what goes wrong only in one order. Records are often of one size.
+func (m *Mutator) swap() {
+	first := m.size(len(m.data))
+	second := first
+	if m.OneIn(2) {
+		second = m.size(len(m.data))
+	}
+	if room := len(m.data) - first - second; room >= 0 {
+		both := m.data[m.place(room+1):][:first+second]
+		slices.Reverse(both[:first])
+		slices.Reverse(both[first:])
+		slices.Reverse(both)
+	}
 }
 
 // crossOver keeps the input's head and takes another's tail.

@@ -44,3 +44,16 @@ func TestHavocStaysInItsBuffer(t *testing.T) {
 		t.Errorf("%v allocations for each input", allocations)
 	}
 }
+
+func TestNeighboursChangePlaces(t *testing.T) {
+	m := Mutator{Rand: NewRand(1)}
+	wanted := map[string]bool{"makelenddrop": true, "dropmakelend": true, "lendmakedrop": true}
+	for range 20_000 {
+		m.begin(make([]byte, 0, 16), &Parent{Data: []byte("makedroplend")})
+		m.swap()
+		delete(wanted, string(m.data))
+	}
+	if len(wanted) > 0 {
+		t.Errorf("never made %v", wanted)
+	}
+}

@@ -32,10 +32,8 @@ func parseHistory(report string) [][]frame {
 func wayThrough(events []report, goal []Place) [][]Place {
 	var way, last [][]Place
 	for _, event := range events {
-		frames, shared := event.frames(), 0
-		for shared < min(len(last), len(frames)-1) && slices.Equal(frames[shared], last[shared]) {
-			shared++
-		}
+		frames := event.frames()
+		shared := min(sharedFrames(last, frames), max(len(frames)-1, 0))
 		way, last = append(way, frames[max(shared, len(frames)-maxFramesOnWay):]...), frames
 	}
 	if len(way) > 0 && slices.Equal(way[len(way)-1], goal) {
@@ -44,7 +42,27 @@ func wayThrough(events []report, goal []Place) [][]Place {
 	return way
 }
 
+// sharedFrames returns how many of a stack's outer frames were there in an earlier one. Either may have been cut short at its outer end.
+func sharedFrames(earlier, frames [][]Place) (shared int) {
+	if len(earlier) == 0 || len(frames) == 0 {
+		return 0
+	}
+	indexOf := func(stack [][]Place, frame []Place) int {
+		return slices.IndexFunc(stack, func(other []Place) bool { return slices.Equal(other, frame) })
+	}
+	if at := indexOf(frames, earlier[0]); at >= 0 {
+		shared = at
+	} else if at := indexOf(earlier, frames[0]); at >= 0 {
+		earlier = earlier[at:]
+	}
+	for ; len(earlier) > 0 && shared < len(frames) && slices.Equal(frames[shared], earlier[0]); earlier = earlier[1:] {
+		shared++
+	}
+	return shared
+}
+
 // frames returns the places of those that can be found and watched, the outermost first.
+// Those outside main are left out: a run passes them once, before all others, and only some stacks show them.
 func (r report) frames() [][]Place {
 	var frames [][]Place
 	for i, f := range r.stack {
@@ -54,8 +72,17 @@ func (r report) frames() [][]Place {
 			continue
 		}
 		_, places := r.locate(i, m)
-		if found, err := r.watchable(Target{Places: places}); err == nil {
+		found, err := r.watchable(Target{Places: places})
+		if err != nil {
+			continue
+		}
+		m, block := r.Locate(found.Places[0].Node)
+		function := m.Funcs[m.Blocks[block].Func].Entry
+		if function != m.Entry {
 			frames = append(frames, found.Places)
+		}
+		if function == m.Main {
+			break
 		}
 	}
 	slices.Reverse(frames)

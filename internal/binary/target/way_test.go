@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sieverw/sieverw/cfg"
 )
 
 // histories has, for each report, the innermost function of the stacks that parseHistory gives.
@@ -46,4 +48,18 @@ func FuzzHistory(f *testing.F) {
 			t.Error("blank lines change the result")
 		}
 	})
+}
+
+func TestStacksThatWereCutShortStillShareTheirOuterFrames(t *testing.T) {
+	stack := func(names string) (frames [][]Place) {
+		for _, name := range names {
+			frames = append(frames, []Place{{Node: cfg.Node(name)}})
+		}
+		return frames
+	}
+	for pair, want := range map[[2]string]int{{"abc", "abd"}: 2, {"bcd", "abce"}: 3, {"abcd", "bce"}: 2, {"ab", "cd"}: 0, {"", "a"}: 0} {
+		if got := sharedFrames(stack(pair[0]), stack(pair[1])); got != want {
+			t.Errorf("%q share %d, want %d", pair, got, want)
+		}
+	}
 }
