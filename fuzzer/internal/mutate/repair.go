@@ -62,7 +62,9 @@ func Echoes(text []byte, token Span) (edits []Edit) {
 	for _, times := range []int{1, often} {
 		for _, start := range starts {
 			for _, end := range ends {
-				edits = append(edits, Edit{At: start, With: bytes.Repeat(fmt.Appendf(nil, "%s ", text[start:end]), times)})
+				if end-start <= longestFragment {
+					edits = append(edits, Edit{At: start, With: bytes.Repeat(fmt.Appendf(nil, "%s ", text[start:end]), times)})
+				}
 			}
 		}
 	}

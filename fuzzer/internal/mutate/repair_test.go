@@ -58,3 +58,10 @@ func TestRepairsStayInsideAnyText(t *testing.T) {
 		}
 	})
 }
+
+func TestAHugeWordIsNotEchoed(t *testing.T) {
+	word := []byte(strings.Repeat("a", 1<<20))
+	if edits := Echoes(word, Span{0, len(word)}); len(edits) > 0 {
+		t.Errorf("%d edits", len(edits))
+	}
+}

@@ -35,7 +35,7 @@ func (l Layout) WithNested(data []byte) Layout {
 	for _, outer := range l {
 		end := outer.End(data)
 		for inner := outer.moved(outer.Size); inner.Start+leastNested <= end; inner = inner.moved(1) {
-			if inner.End(data) == end {
+			if inner.End(data) == end && len(all) < len(l)+maxNumbers {
 				all = all.With(Layout{inner})
 			}
 		}
