@@ -138,7 +138,7 @@ func (b *Bench) resultOf(ctx context.Context, t trial) (map[string]float64, erro
 	if data, err := os.ReadFile(path); err == nil {
 		return found, json.Unmarshal(data, &found)
 	}
-	out := filepath.Join(b.Work, "running", name)
+	out := filepath.Join(b.Work, "running", strings.ReplaceAll(name, " ", "_")) // some programs split their arguments at spaces
 	defer os.RemoveAll(out)
 	flags := []string{"--stop-on", "reach"}
 	for place := range strings.FieldsSeq(t.places) {
